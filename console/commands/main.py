@@ -1,0 +1,5 @@
+"""The entry point."""
+
+
+def main() -> int:
+    raise SystemExit("agent-console has no commands yet")

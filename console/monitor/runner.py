@@ -1,0 +1,90 @@
+"""The one interface behind which processes and containers are run.
+
+No method blocks for long: what takes time happens on the runner's own threads, and every outcome
+arrives as an event at the sink, from any thread. Every method may be called again with the same arguments.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Protocol
+
+from store.records.diagnosis import Diagnosis, Exit
+
+
+@dataclass(frozen=True, slots=True)
+class Launch:
+    agent_id: str
+    run_id: str
+    """Unique for ever, and safe in a file name. A run starts at most once, whoever asks and however often."""
+    log: Path
+    stop_timeout: timedelta
+    command: tuple[str, ...] = ()
+    container: str | None = None
+    cwd: Path | None = None
+    env: Mapping[str, str] | None = None
+    """The whole environment: nothing else is inherited."""
+    user: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Started:
+    """The run is alive: begun just now, adopted, or seen again after `Lost`."""
+
+    agent_id: str
+    run_id: str
+    at: datetime
+    pid: int | None
+    """The agent's own, not a wrapper's."""
+    caveat: str | None = None
+    """Something that the operator should change, such as a restart policy that would fight ours."""
+
+
+@dataclass(frozen=True, slots=True)
+class Exited:
+    agent_id: str
+    run_id: str
+    at: datetime
+    exit: Exit
+    log_tail: str
+    """The end of this run's own output, not yet cleaned or masked."""
+    requested: bool = False
+    """Someone asked for it: our `stop`, or `docker stop`."""
+
+
+@dataclass(frozen=True, slots=True)
+class StartFailed:
+    agent_id: str
+    run_id: str
+    diagnosis: Diagnosis
+
+
+@dataclass(frozen=True, slots=True)
+class Lost:
+    """Nothing can be known of the run for now. `Started` or `Exited` follows when that changes."""
+
+    agent_id: str
+    run_id: str
+    why: str
+
+
+RunEvent = Started | Exited | StartFailed | Lost
+Sink = Callable[[RunEvent], None]
+
+
+class Runner(Protocol):
+    def ensure(self, launch: Launch) -> None:
+        """Start this run. If an earlier monitor did, adopt it, or report the exit that was missed."""
+
+    def stop(self, launch: Launch) -> None:
+        """Thaw the run and end it with all its descendants. One that never began exits without beginning."""
+
+    def set_frozen(self, launch: Launch, frozen: bool) -> None:
+        """Freeze or thaw a run that was given to `ensure`."""
+
+    def forget(self, agent_id: str, run_id: str) -> None:
+        """The run's end is committed, so what was kept to prove it may go."""
+
+    def close(self) -> None:
+        """Stop watching. Agents keep running."""

@@ -1,0 +1,23 @@
+"""Errors for users. Each message is one or two lines: the cause, then the next step."""
+
+
+class UserError(Exception):
+    """Something failed or was refused."""
+
+    exit_code = 1
+
+
+class UsageError(UserError):
+    """The command line or the config is wrong."""
+
+    exit_code = 2
+
+
+class NotFoundError(UserError):
+    """No such agent, session, incident or task."""
+
+    exit_code = 4
+
+
+class DatabaseAwayError(UserError):
+    """The database cannot be reached or written just now. Trying again later may work."""

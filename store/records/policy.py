@@ -1,0 +1,33 @@
+"""The numbers that govern agents. Field names are the keys of the config file's `[policy]` table."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    crash_limit: int = 3
+    crash_window: timedelta = timedelta(minutes=30)
+    stable_after: timedelta = timedelta(seconds=10)
+    resume_timeout: timedelta = timedelta(seconds=150)
+    stop_timeout: timedelta = timedelta(seconds=10)
+    provider_wait_limit: timedelta = timedelta(hours=6)
+    remind_after: timedelta = timedelta(hours=4)
+    archive_after: timedelta = timedelta(days=30)
+    min_coherence: float = 0.40
+    max_risk: float = 0.60
+    critical_margin_timeout: timedelta = timedelta(minutes=5)
+    tight_margin_timeout: timedelta = timedelta(minutes=15)
+    activity_timeout: timedelta = timedelta(minutes=30)
+    claim_timeout: timedelta = timedelta(minutes=200)
+    waiting_notice_after: timedelta = timedelta(minutes=5)
+    loop_repeats: int = 5
+    auto_resume_limit: int = 2
+    thesis_timeout: timedelta = timedelta(minutes=2)
+    reviewer_timeout: timedelta = timedelta(minutes=30)
+    review_timeout: timedelta = timedelta(hours=6)
+    review_rounds: int = 5
+    collusion_window: timedelta = timedelta(hours=24)
+    probation: timedelta = timedelta(hours=1)
+    token_budget: int | None = None
+    cost_budget: float | None = None

@@ -1,0 +1,87 @@
+"""What an agent can say of itself, by mailbox or in its log. Every text field is cleaned and masked.
+
+A field that is None was left out, and keeps its last value.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from store.records.vocabulary import Activity, Phase, Verdict
+
+
+@dataclass(frozen=True, slots=True)
+class Conditions:
+    max_risk: float | None = None
+    min_coherence: float | None = None
+    cooldown: timedelta | None = None
+    probation: timedelta | None = None
+    instruction: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Argument:
+    """The content of a move in a review."""
+
+    root_cause: str | None = None
+    reasoning: str | None = None
+    concerns: tuple[str, ...] = ()
+    conditions: Conditions = Conditions()  # noqa: RUF009 - frozen
+    verdict: Verdict | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Checkin:
+    at: datetime
+    coherence: float | None = None
+    risk: float | None = None
+    void_active: bool | None = None
+    state: Activity | None = None
+    tags: tuple[str, ...] | None = None
+    reviewer: bool | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    """A finished tool call."""
+
+    at: datetime
+    tool: str
+    input_digest: str
+    result_digest: str
+    failed: bool = False
+    summary: str = ""
+    polling: bool = False
+    """It waits on purpose (a sleep, a build's status), so repeating it is no loop."""
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    """Any other sign of life from a coding agent."""
+
+    at: datetime
+    state: Activity | None = None
+    doing: str | None = None
+    """The tool call under way, or the one that awaits permission. Empty when there is none."""
+    permission: bool = False
+    error: str | None = None
+    """A failure of the agent's model provider or of the agent itself."""
+    resets_at: datetime | None = None
+    """When the provider's usage window opens again."""
+    tokens: int = 0
+    """Used by the message `message_id`; a later figure for the same message replaces an earlier one."""
+    message_id: str | None = None
+    cost: float | None = None
+    """The total so far, in US dollars, of the agent's own session `session`."""
+    session: str | None = None
+    finished: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Move:
+    at: datetime
+    session_id: str
+    phase: Phase
+    argument: Argument
+
+
+Report = Checkin | ToolCall | Progress | Move
