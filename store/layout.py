@@ -1,4 +1,4 @@
-"""Where a workspace is, and the names of what lies in it. Light to import: hooks use it on every tool call."""
+"""Where a workspace is, and what lies in it. Light to import: hooks use it on every tool call."""
 
 import os
 

@@ -25,7 +25,7 @@ class Argument:
     root_cause: str | None = None
     reasoning: str | None = None
     concerns: tuple[str, ...] = ()
-    conditions: Conditions = Conditions()  # noqa: RUF009 - frozen
+    conditions: Conditions = Conditions()
     verdict: Verdict | None = None
 
 
