@@ -1,0 +1,25 @@
+"""A notice on its way out, and why it did not arrive."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    title: str
+    lines: tuple[str, ...]
+    kind: str
+    """incident, reminder, recovery, escalation, waiting, budget, host or test."""
+    agent_ids: tuple[str, ...] = ()
+    incident_ids: tuple[str, ...] = ()
+    key: str = ""
+    """The same on every retry, so that a receiver can drop a repeat."""
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    cause: str
+    """One line with the next step. Never holds the channel's URL or secret."""
+    retry: bool
+    """Whether trying again can help without anyone changing anything."""
+    retry_after: float | None = None
+    """Seconds to wait, where the service or our own pacing says so."""
