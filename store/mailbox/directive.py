@@ -1,0 +1,58 @@
+"""Our side of a mailbox: making it, and telling its agent what to do."""
+
+import json
+import os
+import pwd
+from collections.abc import Mapping
+from pathlib import Path
+
+from store import layout
+from store.errors import UsageError, UserError
+from store.mailbox.folder import DIRECTIVE, Folder
+
+
+def write_directive(folder: Path, seq: int, content: Mapping[str, object]) -> bool:
+    """Whether the file had to be written: it is left alone if it says the same apart from `seq`."""
+    wanted = {"seq": seq, **{key: value for key, value in content.items() if key != "seq"}}
+    with Folder(folder) as mailbox:
+        try:
+            data = mailbox.read(DIRECTIVE)
+            if data == _spell({**wanted, "seq": int(json.loads(data)["seq"])}):
+                return False
+        except (OSError, ValueError, TypeError, KeyError, OverflowError, RecursionError):
+            pass  # missing or tampered with
+        mailbox.replace(DIRECTIVE, _spell(wanted))
+    return True
+
+
+def _spell(directive: Mapping[str, object]) -> bytes:
+    return json.dumps(directive, ensure_ascii=False).encode(errors="replace") + b"\n"
+
+
+def make_mailbox(root: str | Path, agent_id: str, user: str | None = None) -> Path:
+    """With a user, the mailbox is that user's, and closed to all others but the operators' group."""
+    if fault := layout.agent_id_fault(agent_id):
+        raise UsageError(f"{agent_id[:70]!r} cannot name an agent: {fault}")
+    layout.make_state_folder(os.fspath(root))
+    folder = Path(root, layout.MAILBOXES, agent_id)
+    layout.make_folder(str(folder))
+    with Folder(folder) as mailbox:
+        if user is not None:
+            _hand_over(mailbox, user, folder.parent.stat().st_gid)
+    return folder
+
+
+def _hand_over(mailbox: Folder, user: str, operators: int) -> None:
+    try:
+        owner = int(user) if user.isdecimal() else pwd.getpwnam(user).pw_uid
+    except KeyError:
+        raise UsageError(f"there is no Unix user {user!r}; create it, or correct the config") from None
+    wanted = (owner, operators, 0o2770)  # setgid: what the agent creates stays readable for operators
+    status = os.fstat(mailbox.descriptor)
+    if (status.st_uid, status.st_gid, status.st_mode & 0o7777) == wanted:
+        return
+    try:
+        os.fchown(mailbox.descriptor, owner, operators)
+        os.fchmod(mailbox.descriptor, wanted[2])
+    except PermissionError:
+        raise UserError(f"only root can give a mailbox to user {user!r}; run the monitor as root") from None

@@ -1,0 +1,51 @@
+"""The agent's side of its mailbox. Light to import: hooks use it on every tool call."""
+
+import json
+import os
+
+from store.mailbox.folder import DIRECTIVE, INBOX, LONGEST_LINE, Folder
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+
+def append_line(folder: str | os.PathLike[str], fields: "Mapping[str, object]") -> None:
+    """One write, so that lines of several processes never mix. Raises OSError, or ValueError if too long."""
+    spelled = json.dumps(fields, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+    line = spelled.encode(errors="replace") + b"\n"
+    if len(line) > LONGEST_LINE:
+        raise ValueError(f"the line is longer than {LONGEST_LINE // 1024} KiB; shorten its texts")
+    with Folder(folder) as mailbox:
+        descriptor = mailbox.open(INBOX, os.O_RDWR | os.O_APPEND | os.O_CREAT)
+    try:
+        size = os.fstat(descriptor).st_size
+        if size and os.pread(descriptor, 1, size - 1) != b"\n":
+            line = b"\n" + line  # another writer died in mid-line
+        if os.write(descriptor, line) < len(line):
+            raise OSError(f"only part of the line fitted in {INBOX}; free some disk space")
+    finally:
+        os.close(descriptor)
+
+
+def read_directive(folder: str | os.PathLike[str]) -> "dict[str, Any]":
+    """Always has the documented keys, with their types. With no readable directive, the agent proceeds."""
+    try:
+        with Folder(folder) as mailbox:
+            found = json.loads(mailbox.read(DIRECTIVE))
+    except (OSError, ValueError, RecursionError):
+        found = None
+    directive: dict[str, Any] = dict(found) if isinstance(found, dict) else {}
+    directive["action"] = "hold" if directive.get("action") == "hold" else "proceed"
+    for key, kind, default in (
+        ("seq", int, 0),
+        ("run", int, 0),
+        ("reason", str, None),
+        ("conditions", dict, dict[str, object]()),
+        ("review", dict, None),
+        ("last_move", dict, None),
+    ):
+        if not isinstance(directive.get(key), kind):
+            directive[key] = default
+    return directive
