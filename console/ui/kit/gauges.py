@@ -1,0 +1,40 @@
+"""Small pictures of figures: meters, sparklines and a timeline."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from datetime import datetime
+
+from console.ui.kit.lines import Ink, Line, Span
+
+_BARS = "▁▂▃▄▅▆▇█"
+
+
+def meter(value: float, width: int, ink: Ink, edge: float | None = None) -> Line:
+    """A figure from 0 to 1, with a tick where the edge lies."""
+    filled = round(value * width)
+    cells: list[Span] = [("━", ink) if index < filled else ("─", Ink.FAINT) for index in range(width)]
+    if edge is not None:
+        cells.insert(round(edge * width), ("│", Ink.TEXT))
+    return cells
+
+
+def sparkline(values: Sequence[float], width: int, ink_of: Callable[[float], Ink]) -> Line:
+    """The latest figures on a fixed scale of 0 to 1. Their ink tells which side of the edge each was on."""
+    latest = values[-width:] if width > 0 else ()
+    return [(_BARS[max(0, min(len(_BARS) - 1, int(value * len(_BARS))))], ink_of(value)) for value in latest]
+
+
+def timeline(moments: Sequence[datetime], start: datetime, end: datetime, width: int) -> Line:
+    """A cross for each moment between two times, or a digit where several share a cell."""
+    span = max((end - start).total_seconds(), 1)
+    counts = Counter(
+        min(width - 1, int((moment - start).total_seconds() / span * width))
+        for moment in moments
+        if moment >= start
+    )
+    return [
+        ("✕" if count == 1 else str(count) if count < 10 else "+", Ink.BAD | Ink.BOLD)
+        if (count := counts[index])
+        else ("─", Ink.FAINT)
+        for index in range(width)
+    ]

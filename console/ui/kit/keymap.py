@@ -1,0 +1,104 @@
+"""Keys by id. Dispatch, footer, help, palette and the keys page all read the same map."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+
+from textual.events import Key
+from textual.keys import Keys, key_to_character
+
+from console.ui.kit.lines import KEY, Ink, Line
+from store.errors import UsageError
+from store.layout import CONFIG
+
+_SPELLINGS = {"escape": "Esc", "up": "↑", "down": "↓", "left": "←", "right": "→"}
+_SPELLINGS |= {"pageup": "PgUp", "pagedown": "PgDn"}
+_NAMED = {key.value for key in Keys}
+
+
+@dataclass(frozen=True, slots=True)
+class Binding:
+    id: str
+    keys: tuple[str, ...]
+    label: str
+    meaning: str
+    group: str
+    places: frozenset[str] = frozenset()
+    """Where it works; everywhere if empty. Bindings with no place in common may share a key."""
+
+
+@dataclass(frozen=True, slots=True)
+class Press:
+    key: str
+    typed: str = ""
+    """What it adds to a text field."""
+    ids: tuple[str, ...] = ()
+
+
+class Keymap:
+    def __init__(self, bindings: Iterable[Binding], remapped: Mapping[str, str] | None = None) -> None:
+        self._bindings = {binding.id: binding for binding in bindings}
+        for binding_id, keys in (remapped or {}).items():
+            self._remap(binding_id, keys)
+        for binding_id in remapped or ():
+            self._refuse_clash(self[binding_id])
+
+    def __iter__(self) -> Iterator[Binding]:
+        return iter(self._bindings.values())
+
+    def __getitem__(self, binding_id: str) -> Binding:
+        return self._bindings[binding_id]
+
+    def read(self, event: Key) -> Press:
+        typed = event.character if event.is_printable and event.character else ""
+        key = typed.strip() or event.key
+        return Press(key, typed, tuple(binding.id for binding in self if key in binding.keys))
+
+    def key(self, binding_id: str) -> str:
+        """The first key, as a person reads it."""
+        return next(map(spell_key, self[binding_id].keys), "")
+
+    def hint(self, binding_id: str, label: str | None = None) -> Line:
+        return hint(self.key(binding_id), label or self[binding_id].label)
+
+    def _remap(self, binding_id: str, keys: str) -> None:
+        if binding_id not in self._bindings:
+            nearest = get_close_matches(binding_id, self._bindings, n=1, cutoff=0)[0]
+            raise UsageError(
+                f"{CONFIG}: keys.{binding_id} is not a binding; did you mean {nearest}? See docs/keys.md"
+            )
+        names = [keys] if keys == "," else [name.strip() for name in keys.split(",")]
+        self._bindings[binding_id] = replace(
+            self[binding_id], keys=tuple(_key_named(name, binding_id) for name in names)
+        )
+
+    def _refuse_clash(self, binding: Binding) -> None:
+        for other in self:
+            meet = not binding.places or not other.places or binding.places & other.places
+            shared = set(binding.keys) & set(other.keys)
+            if other is not binding and meet and shared:
+                raise UsageError(
+                    f"{CONFIG}: keys.{binding.id} takes {min(shared)!r}, which is the key of {other.id}; "
+                    f"choose another, or remap {other.id} too"
+                )
+
+
+def _key_named(name: str, binding_id: str) -> str:
+    if len(name) == 1:
+        return name
+    lowered = {"esc": "escape"}.get(name.lower(), name.lower())
+    if lowered in _NAMED or (lowered.startswith("alt+") and len(lowered) == 5):
+        return lowered
+    if name and (character := key_to_character(lowered)) and character.isascii():
+        return character
+    raise UsageError(
+        f"{CONFIG}: keys.{binding_id} has {name!r}, which is not a key; write one like R, ctrl+r or f5"
+    )
+
+
+def spell_key(key: str) -> str:
+    return key if len(key) == 1 else _SPELLINGS.get(key) or key.title()
+
+
+def hint(key: str, label: str) -> Line:
+    return [(key, KEY), (f" {label}", Ink.MUTED)]
