@@ -90,7 +90,7 @@ def _pattern(source: str) -> re.Pattern[str]:
 
 def clean(text: str, also: Iterable[str] = ()) -> str:
     """The text without escapes, control characters or secrets. Newlines and tabs stay."""
-    return mask(strip_controls(text), also)
+    return mask(_without_controls(text), also)
 
 
 def one_line(text: str, limit: int = 200) -> str:
@@ -104,8 +104,7 @@ def one_line(text: str, limit: int = 200) -> str:
     return line[: limit - 1].rstrip() + "…" if limit > 0 else ""
 
 
-def strip_controls(text: str) -> str:
-    """The first half of `clean`, for callers that search much text and mask only what they keep."""
+def _without_controls(text: str) -> str:
     if text.isprintable():
         return text
     text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\u2028", "\n").replace("\u2029", "\n")

@@ -30,8 +30,8 @@ class Rule:
     cause: str
     fixes: tuple[str, ...] = ()
     provider_limit: bool = False
-    hints: tuple[str, ...] = ()
-    """Lower-case words, one of which every match contains: they spare most lines the pattern."""
+    hint: str = ""
+    """Lower-case text that every match contains: it spares most lines the pattern."""
     near: str | None = None
     """A second pattern, which the surrounding lines must match."""
     strength: Strength = Strength.SPECIFIC

@@ -1,0 +1,133 @@
+"""Why an agent died, from the end of its log and its exit status. A wrong cause is worse than none."""
+
+import signal
+from collections.abc import Sequence
+from dataclasses import replace
+
+from console.diagnosis.builtin import builtin_rules
+from console.diagnosis.lines import read_lines
+from console.diagnosis.rules import PLACEHOLDER, Rule, compiled
+from console.diagnosis.search import Finding, find_cause
+from store.records.diagnosis import Diagnosis, Exit
+from store.records.vocabulary import Category
+from store.text import one_line
+
+EVIDENCE_CHARACTERS = 1_000
+CAUSE_CHARACTERS = 100
+LAST_WORDS = 2
+"""How near the end a line must be to speak for an exit status that has a meaning of its own."""
+
+_OUT_OF_MEMORY = "out of memory"
+_NO_LOG = ("", "(log file not found)")
+_FAULTS = ("SIGSEGV", "SIGBUS", "SIGFPE", "SIGABRT", "SIGTRAP")
+_LIMITS = {
+    "SIGILL": ("the program was built for another processor", "install the build for this processor"),
+    "SIGXCPU": ("its CPU time limit was reached", "raise the limit (ulimit -t)"),
+    "SIGXFSZ": ("its file size limit was reached", "raise the limit (ulimit -f)"),
+}
+_SHELL_CODES = {
+    126: ("a command cannot be executed", "make the agent's command executable (chmod +x)"),
+    127: ("a command was not found", "check the agent's command and its PATH"),
+}
+
+
+def diagnose(log: str, exit: Exit | None = None, extra: Sequence[Rule] = ()) -> Diagnosis:
+    """Rules in `extra` win over the built-in ones. A cause shown by the exit status alone has no evidence."""
+    exit = exit or Exit()
+    finding = find_cause(read_lines(log), extra, builtin_rules())
+    if by_status := _from_status(exit, finding):
+        return by_status
+    if finding:
+        return _from_finding(finding)
+    return _unknown(exit, has_log=log[-200:].strip() not in _NO_LOG or len(log.strip()) > 200)
+
+
+def warm_up() -> None:
+    """Loads and compiles everything now, so that the first crash does not wait for it."""
+    for rule in builtin_rules():
+        compiled(rule.pattern)
+        compiled(rule.near or rule.pattern)
+    diagnose("\x1b[31mError: token=x https://example.invalid\n")
+
+
+def _from_status(exit: Exit, finding: Finding | None) -> Diagnosis | None:
+    """What the way it ended says, unless the log's last words say it better."""
+    last = _from_finding(finding) if finding and finding.distance <= LAST_WORDS else None
+    name = _signal_name(exit)
+    if last and last.cause == _OUT_OF_MEMORY:
+        return last
+    if exit.out_of_memory:
+        fixes = ("raise the agent's memory limit, or run fewer at once",)
+        return Diagnosis(Category.ENVIRONMENT, _OUT_OF_MEMORY, fixes=fixes)
+    if name in _FAULTS:
+        # Runtimes abort on purpose after printing why; the other faults strike without a word.
+        if finding and (name in ("SIGABRT", "SIGTRAP") or (last and last.category is Category.CODE)):
+            return None
+        fixes = ("update or roll back the agent program and its native libraries",)
+        return Diagnosis(Category.CODE, f"crashed with {name}", fixes=fixes)
+    if name in _LIMITS:
+        cause, fix = _LIMITS[name]
+        return Diagnosis(Category.ENVIRONMENT, f"{cause} ({name})", fixes=(fix,))
+    if name:
+        return _killed(name)
+    if exit.code in _SHELL_CODES and (last is None or last.provider_limit):
+        cause, fix = _SHELL_CODES[exit.code]
+        return Diagnosis(Category.ENVIRONMENT, f"{cause} (exit {exit.code})", fixes=(fix,))
+    return None
+
+
+def _signal_name(exit: Exit) -> str | None:
+    """Shells and Docker report a death by signal as 128 plus its number."""
+    number = exit.signal or (exit.code - 128 if exit.code and 128 < exit.code < 160 else None)
+    if number is None:
+        return None
+    try:
+        return signal.Signals(number).name
+    except ValueError:
+        return f"signal {number}"
+
+
+def _killed(name: str) -> Diagnosis:
+    fixes = ["find who sent it: an operator, a script, a timeout or a shutdown"]
+    if name == "SIGKILL":
+        fixes.insert(0, "if nobody killed it, look for an out-of-memory kill: dmesg -T")
+    return Diagnosis(Category.UNKNOWN, f"killed by {name}", fixes=tuple(fixes))
+
+
+def _unknown(exit: Exit, has_log: bool) -> Diagnosis:
+    notes = [] if exit.code is None else [f"exit {exit.code}"]
+    if has_log:
+        fixes = [
+            "read the end of the log, then run the agent's command by hand",
+            "turn on its verbose logging",
+        ]
+    else:
+        notes.append("there is no log")
+        fixes = ["run the agent's command by hand and watch its output", "check that its stderr is captured"]
+    cause = "the cause is not in the log" + (f" ({'; '.join(notes)})" if notes else "")
+    return Diagnosis(Category.UNKNOWN, cause, fixes=tuple(fixes))
+
+
+def _from_finding(finding: Finding) -> Diagnosis:
+    rule, groups = finding.rule, finding.match.groupdict("")
+
+    def filled(template: str) -> str:
+        return PLACEHOLDER.sub(lambda name: groups.get(name[1], name[0]), template)
+
+    found = Diagnosis(
+        category=rule.category,
+        cause=one_line(filled(rule.cause), max(CAUSE_CHARACTERS, len(rule.cause))),
+        evidence=_evidence(finding),
+        fixes=tuple(one_line(filled(fix), EVIDENCE_CHARACTERS) for fix in rule.fixes),
+        provider_limit=rule.provider_limit,
+    )
+    return found if found.fixes else replace(found, fixes=("fix what the log line shows",))
+
+
+def _evidence(finding: Finding) -> str:
+    whole = finding.line.whole
+    if len(whole) <= EVIDENCE_CHARACTERS:
+        return whole
+    start = max(0, whole.find(finding.match[0][:100]) - EVIDENCE_CHARACTERS // 4)
+    end = start + EVIDENCE_CHARACTERS - 2
+    return ("…" if start else "") + whole[start:end] + ("…" if end < len(whole) else "")

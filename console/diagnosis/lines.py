@@ -1,0 +1,190 @@
+"""Tells what a program said for itself from what it only quoted, and where it last made progress."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from store.text import clean
+
+TAIL_CHARACTERS = 262_144
+TAIL_LINES = 400
+LINE_CHARACTERS = 8_000
+"""Of a longer line, only the two ends are searched."""
+
+
+class Kind(Enum):
+    SAID = auto()
+    QUOTED = auto()
+    """Part of a prompt, diff, listing, tool output or summary."""
+    FRAME = auto()
+    """Part of a stack trace: neither a cause nor a sign that the program went on."""
+    PROGRESS = auto()
+    """Shows that the program outlived whatever came before."""
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    whole: str
+    text: str
+    """Without the timestamp and name that a supervisor put in front, and without indentation."""
+    kind: Kind
+    indented: bool
+
+
+class _Section(Enum):
+    OWN = auto()
+    PROSE = auto()
+    FOREIGN = auto()
+    """A prompt or a tool's output: it may hold whole tracebacks that are not the agent's."""
+    FENCE = auto()
+    DIFF = auto()
+
+
+_CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?:Z| ?[+-]\d\d:?\d\d)?"
+_PREFIX = re.compile(
+    rf"(?:[A-Z][a-z]{{2}} [ \d]\d {_CLOCK} \S{{1,64}} \S{{1,64}}:(?: |$)"
+    rf"|\[?(?:\d{{4}}[-/]\d\d[-/]\d\d[T ])?{_CLOCK}\]?:?(?: \S{{1,64}} \S{{1,64}}\[\d{{1,9}}\]:| [-|])?"
+    r"(?: |$)"
+    r"|(?:\d{1,4}\|[\w.-]|[a-z])[\w.-]{0,63} {1,40}\|(?: |$)"
+    r"|agent-[\w.-]{1,64}:(?: |$)|\[[a-z]{1,32}[-_][\w.-]{1,32}\] |std(?:out|err) F ){0,4}"
+)
+_LABEL = re.compile(r"(?!error|fatal|warn|info|debug|panic)[a-z][\w.-]{0,63}:(?= |$)")
+_DECORATION = " \t│┃⎿■✕✗✖×❌⚠️🖐"
+
+_FOREIGN_HEAD = re.compile(
+    r"(?:user|User instructions:|exec|apply_patch.{0,300}|file update:?|(?:Observation"
+    r"|Tool Output):.{0,8000})$"
+    r"|(?:exec (?:\S{0,20}sh -|\w{1,20} -)|tool \w{1,64}\.\w{1,64}\(|[●⏺] \w{1,64}\()"
+)
+_TOOL_RESULT = re.compile(r"(?:succeeded|success|failed|exited -?\d{1,4}) in [\d.ms ]{2,16}:$")
+_PROSE_HEAD = re.compile(
+    r"(?:thinking|codex|assistant|tokens used(?:: [\d,]{1,15})?|(?:#{1,3} )?(?:Summary|Final Answer):?)$"
+    r"|[●⏺✦] (?!API Error)"
+)
+_ERROR_HEAD = re.compile(
+    r"[\w.]{0,80}(?:Error|Exception)\b[:\[ ]|API Error|(?:ERROR|FATAL|[Ff]atal|error|panic)[: ]|Traceback \("
+    r"|\S{0,80}sh: |You['’]ve hit|(?:Killed|Aborted|Segmentation fault)\b"
+)
+_HOST_ERROR = re.compile(
+    r"API Error|stream (?:error|disconnected)|FATAL ERROR: |thread .{1,80} panicked at .{0,80}(?:codex"
+    r"|core/src)"
+    r"|(?:ERROR: )?(?:Missing environment variable: `|exceeded retry limit|unexpected status \d|You['’]ve hit"
+    r"|You hit your|Quota exceeded\.|Your (?:workspace|access token)|Codex |Selected model|We['’]re currently"
+    r"|Prompt is too long|Credit balance|Context limit reached|Invalid API key ·)"
+    r"|ERROR: (?:stream |Reconnecting|request timed out|\{\")"
+)
+_FRAME = re.compile(
+    r"File \"|at (?:\S{1,300}$|.{0,300}(?:[:(]\d|\)$|\) \{$))|[\^~ ]{1,400}$|[─━═╭╮╰╯+| -]{1,400}$"
+    r"|\d{1,3}: {1,8}(?:0x|<|\w{1,40}::)|goroutine \d|created by |\S{1,300}\.go:\d"
+    r"|[\w./*()-]{3,200}\((?:0x|\{0x|\.\.\.|\))"
+    r"|\.\.\. \d|[\]}),]{1,4}$|- .{1,80} \(\S{1,300}:\d{1,9}\)$"
+)
+_QUOTED = re.compile(
+    r"(?:❱ |-{0,4}> )?\d{1,6}(?:\t| {0,3}[|│→]| {2,}[a-z]| [+-] )"
+    r"|[\w./-]{1,200}\.\w{1,4}:\d{1,6}:(?: {2}|\t|[a-z]{1,9} )"
+    r"|[-+*•>$] |[+-](?:\t|[A-Za-z])|\*\*|#{1,4} |// |\d{1,2}[.)] "
+    r"|(?:raise|except|throw|catch|assert|return|def|class|import|const|elif) |(?:print"
+    r"|log\w{0,4}\.\w{1,9})\("
+    r"|(?:I|I['’](?:ve|ll|m)|Fixed|Added|Resolved|Implemented|Handled|Updated|If|Fix|Note:|Task:"
+    r"|Prompt:|Thought:) "
+)
+_PROGRESS = re.compile(
+    r"\b(?:(?:re)?connected|recovered|succeeded|successful(?:ly)?|200 OK|\d{1,6} passed|tests pass(?:ed)?"
+    r"|(?:task|run|step|job|session)(?: \S{1,20})? (?:completed?|done|finished)|falling back|continuing"
+    r"|resumed)\b|^done\b",
+    re.IGNORECASE,
+)
+_NOT_PROGRESS = re.compile(
+    r"error|fail|\bnot\b|n't|exception|refused|denied|stop|shut|clos|clean|sav|flush|exit", re.IGNORECASE
+)
+_EVENT = re.compile(
+    r'"type": ?"(?:assistant|user|result|system|stream_event|item\.\w{1,12}|turn\.completed|tool_use|tool_result'
+    r'|agent_message|agent_reasoning|exec_command_\w{1,16})"'
+)
+_FAILED_EVENT = re.compile(
+    r'"subtype": ?"(?:error_|api_retry)|"isApiErrorMessage": ?true|"model": ?"<synthetic>"|"status": ?"error"'
+)
+_FAILED_RESULT = re.compile(r'"is_error": ?true')
+
+
+def read_lines(log: str) -> list[Line]:
+    """The cleaned end of the log, without its blank lines."""
+    wholes = clean(log[-TAIL_CHARACTERS:]).rstrip().rsplit("\n", TAIL_LINES)
+    if len(wholes) > TAIL_LINES or (len(log) > TAIL_CHARACTERS and len(wholes) > 1):
+        del wholes[0]
+    bodies = _without_prefixes(wholes)
+    lines: list[Line] = []
+    section = _Section.OWN
+    for index, (whole, body) in enumerate(zip(wholes, bodies, strict=True)):
+        if text := body.strip(_DECORATION):
+            section, kind = _classify(body, text, section)
+            if kind is Kind.SAID and _is_source_in_trace(bodies, index):
+                kind = Kind.FRAME
+            lines.append(Line(whole.strip(), text, kind, indented=body[0] in " \t│"))
+    return lines
+
+
+def shortened(text: str) -> str:
+    half = LINE_CHARACTERS // 2
+    return text if len(text) <= LINE_CHARACTERS else f"{text[:half]}…{text[-half:]}"
+
+
+def _without_prefixes(wholes: list[str]) -> list[str]:
+    bodies = [_PREFIX.sub("", shortened(whole), count=1) for whole in wholes]
+    labels = Counter(found[0] for body in bodies if (found := _LABEL.match(body)))
+    for label, count in labels.most_common(1):
+        if count >= 3 and count * 2 > len(bodies):
+            return [body[len(label) + 1 :] if body.startswith(label) else body for body in bodies]
+    return bodies
+
+
+def _is_source_in_trace(bodies: list[str], index: int) -> bool:
+    """Python prints a source line under each frame; Node prints one above a caret."""
+    if index and bodies[index].startswith("    ") and bodies[index - 1].lstrip().startswith('File "'):
+        return not _ERROR_HEAD.match(bodies[index].lstrip())
+    below = bodies[index + 1].strip() if index + 1 < len(bodies) else ""
+    return bool(below) and not below.strip("^~") and not _ERROR_HEAD.match(bodies[index])
+
+
+def _classify(body: str, text: str, section: _Section) -> tuple[_Section, Kind]:
+    if text.startswith("{") and _EVENT.search(text):
+        return _Section.OWN, Kind.SAID if _is_failed_event(text) else Kind.PROGRESS
+    if text.startswith("```"):
+        if section is _Section.FOREIGN:
+            return section, Kind.QUOTED
+        return (_Section.PROSE if section is _Section.FENCE else _Section.FENCE), Kind.QUOTED
+    if _FOREIGN_HEAD.match(body) or (text.endswith("s:") and _TOOL_RESULT.search(text[-40:])):
+        return _Section.FOREIGN, Kind.PROGRESS
+    if _PROSE_HEAD.match(body):
+        return _Section.PROSE, Kind.PROGRESS
+    if body.startswith(("mcp startup:", "OpenAI Codex v")):
+        return _Section.OWN, Kind.PROGRESS
+    if section in (_Section.FOREIGN, _Section.FENCE):
+        return (_Section.OWN, Kind.SAID) if _HOST_ERROR.match(text) else (section, Kind.QUOTED)
+    if body.startswith(("diff --git ", "@@ ", "*** Begin Patch")):
+        return _Section.DIFF, Kind.PROGRESS
+    if section is _Section.DIFF and body.startswith((" ", "+", "-", "\\", "index ", "*** ", "new file")):
+        return section, Kind.QUOTED
+    if section is _Section.PROSE and not (_ERROR_HEAD.match(body) or _HOST_ERROR.match(text)):
+        return section, Kind.QUOTED
+    return _Section.OWN, _own_kind(text)
+
+
+def _is_failed_event(text: str) -> bool:
+    # A tool's result has is_error too, but the agent carries on after that.
+    return bool(_FAILED_EVENT.search(text) or (_FAILED_RESULT.search(text) and '"tool_result"' not in text))
+
+
+def _own_kind(text: str) -> Kind:
+    if _FRAME.match(text):
+        return Kind.FRAME
+    if _QUOTED.match(text):
+        return Kind.QUOTED
+    return Kind.SAID
+
+
+def shows_progress(line: Line) -> bool:
+    if line.kind is Kind.SAID and not line.indented:
+        return bool(_PROGRESS.search(line.text)) and not _NOT_PROGRESS.search(line.text)
+    return line.kind is Kind.PROGRESS

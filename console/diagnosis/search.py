@@ -1,0 +1,139 @@
+"""Finds the line that explains a log's end, reading upwards until the program was last seen well."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from console.diagnosis.lines import Kind, Line, shortened, shows_progress
+from console.diagnosis.rules import Rule, Strength, compiled
+from store.records.vocabulary import Category
+
+LINES_AFTER_A_CAUSE = 10
+"""Advice and clean-up may follow a fatal error. More lines than this mean that the program went on."""
+LINES_WITHIN_A_FAILURE = 5
+ROUTINE_LINE_WEIGHT = 4
+INDENTED_LINE_WEIGHT = 0.25
+NEARBY_LINES = 20
+
+_ROUTINE = re.compile(r"(?<![\w.])(?:INFO|DEBUG|TRACE)\b|\[(?:info|debug)\b|level\"?[=:] ?\"?(?:info|debug)")
+_ENDING = re.compile(r"(?i)error|exception|fail|fatal|exit|shut|stop|clos|clean|terminat|finish|retry|retrie")
+_WARNING = re.compile(r"\bWARN(?:ING)?\b|Warning:|\bwarn(?:ing)?\b|\(ignor|\bnon-fatal\b")
+_RETRY = re.compile(r"(?i)\bretrying\b|\bwill retry\b|\breconnecting\b|\battempt \d")
+_CHAINED = ("During handling of the above", "The above exception was")
+_FIELD = re.compile(r"['\"]?(?:code|errno|type|status)['\"]?: ")
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    rule: Rule
+    line: Line
+    match: re.Match[str]
+    strength: Strength
+    distance: float
+    """About how many lines the program printed afterwards."""
+
+
+def find_cause(lines: Sequence[Line], extra: Sequence[Rule], builtin: Sequence[Rule]) -> Finding | None:
+    stretch = list(_final_stretch(lines))
+    for index, distance in stretch:
+        if distance <= LINES_AFTER_A_CAUSE and (finding := _match_own(lines[index], extra, distance)):
+            return finding
+    best: Finding | None = None
+    for index, distance in stretch:
+        if distance > (best.distance + LINES_WITHIN_A_FAILURE if best else LINES_AFTER_A_CAUSE):
+            break
+        if best and _opens_a_failure(lines, index):
+            break
+        if _may_be_fatal(lines[index], distance, best) and (
+            finding := _match(lines, index, builtin, distance)
+        ):
+            if best is None or _explains(finding, best):
+                best = finding
+            if best.strength is Strength.SPECIFIC:
+                break
+    return best
+
+
+def _final_stretch(lines: Sequence[Line]) -> Iterator[tuple[int, float]]:
+    """The program's own lines since its last progress, last first, each with its distance from the end."""
+    distance = 0.0
+    for index in reversed(range(len(lines))):
+        line = lines[index]
+        if distance > LINES_AFTER_A_CAUSE + LINES_WITHIN_A_FAILURE or shows_progress(line):
+            return
+        if line.kind is Kind.SAID:
+            yield index, distance
+        distance += _weight(line)
+
+
+def _weight(line: Line) -> float:
+    if line.kind is Kind.FRAME or line.text.startswith(("Traceback (", "npm ", *_CHAINED)):
+        return 0
+    if line.indented:
+        return INDENTED_LINE_WEIGHT
+    return ROUTINE_LINE_WEIGHT if _is_routine(line) else 1
+
+
+def _is_routine(line: Line) -> bool:
+    return bool(_ROUTINE.search(line.text[:80])) and not _ENDING.search(line.text)
+
+
+def _opens_a_failure(lines: Sequence[Line], index: int) -> bool:
+    return lines[index].text.startswith("Traceback (") and not (
+        index and lines[index - 1].text.startswith(_CHAINED)
+    )
+
+
+def _may_be_fatal(line: Line, distance: float, later: Finding | None) -> bool:
+    """Warnings and retries were survived, unless the log ends on the retry."""
+    if _RETRY.search(line.text):
+        return later is None and distance <= 2
+    return not (_WARNING.search(line.text[:80]) or _is_routine(line))
+
+
+def _explains(earlier: Finding, later: Finding) -> bool:
+    """A bug that was logged and survived does not explain a provider's or the network's error after it."""
+    if earlier.rule.category is Category.CODE and later.rule.category is not Category.CODE:
+        return False
+    return earlier.strength > later.strength
+
+
+def _match_own(line: Line, rules: Sequence[Rule], distance: float) -> Finding | None:
+    for rule in rules:
+        pattern = compiled(rule.pattern)
+        if match := pattern.search(line.text) or pattern.search(shortened(line.whole)):
+            return Finding(rule, line, match, rule.strength, distance)
+    return None
+
+
+def _match(lines: Sequence[Line], index: int, rules: Sequence[Rule], distance: float) -> Finding | None:
+    line = lines[index]
+    # A terminal may have wrapped the telling words onto the next line.
+    below = lines[index + 1] if index + 1 < len(lines) else None
+    joined = f"{line.text} {below.text[:200]}" if below and below.kind is Kind.SAID else line.text
+    lowered = joined.lower()
+    for rule in [rule for rule in rules if rule.hint in lowered]:
+        pattern = compiled(rule.pattern)
+        match = pattern.search(line.text)
+        if not match and len(line.text) >= 30 and "{" not in rule.cause:
+            match = pattern.search(joined)
+            if match and below and (match.start() >= len(line.text) or pattern.search(below.text)):
+                continue
+        if match and not _in_backticks(match) and _is_near(rule, lines, index):
+            # An error's dumped fields repeat its headline, which says more.
+            strength = min(rule.strength, Strength.BROAD) if _FIELD.match(line.text) else rule.strength
+            return Finding(rule, line, match, strength, distance)
+    return None
+
+
+def _in_backticks(match: re.Match[str]) -> bool:
+    """Prose quotes an error that way. Rust's unwrap() message closes its own before the error begins."""
+    text = match.string
+    return text.count("`", 0, match.start()) % 2 == 1 and "`" in text[match.end() :]
+
+
+def _is_near(rule: Rule, lines: Sequence[Line], index: int) -> bool:
+    if rule.near is None:
+        return True
+    nearby = lines[max(0, index - NEARBY_LINES) : index + NEARBY_LINES]
+    return any(compiled(rule.near).search(line.text) for line in nearby)
