@@ -1,0 +1,110 @@
+"""The commented config that `init` writes."""
+
+import os
+from dataclasses import fields
+from datetime import timedelta
+from pathlib import Path
+
+from store import layout
+from store.durations import spell_duration
+from store.errors import UserError
+from store.records.policy import Policy
+from store.safe_files import create_file
+
+_BEFORE_POLICY = """\
+# agent-console's settings for this workspace. Everything is optional; docs/config.md lists every key.
+# After a change, run `agent-console monitor reload`.
+
+# The language of the tasks, reports and notices that are written: en or zh.
+language = "en"
+
+# How to resume an agent that another orchestrator runs. Commands never pass through a shell.
+# resume_command = "python -m orchestrator_v2 resume-agent {agent}"
+
+# Any LLM command line, to add its analysis to incident reports.
+# analyst_command = "claude -p"
+
+# The defaults. An agent's own table may override any of them.
+[policy]
+"""
+_AFTER_POLICY = """
+# Budgets for each agent. There are none unless you set them.
+# token_budget = 5_000_000
+# cost_budget = 25.0
+
+# An agent that the monitor starts, and restarts: on-failure, always or never.
+# [agents.implementer-1]
+# command = "python worker.py"
+# role = "implementer"
+# tags = ["python"]
+# restart = "on-failure"
+# env = { OPENAI_API_KEY = "${IMPLEMENTER_KEY}" }
+
+# An agent in a container that nothing else restarts.
+# [agents.quality-1]
+# container = "quality-1"
+
+# A reviewer for stuck agents. It is never started as an agent.
+# [agents.auditor]
+# review_command = "codex exec -"
+
+# Where notices go: feishu, webhook or apprise. ${NAME} reads the monitor's environment.
+# [[notify]]
+# kind = "feishu"
+# url = "${FEISHU_WEBHOOK}"
+# secret = "${FEISHU_SECRET}"
+
+# A failure of your own for diagnosis to recognise.
+# [[diagnosis]]
+# pattern = 'licence (?P<name>\\w+) has expired'
+# category = "config"
+# cause = "licence {name} has expired"
+# fixes = ["Renew licence {name}"]
+
+# Prometheus metrics, on loopback.
+# [metrics]
+# port = 9464
+"""
+
+
+def write_template(root: Path) -> Path:
+    """Never overwrites: a config that exists is a UserError."""
+    path = root / layout.CONFIG
+    try:
+        if (root / layout.UPSTREAM).exists():
+            _hide_from_git(root)  # first: one untracked file freezes such a fleet's sync
+        create_file(path, _BEFORE_POLICY + "\n".join(_policy_lines()) + "\n" + _AFTER_POLICY)
+    except OSError as error:
+        if isinstance(error, FileExistsError) and os.path.lexists(path):
+            raise UserError(f"{path} already exists; edit it, or move it away first") from None
+        raise UserError(
+            f"cannot write {error.filename or path} ({error.strerror}); check permissions and free space"
+        ) from None
+    return path
+
+
+def _policy_lines() -> list[str]:
+    return [
+        f'# {field.name} = "{spell_duration(field.default)}"'
+        if isinstance(field.default, timedelta)
+        else f"# {field.name} = {field.default}"
+        for field in fields(Policy)
+        if field.default is not None
+    ]
+
+
+def _hide_from_git(root: Path) -> None:
+    git = root / ".git"
+    if git.is_file():  # a linked work tree or a submodule
+        git = root / git.read_text().removeprefix("gitdir:").strip()
+        if (git / "commondir").is_file():
+            git /= (git / "commondir").read_text().strip()
+    if not git.is_dir():
+        return
+    (git / "info").mkdir(exist_ok=True)
+    entry = f"/{layout.CONFIG}".encode()
+    with open(git / "info" / "exclude", "a+b") as exclude:
+        exclude.seek(0)
+        listed = exclude.read()
+        if entry not in listed.splitlines():
+            exclude.write((b"\n" if listed and not listed.endswith(b"\n") else b"") + entry + b"\n")

@@ -1,0 +1,130 @@
+"""`${NAME}` and `{agent}` in the config, and which of the monitor's variables others may see.
+
+Variables are expanded on use, not on load: an operator's shell lacks the monitor's secrets.
+"""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from console.config.model import AgentConfig, Channel, Config
+from store.errors import UsageError
+
+_REFERENCE = re.compile(r"\$\$\{|\$\{(?:([A-Za-z_][A-Za-z0-9_]*+)\})?")
+_MALFORMED = "has a ${ that is not of the form ${NAME}; write $${ for those two characters themselves"
+_DATABASE = "AGENT_CONSOLE_DB"
+_DATABASE_PASSWORDS = ("PGPASSWORD", "PGSSLPASSWORD")
+_MONITOR_ONLY = frozenset(
+    {
+        _DATABASE,
+        *_DATABASE_PASSWORDS,
+        "PGDATABASE",
+        "PGHOST",
+        "PGHOSTADDR",
+        "PGPASSFILE",
+        "PGPORT",
+        "PGSERVICE",
+        "PGSERVICEFILE",
+        "PGSSLCERT",
+        "PGSSLKEY",
+        "PGUSER",
+        "NOTIFY_SOCKET",
+    }
+)
+_SECRET_ENDINGS = ("KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD")
+_SHORTEST_SECRET = 6  # anything shorter turns up by chance in paths and prose
+_SHORTEST_TOKEN = 16
+
+
+def expand(text: str, environ: Mapping[str, str]) -> str:
+    def value(match: re.Match[str]) -> str:
+        if match[0] == "$${":
+            return "${"
+        if not match[1]:
+            raise UsageError(f"a value in the config {_MALFORMED}")
+        if match[1] not in environ:
+            raise UsageError(
+                f"{match[1]} is not set; set it in the monitor's environment and restart the monitor"
+            )
+        return environ[match[1]]
+
+    return _REFERENCE.sub(value, text)
+
+
+def reference_fault(text: str) -> str | None:
+    """Why no environment could expand this text."""
+    return _MALFORMED if any(match[0] == "${" for match in _REFERENCE.finditer(text)) else None
+
+
+def fill(command: Iterable[str], agent_id: str) -> tuple[str, ...]:
+    return tuple(word.replace("{agent}", agent_id) for word in command)
+
+
+def agent_environment(
+    config: Config, agent: AgentConfig | None, environ: Mapping[str, str]
+) -> dict[str, str]:
+    """The monitor's environment without its secrets, plus the agent's own `env`."""
+    texts = [text for channel in config.channels for text in _texts(channel)]
+    withheld = _MONITOR_ONLY.union(name for text in texts for name in _REFERENCE.findall(text))
+    secrets = {value for text in texts if (value := _expanded(text, environ))}
+    if "://" in environ.get(_DATABASE, ""):
+        secrets.add(environ[_DATABASE])
+    long_secrets = [secret for secret in secrets if len(secret) >= _SHORTEST_SECRET]
+    kept = {
+        name: value
+        for name, value in environ.items()
+        if name not in withheld
+        and not name.startswith("WATCHDOG_")
+        and value not in secrets
+        and not any(secret in value for secret in long_secrets)
+    }
+    if agent:
+        kept.update({name: expand(value, environ) for name, value in agent.env.items()})
+    return kept
+
+
+def secret_values(config: Config, environ: Mapping[str, str]) -> tuple[str, ...]:
+    """Literal values to mask in logs, longest first, so that none is left half masked."""
+    values = {value for channel in config.channels for value in channel_secrets(channel, environ)}
+    values.update(environ.get(name, "") for name in _DATABASE_PASSWORDS)
+    values.update(_passwords_in(environ.get(_DATABASE, "")))
+    named = [(name, value) for name, value in environ.items() if _names_secret(name)]
+    for agent in config.agents.values():
+        named += [(name, _expanded(text, environ)) for name, text in agent.env.items() if _names_secret(name)]
+    values.update(value for _, value in named if not value.startswith(("/", "~", "./")))
+    return _maskable(values)
+
+
+def channel_secrets(channel: Channel, environ: Mapping[str, str]) -> tuple[str, ...]:
+    """A channel's URL and secret, and the parts of the URL that would give it away. Longest first."""
+    url = _expanded(channel.url, environ)
+    after_host = url.partition("://")[2].partition("/")[2]
+    tokens = [part for part in re.split(r"[/?&=#]", after_host) if len(part) >= _SHORTEST_TOKEN]
+    return _maskable({url, _expanded(channel.secret or "", environ), *tokens, *_passwords_in(url)})
+
+
+def _names_secret(name: str) -> bool:
+    return name.upper().endswith(_SECRET_ENDINGS)
+
+
+def _texts(channel: Channel) -> tuple[str, ...]:
+    return (channel.url, channel.secret) if channel.secret else (channel.url,)
+
+
+def _expanded(text: str, environ: Mapping[str, str]) -> str:
+    try:
+        return expand(text, environ).strip()
+    except UsageError:
+        return ""  # what is not set cannot leak
+
+
+def _passwords_in(url: str) -> list[str]:
+    from urllib.parse import unquote
+
+    authority = url.partition("://")[2].partition("/")[0]
+    found = [authority.rpartition("@")[0].partition(":")[2], *re.findall(r"[?&]password=([^&]*)", url)]
+    return found + [unquote(password) for password in found]
+
+
+def _maskable(values: set[str]) -> tuple[str, ...]:
+    long_enough = (value for value in values if len(value) >= _SHORTEST_SECRET)
+    return tuple(sorted(long_enough, key=lambda value: (-len(value), value)))
