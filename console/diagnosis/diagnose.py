@@ -2,22 +2,20 @@
 
 import signal
 from collections.abc import Sequence
-from dataclasses import replace
 
 from console.diagnosis.builtin import builtin_rules
 from console.diagnosis.lines import read_lines
 from console.diagnosis.rules import PLACEHOLDER, Rule, compiled
-from console.diagnosis.search import Finding, find_cause
+from console.diagnosis.search import LAST_WORDS, Finding, find_cause
 from store.records.diagnosis import Diagnosis, Exit
 from store.records.vocabulary import Category
 from store.text import one_line
 
 EVIDENCE_CHARACTERS = 1_000
 CAUSE_CHARACTERS = 100
-LAST_WORDS = 2
-"""How near the end a line must be to speak for an exit status that has a meaning of its own."""
 
 _OUT_OF_MEMORY = "out of memory"
+_DEFAULT_FIXES = ("fix what the log line shows",)
 _NO_LOG = ("", "(log file not found)")
 _FAULTS = ("SIGSEGV", "SIGBUS", "SIGFPE", "SIGABRT", "SIGTRAP")
 _LIMITS = {
@@ -39,7 +37,7 @@ def diagnose(log: str, exit: Exit | None = None, extra: Sequence[Rule] = ()) -> 
         return by_status
     if finding:
         return _from_finding(finding)
-    return _unknown(exit, has_log=log[-200:].strip() not in _NO_LOG or len(log.strip()) > 200)
+    return _unknown(exit, has_log=log.strip() not in _NO_LOG)
 
 
 def warm_up() -> None:
@@ -114,14 +112,13 @@ def _from_finding(finding: Finding) -> Diagnosis:
     def filled(template: str) -> str:
         return PLACEHOLDER.sub(lambda name: groups.get(name[1], name[0]), template)
 
-    found = Diagnosis(
+    return Diagnosis(
         category=rule.category,
         cause=one_line(filled(rule.cause), max(CAUSE_CHARACTERS, len(rule.cause))),
         evidence=_evidence(finding),
-        fixes=tuple(one_line(filled(fix), EVIDENCE_CHARACTERS) for fix in rule.fixes),
+        fixes=tuple(one_line(filled(fix), EVIDENCE_CHARACTERS) for fix in rule.fixes or _DEFAULT_FIXES),
         provider_limit=rule.provider_limit,
     )
-    return found if found.fixes else replace(found, fixes=("fix what the log line shows",))
 
 
 def _evidence(finding: Finding) -> str:

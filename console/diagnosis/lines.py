@@ -53,21 +53,21 @@ _LABEL = re.compile(r"(?!error|fatal|warn|info|debug|panic)[a-z][\w.-]{0,63}:(?=
 _DECORATION = " \t│┃⎿■✕✗✖×❌⚠️🖐"
 
 _FOREIGN_HEAD = re.compile(
-    r"(?:user|User instructions:|exec|apply_patch.{0,300}|file update:?|(?:Observation"
-    r"|Tool Output):.{0,8000})$"
-    r"|(?:exec (?:\S{0,20}sh -|\w{1,20} -)|tool \w{1,64}\.\w{1,64}\(|[●⏺] \w{1,64}\()"
+    r"(?:user|User instructions:|exec|apply_patch.{0,300}|file update:?)$"
+    r"|exec \S{1,20} -|tool \w{1,64}\.\w{1,64}\("
 )
 _TOOL_RESULT = re.compile(r"(?:succeeded|success|failed|exited -?\d{1,4}) in [\d.ms ]{2,16}:$")
 _PROSE_HEAD = re.compile(
     r"(?:thinking|codex|assistant|tokens used(?:: [\d,]{1,15})?|(?:#{1,3} )?(?:Summary|Final Answer):?)$"
-    r"|[●⏺✦] (?!API Error)"
+    r"|[●⏺✦] (?!API Error)|• (?:Ran|Explored|Edited) |(?:Observation|Thought|Tool Output):"
 )
 _ERROR_HEAD = re.compile(
     r"[\w.]{0,80}(?:Error|Exception)\b[:\[ ]|API Error|(?:ERROR|FATAL|[Ff]atal|error|panic)[: ]|Traceback \("
     r"|\S{0,80}sh: |You['’]ve hit|(?:Killed|Aborted|Segmentation fault)\b"
 )
 _HOST_ERROR = re.compile(
-    r"API Error|stream (?:error|disconnected)|FATAL ERROR: |thread .{1,80} panicked at .{0,80}(?:codex"
+    r"\[?API Error|Error: (?:\d{3} \{\"type\":\"error|Error during compaction)"
+    r"|stream (?:error|disconnected)|FATAL ERROR: |thread .{1,80} panicked at .{0,80}(?:codex"
     r"|core/src)"
     r"|(?:ERROR: )?(?:Missing environment variable: `|exceeded retry limit|unexpected status \d|You['’]ve hit"
     r"|You hit your|Quota exceeded\.|Your (?:workspace|access token)|Codex |Selected model|We['’]re currently"
@@ -88,6 +88,9 @@ _QUOTED = re.compile(
     r"|log\w{0,4}\.\w{1,9})\("
     r"|(?:I|I['’](?:ve|ll|m)|Fixed|Added|Resolved|Implemented|Handled|Updated|If|Fix|Note:|Task:"
     r"|Prompt:|Thought:) "
+)
+_PAST = re.compile(
+    r" (?:fixed|no longer (?:occurs|fails|happens)|is gone|(?:is|was|now) resolved)\b|已修复|修复了"
 )
 _PROGRESS = re.compile(
     r"\b(?:(?:re)?connected|recovered|succeeded|successful(?:ly)?|200 OK|\d{1,6} passed|tests pass(?:ed)?"
@@ -114,11 +117,15 @@ def read_lines(log: str) -> list[Line]:
     if len(wholes) > TAIL_LINES or (len(log) > TAIL_CHARACTERS and len(wholes) > 1):
         del wholes[0]
     bodies = _without_prefixes(wholes)
+    last_fence = max((index for index, body in enumerate(bodies) if "```" in body), default=-1)
     lines: list[Line] = []
     section = _Section.OWN
     for index, (whole, body) in enumerate(zip(wholes, bodies, strict=True)):
         if text := body.strip(_DECORATION):
-            section, kind = _classify(body, text, section)
+            if text.startswith("```"):
+                section, kind = _across_fence(section, is_last=index == last_fence), Kind.QUOTED
+            else:
+                section, kind = _classify(body, text, section)
             if kind is Kind.SAID and _is_source_in_trace(bodies, index):
                 kind = Kind.FRAME
             lines.append(Line(whole.strip(), text, kind, indented=body[0] in " \t│"))
@@ -147,13 +154,16 @@ def _is_source_in_trace(bodies: list[str], index: int) -> bool:
     return bool(below) and not below.strip("^~") and not _ERROR_HEAD.match(bodies[index])
 
 
+def _across_fence(section: _Section, is_last: bool) -> _Section:
+    """The last fence never opens a block: the tail may have begun inside one."""
+    if section is _Section.FOREIGN:
+        return section
+    return _Section.PROSE if is_last or section is _Section.FENCE else _Section.FENCE
+
+
 def _classify(body: str, text: str, section: _Section) -> tuple[_Section, Kind]:
     if text.startswith("{") and _EVENT.search(text):
         return _Section.OWN, Kind.SAID if _is_failed_event(text) else Kind.PROGRESS
-    if text.startswith("```"):
-        if section is _Section.FOREIGN:
-            return section, Kind.QUOTED
-        return (_Section.PROSE if section is _Section.FENCE else _Section.FENCE), Kind.QUOTED
     if _FOREIGN_HEAD.match(body) or (text.endswith("s:") and _TOOL_RESULT.search(text[-40:])):
         return _Section.FOREIGN, Kind.PROGRESS
     if _PROSE_HEAD.match(body):
@@ -179,7 +189,7 @@ def _is_failed_event(text: str) -> bool:
 def _own_kind(text: str) -> Kind:
     if _FRAME.match(text):
         return Kind.FRAME
-    if _QUOTED.match(text):
+    if _QUOTED.match(text) or (_PAST.search(text) and not _ERROR_HEAD.match(text)):
         return Kind.QUOTED
     return Kind.SAID
 

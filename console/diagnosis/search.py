@@ -11,9 +11,11 @@ from store.records.vocabulary import Category
 LINES_AFTER_A_CAUSE = 10
 """Advice and clean-up may follow a fatal error. More lines than this mean that the program went on."""
 LINES_WITHIN_A_FAILURE = 5
+LAST_WORDS = 2
 ROUTINE_LINE_WEIGHT = 4
 INDENTED_LINE_WEIGHT = 0.25
 NEARBY_LINES = 20
+SHORTEST_WRAPPED_LINE = 20
 
 _ROUTINE = re.compile(r"(?<![\w.])(?:INFO|DEBUG|TRACE)\b|\[(?:info|debug)\b|level\"?[=:] ?\"?(?:info|debug)")
 _ENDING = re.compile(r"(?i)error|exception|fail|fatal|exit|shut|stop|clos|clean|terminat|finish|retry|retrie")
@@ -44,9 +46,8 @@ def find_cause(lines: Sequence[Line], extra: Sequence[Rule], builtin: Sequence[R
             break
         if best and _opens_a_failure(lines, index):
             break
-        if _may_be_fatal(lines[index], distance, best) and (
-            finding := _match(lines, index, builtin, distance)
-        ):
+        finding = _match(lines, index, builtin, distance)
+        if finding and _may_be_fatal(finding, best):
             if best is None or _explains(finding, best):
                 best = finding
             if best.strength is Strength.SPECIFIC:
@@ -84,11 +85,14 @@ def _opens_a_failure(lines: Sequence[Line], index: int) -> bool:
     )
 
 
-def _may_be_fatal(line: Line, distance: float, later: Finding | None) -> bool:
-    """Warnings and retries were survived, unless the log ends on the retry."""
+def _may_be_fatal(finding: Finding, later: Finding | None) -> bool:
+    """A retry was survived, unless the log ends on it; so was a warning, unless it tells of a limit."""
+    line, is_last = finding.line, later is None and finding.distance <= LAST_WORDS
     if _RETRY.search(line.text):
-        return later is None and distance <= 2
-    return not (_WARNING.search(line.text[:80]) or _is_routine(line))
+        return is_last
+    if _WARNING.search(line.text[:80]):
+        return is_last and finding.rule.provider_limit
+    return not _is_routine(line)
 
 
 def _explains(earlier: Finding, later: Finding) -> bool:
@@ -115,7 +119,7 @@ def _match(lines: Sequence[Line], index: int, rules: Sequence[Rule], distance: f
     for rule in [rule for rule in rules if rule.hint in lowered]:
         pattern = compiled(rule.pattern)
         match = pattern.search(line.text)
-        if not match and len(line.text) >= 30 and "{" not in rule.cause:
+        if not match and len(line.text) >= SHORTEST_WRAPPED_LINE and "{" not in rule.cause:
             match = pattern.search(joined)
             if match and below and (match.start() >= len(line.text) or pattern.search(below.text)):
                 continue
