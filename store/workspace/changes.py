@@ -136,7 +136,7 @@ def write_report(root: Path, facts: IncidentFacts) -> Written:
             return existing[-1]
         taken = {_stem(path) for each in {tree, root} for path in files_in(each, _REPORTS)}
         stem = f"INCIDENT-{_stamp(facts.opened_at)}"
-        return _create_numbered(tree, scan.INCIDENTS, stem, compose.report_text(facts), taken)
+        return _create_numbered(tree, scan.INCIDENTS, stem, "-", compose.report_text(facts), taken)
 
     return _written(root, f"write the report of {facts.incident_id}", write)
 
@@ -176,12 +176,12 @@ def archive_report(root: Path, report_path: str) -> Written:
     def archive(tree: Path) -> str:
         source = f"{scan.INCIDENTS}/{name}"
         if _folder(report_path) == scan.INCIDENTS and os.path.lexists(tree / source):
-            target = _create_numbered(tree, scan.ARCHIVE, _stem(source), _text(tree, source), set())
+            target = _create_numbered(tree, scan.ARCHIVE, _stem(source), ".", _text(tree, source), set())
             (tree / source).unlink(missing_ok=True)
             return target
-        same_name = re.compile(rf"{re.escape(_stem(name))}(?:-\d+)?")
+        same_name = re.compile(rf"{re.escape(_stem(name))}(?:\.\d+)?")
         if archived := [path for path in files_in(tree, [scan.ARCHIVE]) if same_name.fullmatch(_stem(path))]:
-            return min(archived, key=len)
+            return max(archived, key=lambda path: (len(path), path))
         raise NotFoundError(f"{report_path} is gone, so it was not archived. Restore it if you need it.")
 
     return _written(root, f"archive {name}", archive)
@@ -226,7 +226,7 @@ def _create_once(tree: Path, path: str, text: str) -> None:
             ) from None
 
 
-def _create_numbered(tree: Path, folder: str, stem: str, text: str, taken: set[str]) -> str:
+def _create_numbered(tree: Path, folder: str, stem: str, joint: str, text: str, taken: set[str]) -> str:
     """Under the first name that is free, or that holds this very text."""
     numbers = count(2)
     name = stem
@@ -235,7 +235,7 @@ def _create_numbered(tree: Path, folder: str, stem: str, text: str, taken: set[s
             with suppress(UserError):
                 _create_once(tree, f"{folder}/{name}.md", text)
                 return f"{folder}/{name}.md"
-        name = f"{stem}-{next(numbers)}"
+        name = f"{stem}{joint}{next(numbers)}"
 
 
 def _report_name(path: str) -> str:
