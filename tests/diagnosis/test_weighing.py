@@ -47,7 +47,7 @@ SURVIVED = [
 ]
 NO_CAUSE = [
     "Error: worker process exited with code 1\n    at run (/app/a.js:1:2)",
-    'Traceback (most recent call last):\n  File "a.py", line 9, in f\n    x = "connection refused"\nKeyboardInterrupt',
+    '  File "a.py", line 9, in f\n    x = "connection refused"\nKeyboardInterrupt',
     "wrote 429 rows to 401.csv",
 ]
 
