@@ -1,28 +1,16 @@
 import pytest
 
-from console.monitor.runner import Exited, Started
-from tests.support.waiting import wait_for
-
-
-class Events(list):
-    """A sink that can be waited on."""
-
-    __call__ = list.append
-
-    def of(self, kind, launch):
-        return [event for event in self if isinstance(event, kind) and event.run_id == launch.run_id]
-
-    def wait(self, kind, launch, count=1):
-        wait_for(lambda: len(self.of(kind, launch)) >= count, lambda: f"{kind.__name__} among {self}", 15)
-        return self.of(kind, launch)[count - 1]
-
-    def started(self, launch):
-        return self.wait(Started, launch)
-
-    def exited(self, launch):
-        return self.wait(Exited, launch)
+from tests.runners.events import Events
+from tests.runners.host import Host
 
 
 @pytest.fixture
 def events():
     return Events()
+
+
+@pytest.fixture
+def host(tmp_path):
+    host = Host(tmp_path)
+    yield host
+    host.clean_up()

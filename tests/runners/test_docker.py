@@ -10,7 +10,7 @@ from console.monitor.docker.runner import ContainerFacts, DockerRunner, inspect_
 from console.monitor.runner import Exited, Launch, Lost, Started, StartFailed
 from store.errors import UserError
 from store.records.diagnosis import Exit
-from tests.runners.conftest import Events
+from tests.runners.events import Events
 from tests.runners.real_engine import RealEngine
 from tests.support.docker_engine import StandInEngine
 from tests.support.waiting import wait_for

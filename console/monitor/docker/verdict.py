@@ -1,10 +1,10 @@
 """What a container's events say about its end. Pure."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from signal import NSIG
+from dataclasses import dataclass, replace
 
 from console.monitor.docker.engine import Container, Event
+from console.monitor.processes.journal import exit_of
 from store.records.diagnosis import Exit
 
 
@@ -40,10 +40,7 @@ def _end_of(life: Sequence[Event], corpse: Container | None) -> Death:
     if corpse:  # more reliable than the event, where a label can overwrite the code
         code, at = corpse.exit_code, corpse.finished
         out_of_memory = out_of_memory or corpse.out_of_memory
-    if code is not None and 128 < code < 128 + NSIG:
-        how = Exit(signal=code - 128, out_of_memory=out_of_memory)
-    else:
-        how = Exit(code=code, out_of_memory=out_of_memory and code != 0)  # with 0, only a child ran out
+    how = replace(exit_of(code), out_of_memory=out_of_memory and code != 0)  # with 0, only a child ran out
     return Death(at, how, {"kill", "stop"} <= actions, died is not None and "kill" not in actions)
 
 

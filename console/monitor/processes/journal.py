@@ -48,18 +48,15 @@ class Entries:
     """The step that failed, and its errno."""
     status: int | None = None
     remark: str = ""
-    """What the shell said, such as "Killed"."""
+    """What the shell said, such as "Cannot fork"."""
     ending: Ending | None = None
 
-    @property
-    def exit(self) -> Exit:
-        """A shell gives 137 for SIGKILL and for `exit 137`, but remarks only on the signal."""
-        if self.status is None:
-            return Exit()
-        number = self.status - 128
-        if 0 < number < signal.NSIG and (self.remark or number in (signal.SIGINT, signal.SIGPIPE)):
-            return Exit(signal=number)
-        return Exit(code=self.status)
+
+def exit_of(status: int | None) -> Exit:
+    """Shells and Docker alike give 128 plus the signal's number, so `exit 137` reads as SIGKILL."""
+    if status is not None and 128 < status < 128 + signal.NSIG:
+        return Exit(signal=status - 128)
+    return Exit(code=status)
 
 
 def parse(text: str) -> Entries:
@@ -73,7 +70,7 @@ def parse(text: str) -> Entries:
                 case "log", [offset, carried]:
                     entries.place = Place(int(offset), int(carried))
                 case "claimed", [wrapper, agent]:
-                    entries.pids, entries.remark = (int(wrapper), int(agent)), ""
+                    entries.pids = int(wrapper), int(agent)
                 case "born", [wrapper, agent]:
                     entries.births = wrapper, agent
                 case "failed", [step, number]:
@@ -109,6 +106,13 @@ class Journal:
             return parse(self.path.read_bytes().decode(errors="replace"))
         except (FileNotFoundError, NotADirectoryError):
             return Entries()
+
+    def is_blank(self) -> bool:
+        """Whether no runner can have spawned a wrapper for this run."""
+        try:
+            return not self.path.stat().st_size
+        except (FileNotFoundError, NotADirectoryError):
+            return True
 
     def note(self, line: str) -> None:
         """Append what is good to know. Supervision goes on without it if the disk is full."""

@@ -14,7 +14,7 @@ from store.layout import make_folder, share_file
 LOG_CAP = 10 * 1024 * 1024
 TAIL_BYTES = 64 * 1024
 TAIL_LINES = 100
-_QUIET_CHECK = 0.5
+_QUIET_CHECK = 1.0
 _BUSY_CHECK = 0.02
 
 

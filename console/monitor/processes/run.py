@@ -5,14 +5,15 @@ import random
 import signal
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from console.monitor.processes import wrapper
 from console.monitor.processes.checks import CannotStartError, late_fault, system_fault
-from console.monitor.processes.journal import Ending, Entries, Journal
+from console.monitor.processes.journal import Ending, Entries, Journal, exit_of
 from console.monitor.processes.logs import CappedLog
 from console.monitor.processes.table import LinuxTable, Process, Table, is_alive, send, session_of
-from console.monitor.runner import Exited, Launch, RunEvent, Sink, Started, StartFailed
+from console.monitor.runner import Exited, Launch, Lost, RunEvent, Sink, Started, StartFailed
 from store.records.diagnosis import Diagnosis, Exit
 
 _UNKILLABLE_AFTER = 10.0
@@ -49,16 +50,22 @@ class Run:
 
     def advance(self) -> None:
         self.due = None
-        if self._step:
-            self._step()
+        try:
+            if self._step:
+                self._step()
+        except OSError as error:
+            if self._step == self._begin and not isinstance(self.latest, Lost):
+                self._report(Lost(*self._names, f"Cannot use the run's file: {error}"))
+            raise
 
     def stop(self) -> None:
         if self._kill_at is not None or self.ended:
             return
-        entries = self._journal.read()
-        if entries.status is None and entries.ending is None:  # a crash that came first stays a crash
-            self._journal.note_stop()
-            self._schedule_kill(self._journal.stop_asked_at() or time.time())
+        with suppress(OSError):
+            if self._journal.read().status is not None:
+                return  # a crash that came first stays a crash
+        self._journal.note_stop()
+        self._schedule_kill(self._journal.stop_asked_at() or time.time())
 
     def set_frozen(self, frozen: bool) -> None:
         self._frozen = frozen
@@ -75,14 +82,16 @@ class Run:
             done |= fresh
 
     def _begin(self) -> None:
-        lock = None
         try:
-            try:
-                lock = self._journal.lock()
-            except OSError:
-                # With a claim, the run exists whether or not we may write about it.
-                if not self._journal.read().pids:
-                    raise
+            lock = self._journal.lock()
+        except OSError as error:
+            if self._journal.is_blank():
+                self._refuse(system_fault(error))
+                return
+            if not self._journal.read().pids:
+                raise  # it may be about to begin, and reporting a failure would invite a twin
+            lock = None
+        try:
             self._entries = entries = self._journal.read()
             if asked_at := self._journal.stop_asked_at():
                 self._schedule_kill(asked_at)
@@ -92,38 +101,39 @@ class Run:
                 self._adopt(entries.pids, wrapper_lives=lock is None)
             elif lock is None:
                 self._look_again()
-            elif self._kill_at is not None:
-                self._record(Ending(datetime.now(UTC), Exit(), "", requested=True))
             elif entries.failure:
-                self._fail(late_fault(self.launch, *entries.failure))
-            elif self._spawned:
-                self._fail(system_fault(OSError(entries.remark or "its wrapper ended before it began")))
+                self._refuse(late_fault(self.launch, *entries.failure))
+            elif self._spawned or self._kill_at is not None:
+                self._refuse(system_fault(OSError(entries.remark or "its wrapper ended before it began")))
             else:
                 self._spawn(lock)
-        except CannotStartError as error:
-            self._refuse(error.diagnosis)
-        except OSError as error:
-            self._refuse(system_fault(error))
         finally:
             if lock is not None:
                 os.close(lock)
 
     def _refuse(self, diagnosis: Diagnosis) -> None:
-        if self._spawned or self._entries.pids:  # it may be running, and a failure would invite a twin
-            self._look_again()
-        elif self._kill_at is not None:
-            self._record(Ending(datetime.now(UTC), Exit(), "", requested=True))
-        else:
+        """The run has not begun and never will, which is no fault if it was to stop anyway."""
+        if self._kill_at is None:
             self._fail(diagnosis)
+        else:
+            self._record(Ending(datetime.now(UTC), Exit(), "", requested=True))
 
     def _spawn(self, lock: int) -> None:
         mark = random.SystemRandom().choice(_MARKS) if isinstance(self._table, LinuxTable) else 0
         place = self._log.begin(None, self._journal.note_place)
-        # This also takes the disk block that the wrapper's lines will need.
-        os.write(lock, f"\nbegin {self._table.boot} {mark} {time.time()}\nlog {place.offset} 0\n".encode())
-        self.child = wrapper.spawn(self.launch, lock, self._journal.stop_path, mark)
-        self._spawned = True
-        self._look_again()
+        try:
+            # This also takes the disk block that the wrapper's lines will need.
+            os.write(
+                lock, f"\nbegin {self._table.boot} {mark} {time.time()}\nlog {place.offset} 0\n".encode()
+            )
+            self.child = wrapper.spawn(self.launch, lock, self._journal.stop_path, mark)
+        except CannotStartError as error:
+            self._fail(error.diagnosis)
+        except OSError as error:
+            self._fail(system_fault(error))
+        else:
+            self._spawned = True
+            self._look_again()
 
     def _adopt(self, pids: tuple[int, int], wrapper_lives: bool) -> None:
         entries = self._entries
@@ -171,7 +181,9 @@ class Run:
             self._fail(late_fault(self.launch, *entries.failure))
             return
         at = datetime.fromtimestamp(max(self._died_at or 0, entries.began), UTC)
-        self._record(Ending(at, entries.exit, self._log.tail(), requested=self._kill_at is not None))
+        self._record(
+            Ending(at, exit_of(entries.status), self._log.tail(), requested=self._kill_at is not None)
+        )
 
     def _press(self, family: set[Process]) -> None:
         signals: tuple[int, ...] = ()

@@ -58,10 +58,7 @@ class ProcessRunner:
     def stop(self, launch: Launch) -> None:
         with self._lock:
             run = self._run(launch)
-            try:
-                run.stop()
-            except OSError:
-                _logger.exception("Cannot read the run of %s", launch.agent_id)
+            run.stop()
             if run.ended and run.latest:
                 self._events.append(run.latest)
             self._advance(run)

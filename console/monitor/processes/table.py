@@ -63,7 +63,9 @@ class LinuxTable:
         found = set()
         limit, ourselves = mark * 1024, os.getpid()
         for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
-            belongs = (mark and _memory_limit(pid) == limit) or (session and session_of(pid) == session)
+            if not (its_session := session_of(pid)):
+                continue  # gone, or one of the kernel's
+            belongs = its_session == session or (mark and _memory_limit(pid) == limit)
             if belongs and pid != ourselves and (process := self.find(pid)):
                 found.add(process)
         return found
