@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 Batch = set[tuple["Change", str]]
 
 RESCAN_SECONDS = 2.0
-_STEP_MS = 12
 _LONGEST_BATCH_MS = 40
 _CHECK_SECONDS = 1.0
 _BURST = 4096  # the kernel's queue may have overflowed, which nothing reports
@@ -33,8 +32,14 @@ class WorkspaceWatcher:
     """Calls `on_change` on its own thread, with the paths that changed or None for "rescan everything"."""
 
     def __init__(
-        self, root: Path, on_change: Callable[[frozenset[str] | None], None], logs: bool = False
+        self,
+        root: Path,
+        on_change: Callable[[frozenset[str] | None], None],
+        logs: bool = False,
+        step_ms: int = 15,
     ) -> None:
+        """It wakes every `step_ms` and reports within about three steps: longer is slower, and cheaper."""
+        self._step_ms = step_ms
         self.problem: str | None = None
         """Why changes are being found by timed rescans, while they are."""
         self._root = os.path.realpath(root)
@@ -129,7 +134,7 @@ class WorkspaceWatcher:
         return watch(
             *(os.path.join(self._root, folder) for folder in folders),
             watch_filter=None,
-            step=_STEP_MS,
+            step=self._step_ms,
             debounce=_LONGEST_BATCH_MS,
             rust_timeout=1,
             yield_on_timeout=True,

@@ -7,6 +7,7 @@ edit one into the other. So each entry is read by itself, and only those that ne
 import re
 import textwrap
 from dataclasses import dataclass
+from functools import lru_cache
 
 from store.workspace.fields import UnreadableFile
 
@@ -18,6 +19,7 @@ _CLOSING = re.compile(r"^(?:---++|\.\.\.)[ \t]*+(?:\n|\Z)", re.MULTILINE)
 _KEY = re.compile(r"""["']?(\w[\w -]{0,60}+)["']?[ \t]*+[:：](.*)""")
 _BLOCK_SCALAR = re.compile(r"[>|][-+\d]{0,2}(?:\s++#.*)?")
 _SIMPLY_QUOTED = re.compile(r"""(?:"[^"\\]*+"|'[^']*+')""")
+_COLOUR = re.compile(r"\x1b\[[\d;]*+m")
 _NULLS = frozenset(("", "~", "null", "Null", "NULL", "None"))
 
 
@@ -73,7 +75,7 @@ def parse_header(text: str) -> Header:
         raise UnreadableFile("the header is not closed: unless it is still being written, end it with '---'")
     if closing.start() - start > LONGEST_HEADER:
         raise UnreadableFile(f"the header is over {LONGEST_HEADER:,} characters: move text into the body")
-    block = text[start : closing.start()]
+    block = _COLOUR.sub("", text[start : closing.start()])  # pasted from a terminal, it would hide a key
     if block.startswith("<<<<<<< ") or "\n<<<<<<< " in block:
         raise UnreadableFile("the header holds a git conflict: resolve it")
     entries = _flow_entries(block) if block.lstrip().startswith("{") else _line_entries(block)
@@ -96,6 +98,7 @@ def with_entries(text: str, changes: dict[str, str | None]) -> str:
     return text[: header.start] + "".join(kept) + text[header.end :]
 
 
+@lru_cache(maxsize=256)
 def _normalised(key: str) -> str:
     return key.lower().replace("_", "").replace("-", "").replace(" ", "")
 

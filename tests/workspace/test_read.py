@@ -49,6 +49,7 @@ def reading(root, path, content):
         ("agent_id: ", "Agent-ID :\t"),
         ("claimed_at: ", "claimedAt："),
         ("priority: 1", 'PRIORITY: "1" # high\ncompleted_at: null\nextra:\n  role: nested'),
+        ("role: implementer", "\x1b[1;31mrole: implementer\x1b[0m"),
         ("+00:00", "Z"),
         ("T08:05:09+00:00", " 08:05:09"),
         ("T08:05:09+00:00", " 16:05:09 +08:00"),
