@@ -76,7 +76,7 @@ _NOT_A_VALUE = (
     r"|required|invalid|expired|not|set|str|string)(?![^\s\"'`,;.)}\]\\]))"
     r"|[A-Za-z_][\w.]{0,60}(?:\(|\[[\"'])|(?:self|os|process|args|config|settings)\.|[a-z]{1,20}_(?:key|token)\b"
 )
-_PROSE = r"[A-Za-z][a-z]{0,14}[,.:]? [A-Za-z]"
+_PROSE = r"[A-Za-z][a-z]{0,14}[,.:]? [A-Za-z*]"
 _VALUE = (
     r"\\\"((?:[^\\\n]|\\[^\"\n])++)|\"((?:[^\"\\\n]|\\.)++)|'([^'\n]++)|`([^`\n]++)"
     r"|((?:[^\s\"'`,;&)}\\]|[,;&)}](?=\w)(?!\w{1,40}=))++)"

@@ -3,7 +3,7 @@ import sys
 import unicodedata
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from store.text import clean, mask, one_line
@@ -121,6 +121,7 @@ texts = st.text() | st.lists(st.sampled_from(FRAGMENTS), max_size=14).map("".joi
 
 @settings(max_examples=500)
 @given(texts)
+@example("token: password: word")
 def test_clean_text_is_storable_and_stays_as_it_is(text):
     cleaned = clean(text)
     assert not [c for c in cleaned if unicodedata.category(c) in ("Cc", "Cs") and c not in "\n\t"]

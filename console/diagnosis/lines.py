@@ -16,7 +16,7 @@ LINE_CHARACTERS = 8_000
 class Kind(Enum):
     SAID = auto()
     QUOTED = auto()
-    """Part of a prompt, diff, listing, tool output or summary."""
+    """Part of a prompt, diff, listing, tool output or summary, or advice on what might be wrong."""
     FRAME = auto()
     """Part of a stack trace: neither a cause nor a sign that the program went on."""
     PROGRESS = auto()
@@ -89,8 +89,11 @@ _QUOTED = re.compile(
     r"|(?:I|I['’](?:ve|ll|m)|Fixed|Added|Resolved|Implemented|Handled|Updated|If|Fix|Note:|Task:"
     r"|Prompt:|Thought:) "
 )
-_PAST = re.compile(
-    r" (?:fixed|no longer (?:occurs|fails|happens)|is gone|(?:is|was|now) resolved)\b|已修复|修复了"
+_ADVICE = re.compile(r"(?:Please c|C)heck |Try (?!again)|Make sure |Ensure |Hint: |Tip: ")
+_NARRATION = re.compile(
+    r" (?:fixed\b|no longer (?:occurs|fails|happens)|is gone|(?:is|was|now) resolved|handling for"
+    r"|now (?:retries|handles|catches|reports|raises|returns))|已修复|修复了"
+    r"|^(?:Reading|Writing|Adding|Fixing|Testing|Investigating|Looking|Working on|Summary) [^:]{0,300}$"
 )
 _PROGRESS = re.compile(
     r"\b(?:(?:re)?connected|recovered|succeeded|successful(?:ly)?|200 OK|\d{1,6} passed|tests pass(?:ed)?"
@@ -102,8 +105,8 @@ _NOT_PROGRESS = re.compile(
     r"error|fail|\bnot\b|n't|exception|refused|denied|stop|shut|clos|clean|sav|flush|exit", re.IGNORECASE
 )
 _EVENT = re.compile(
-    r'"type": ?"(?:assistant|user|result|system|stream_event|item\.\w{1,12}|turn\.completed|tool_use|tool_result'
-    r'|agent_message|agent_reasoning|exec_command_\w{1,16})"'
+    r'"type": ?"(?:assistant|user|result|system|stream_event|item\.\w{1,12}|turn\.completed'
+    r'|tool_use|tool_result|agent_message|agent_reasoning|exec_command_\w{1,16})"'
 )
 _FAILED_EVENT = re.compile(
     r'"subtype": ?"(?:error_|api_retry)|"isApiErrorMessage": ?true|"model": ?"<synthetic>"|"status": ?"error"'
@@ -189,7 +192,9 @@ def _is_failed_event(text: str) -> bool:
 def _own_kind(text: str) -> Kind:
     if _FRAME.match(text):
         return Kind.FRAME
-    if _QUOTED.match(text) or (_PAST.search(text) and not _ERROR_HEAD.match(text)):
+    if _QUOTED.match(text) or _ADVICE.match(text):
+        return Kind.QUOTED
+    if _NARRATION.search(text) and not _ERROR_HEAD.match(text):
         return Kind.QUOTED
     return Kind.SAID
 

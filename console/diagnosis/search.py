@@ -112,22 +112,27 @@ def _match_own(line: Line, rules: Sequence[Rule], distance: float) -> Finding | 
 
 def _match(lines: Sequence[Line], index: int, rules: Sequence[Rule], distance: float) -> Finding | None:
     line = lines[index]
-    # A terminal may have wrapped the telling words onto the next line.
-    below = lines[index + 1] if index + 1 < len(lines) else None
-    joined = f"{line.text} {below.text[:200]}" if below and below.kind is Kind.SAID else line.text
-    lowered = joined.lower()
+    below = _possible_wrap(lines, index)
+    unwrapped = (f"{line.text} {below}", line.text + below) if below else ()
+    lowered = "\n".join(unwrapped or [line.text]).lower()
     for rule in [rule for rule in rules if rule.hint in lowered]:
         pattern = compiled(rule.pattern)
         match = pattern.search(line.text)
-        if not match and len(line.text) >= SHORTEST_WRAPPED_LINE and "{" not in rule.cause:
-            match = pattern.search(joined)
-            if match and below and (match.start() >= len(line.text) or pattern.search(below.text)):
-                continue
+        if not match and "{" not in rule.cause and not pattern.search(below):
+            match = next(filter(None, map(pattern.search, unwrapped)), None)
         if match and not _in_backticks(match) and _is_near(rule, lines, index):
             # An error's dumped fields repeat its headline, which says more.
             strength = min(rule.strength, Strength.BROAD) if _FIELD.match(line.text) else rule.strength
             return Finding(rule, line, match, strength, distance)
     return None
+
+
+def _possible_wrap(lines: Sequence[Line], index: int) -> str:
+    """The start of the next line, onto which a terminal may have wrapped this one, even within a word."""
+    if index + 1 == len(lines) or len(lines[index].text) < SHORTEST_WRAPPED_LINE:
+        return ""
+    below = lines[index + 1]
+    return below.text[:200] if below.kind is Kind.SAID else ""
 
 
 def _in_backticks(match: re.Match[str]) -> bool:

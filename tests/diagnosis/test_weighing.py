@@ -27,6 +27,8 @@ MERELY_QUOTED = [
     f"Changes:\n- handled {ERROR}",
     f"The old `{ERROR}` came from a typo.",
     f"The {ERROR} is fixed.",
+    "The client now retries on 429 Too Many Requests.",
+    "Reading docs about out of memory errors",
     f"It printed:\n```\n{ERROR}\n```",
     json.dumps(
         {
@@ -96,6 +98,8 @@ def test_prefixes_change_nothing(prefix):
         (json.dumps({"type": "result", "subtype": "error_max_turns", "is_error": False}), "steps"),
         (json.dumps({"type": "turn.failed", "error": {"message": "You've hit your usage limit"}}), "window"),
         (f"Error: 429 Too Many Requests\n{TRACE}ValueError: empty plan", "uncaught ValueError: empty plan"),
+        ("Error: 400 Your credit bal\nance is too low", "out of credit"),
+        (f"{ERROR}\nCheck your config.toml for invalid settings", CAUSE),
         ("KeyError: 'hint'\nError: 429 Too Many Requests", "rate limit"),
         (f"Observation: nothing\n{TRACE}{ERROR}", CAUSE),
         (f"end of a block\n```\n{TRACE}{ERROR}", CAUSE),
