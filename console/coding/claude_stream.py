@@ -4,9 +4,19 @@ from collections.abc import Iterator
 from textwrap import indent
 from typing import Any
 
-from console.coding.signals import Line, claude_tokens, finished_call, object_at, started_call, text_at
+from console.coding.signals import (
+    Line,
+    claude_tokens,
+    count_at,
+    finished_call,
+    object_at,
+    started_call,
+    text_at,
+)
 from store.mailbox.tool_calls import summarize
 
+OUTPUT = "claude output"
+_NO_OUTPUT = ("", 0, 0)
 _TYPES = frozenset(
     {"system", "assistant", "user", "result", "rate_limit_event", "stream_event", "tool_progress"}
 )
@@ -23,21 +33,28 @@ def signals(event: dict[str, Any], pending: dict[str, Any]) -> Iterator[Line]:
         yield {**progress, "error": error, "resets_at": resets_at if type(resets_at) is int else None}
     match event["type"]:
         case "system" if event.get("subtype") == "init":
+            pending.pop(OUTPUT, None)
             yield {**progress, "state": "working", "doing": ""}
         case "assistant" if not error:
             if tokens := claude_tokens(event.get("message")):
+                _note_output(object_at(event, "message"), pending)
                 yield tokens
             for block in _blocks(event):
                 if block.get("type") == "tool_use":
-                    call = started_call(text_at(block, "name"), block.get("input"))
-                    pending[text_at(block, "id")[:100]] = call
+                    subagent = text_at(event, "parent_tool_use_id")
+                    call = started_call(text_at(block, "name"), block.get("input"), subagent)
+                    pending[f"call {text_at(block, 'id')[:100]}"] = call
                     yield {**progress, "state": "working", "doing": call["summary"]}
         case "user":
             for block in _blocks(event):
-                if call := pending.pop(text_at(block, "tool_use_id")[:100], {}):
+                if call := pending.pop(f"call {text_at(block, 'tool_use_id')[:100]}", {}):
                     yield finished_call(call, block.get("content"), block.get("is_error") is True)
                     yield {**progress, "state": "working", "doing": ""}
         case "result":
+            # A message is printed before its output has been counted. Only the result has the full figure.
+            _, counted, _ = pending.pop(OUTPUT, _NO_OUTPUT)
+            if (rest := count_at(event.get("usage"), "output_tokens") - counted) > 0:
+                yield {**progress, "tokens": rest, "message_id": text_at(event, "uuid")}
             yield {**progress, "state": "idle", "doing": "", "cost": event.get("total_cost_usd")}
 
 
@@ -57,6 +74,12 @@ def render(event: dict[str, Any]) -> Iterator[str]:
                 yield indent(_words(block.get("content")), "  ✗ " if block.get("is_error") else "  │ ")
             elif text := text_at(block, "text"):
                 yield indent(text, "> ")
+
+
+def _note_output(message: dict[str, Any], pending: dict[str, Any]) -> None:
+    last_id, counted, last_output = pending.get(OUTPUT, _NO_OUTPUT)
+    message_id, output = text_at(message, "id")[:100], count_at(message.get("usage"), "output_tokens")
+    pending[OUTPUT] = [message_id, counted + output - (last_output if message_id == last_id else 0), output]
 
 
 def _error(event: dict[str, Any]) -> str | None:

@@ -1,5 +1,6 @@
 """The events of `codex exec --json`."""
 
+import re
 from collections.abc import Iterator
 from textwrap import indent
 from typing import Any
@@ -66,7 +67,7 @@ def render(event: dict[str, Any]) -> Iterator[str]:
 def _tool(item: dict[str, Any]) -> tuple[str, object] | None:
     match item:
         case {"type": "command_execution"}:
-            return "Bash", item.get("command")
+            return "Bash", _unwrapped(text_at(item, "command"))
         case {"type": "mcp_tool_call"}:
             return f"mcp__{text_at(item, 'server')}__{text_at(item, 'tool')}", item.get("arguments")
         case {"type": "file_change", "changes": list(changes)}:
@@ -74,6 +75,12 @@ def _tool(item: dict[str, Any]) -> tuple[str, object] | None:
         case {"type": "web_search"}:
             return "web_search", {"query": item.get("query")}
     return None
+
+
+def _unwrapped(command: str) -> str:
+    """The model's own command, without the shell that Codex puts around it."""
+    wrapped = re.fullmatch(r"\S{0,80}sh -l?c (?:(['\"])(.*)\1|(\S+))", command, re.DOTALL)
+    return wrapped[2] or wrapped[3] or "" if wrapped else command
 
 
 def _failed(item: dict[str, Any]) -> bool:

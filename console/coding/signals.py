@@ -1,8 +1,7 @@
 """What hooks and output streams have in common, as mailbox lines. Light to import."""
 
-import re
-
 from store.mailbox.tool_calls import digest, is_polling, summarize
+from store.text import one_line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,20 +20,23 @@ def text_at(fields: object, key: str) -> str:
     return value if isinstance(value, str) else ""
 
 
-def started_call(tool: str, tool_input: object) -> Line:
+def is_our_tool(tool: str) -> bool:
+    """Codex spells the server's name with an underscore."""
+    return tool.startswith(("mcp__agent-console__", "mcp__agent_console__"))
+
+
+def started_call(tool: str, tool_input: object, subagent: str = "") -> Line:
+    """Subagents that each read one same file are not in a loop, so their calls never compare equal."""
     return {
         "type": "tool_call",
-        "tool": tool[:80] or "tool",
-        "input": digest(tool_input),
+        "tool": one_line(tool[:200], 80) or "tool",
+        "input": digest(tool_input) + subagent[:100],
         "summary": summarize(tool, tool_input),
-        "polling": is_polling(tool, tool_input),
+        "polling": is_our_tool(tool) or is_polling(tool, tool_input),
     }
 
 
 def finished_call(started: Line, result: object, failed: bool) -> Line:
-    if isinstance(result, str) and result.startswith(("Chunk ID:", "Wall time:", "Exit code:")):
-        # Codex heads a command's output with a random id and its timing.
-        result = re.sub(r"(?m)^(?:Chunk ID|Wall time): .{0,40}\n", "", result[:200]) + result[200:]
     return {**started, "result": digest(result), "failed": failed}
 
 
@@ -42,7 +44,7 @@ def claude_tokens(message: object) -> Line | None:
     """Cache reads are left out: they count the whole context again on every request."""
     usage = object_at(message, "usage")
     tokens = sum(
-        _count(usage, key) for key in ("input_tokens", "cache_creation_input_tokens", "output_tokens")
+        count_at(usage, key) for key in ("input_tokens", "cache_creation_input_tokens", "output_tokens")
     )
     message_id = text_at(message, "id")[:100]
     return {"type": "progress", "tokens": tokens, "message_id": message_id} if tokens and message_id else None
@@ -50,11 +52,11 @@ def claude_tokens(message: object) -> Line | None:
 
 def codex_tokens(usage: object, thread: str) -> Line | None:
     """Codex gives a running total for its thread, so the thread stands in for the message."""
-    tokens = _count(usage, "input_tokens") - _count(usage, "cached_input_tokens")
-    tokens = max(tokens, 0) + _count(usage, "output_tokens")
+    tokens = count_at(usage, "input_tokens") - count_at(usage, "cached_input_tokens")
+    tokens = max(tokens, 0) + count_at(usage, "output_tokens")
     return {"type": "progress", "tokens": tokens, "message_id": thread[:100] or None} if tokens else None
 
 
-def _count(usage: object, key: str) -> int:
+def count_at(usage: object, key: str) -> int:
     value = usage.get(key) if isinstance(usage, dict) else None
     return value if type(value) is int and 0 <= value < 10**11 else 0

@@ -25,7 +25,7 @@ def read_stream_line(line: str, at: datetime, pending: dict[str, Any]) -> tuple[
         for fields in dialect.signals(event, pending):
             with suppress(ValueError):
                 reports.append(parse_fields(fields, at, at))
-    for key in [key for key in pending if key != codex_stream.THREAD][:-_MOST_PENDING]:
+    for key in [key for key in pending if key.startswith("call ")][:-_MOST_PENDING]:
         del pending[key]
     return tuple(reports)
 

@@ -2,7 +2,9 @@
 
 import json
 import os
+import time
 
+from store.errors import UsageError
 from store.mailbox.folder import DIRECTIVE, INBOX, LONGEST_LINE, Folder
 
 TYPE_CHECKING = False
@@ -49,3 +51,15 @@ def read_directive(folder: str | os.PathLike[str]) -> "dict[str, Any]":
         if not isinstance(directive.get(key), kind):
             directive[key] = default
     return directive
+
+
+def stated_time(now: str | None) -> str | float:
+    """A line's `at`: the clock's time, unless `--now` replaces it."""
+    if now is None:
+        return round(time.time(), 6)
+    from datetime import datetime
+
+    try:
+        return datetime.fromisoformat(now.strip()).isoformat()
+    except ValueError:
+        raise UsageError(f"--now is {now[:40]!r}; give an ISO 8601 time, like 2026-03-01T12:00:00Z") from None

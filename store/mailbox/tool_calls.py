@@ -12,7 +12,6 @@ _INCIDENTAL = frozenset(
 _SUBJECTS = ("command", "cmd", "file_path", "notebook_path", "pattern", "path", "url", "query", "description")
 _WAITING_TOOLS = frozenset(
     {"bashoutput", "taskoutput", "monitor", "sleep", "wait", "wait_agent", "schedulewakeup"}
-    | {"check_in", "read_directive", "list_reviews"}
 )
 _WAITING_COMMAND = (
     r"(?:^|[;&|(\n]|\bdo |sh -l?c ['\"]?)[ \t]{0,8}(?:sleep [0-9$]|wait\b|watch |pgrep |ps\b|jobs\b|tail "
@@ -46,7 +45,7 @@ def summarize(tool: str, tool_input: object) -> str:
 
 
 def is_polling(tool: str, tool_input: object) -> bool:
-    name = tool.rpartition("__")[2].lower()
+    name = tool.lower()
     if name in _WAITING_TOOLS:
         return True
     if isinstance(tool_input, dict):
