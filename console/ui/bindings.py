@@ -1,0 +1,55 @@
+"""The keys that move about and look. Those that change something come from the catalog of actions."""
+
+from console.ui.kit.keymap import Binding
+
+TAB_NAMES = ("agents", "reviews", "incidents", "tasks", "decisions", "activity")
+
+MOVE, LOOK, ACT, LOG, CONSOLE = "Move", "Look", "Act", "In a log", "Console"
+
+_TABS = frozenset(TAB_NAMES)
+_IN_LOG = frozenset({"log"})
+_OF_AN_AGENT = frozenset({"agents", "reviews", "incidents", "activity"})
+
+BINDINGS = (
+    Binding("down", ("j", "down"), "Down", "Down a line", MOVE),
+    Binding("up", ("k", "up"), "Up", "Up a line", MOVE),
+    Binding("page_down", ("pagedown", "ctrl+f"), "Page down", "Down a page", MOVE),
+    Binding("page_up", ("pageup", "ctrl+b"), "Page up", "Up a page", MOVE),
+    Binding("top", ("g", "home"), "Top", "To the top", MOVE),
+    Binding("bottom", ("G", "end"), "Bottom", "To the bottom", MOVE),
+    Binding("open", ("enter",), "Open", "Open the row's detail", MOVE, _TABS),
+    Binding("switch_pane", ("tab", "shift+tab"), "Other pane", "Between list and detail", MOVE, _TABS),
+    Binding("back", ("escape",), "Back", "Back out; clear marks, then the filter", MOVE),
+    Binding("next_tab", ("]",), "Next tab", "The next tab", MOVE, _TABS),
+    Binding("previous_tab", ("[",), "Previous tab", "The previous tab", MOVE, _TABS),
+    *(
+        Binding(f"tab_{name}", (str(number),), name.title(), f"Go to {name.title()}", MOVE, _TABS)
+        for number, name in enumerate(TAB_NAMES, 1)
+    ),
+    Binding("filter", ("/",), "Filter", "Filter the list, or search a log", LOOK),
+    Binding("problems", ("!",), "Problems only", "Only what needs attention", LOOK, _TABS),
+    Binding("mark", ("space",), "Mark", "Mark a row, to act on several", LOOK, _TABS),
+    Binding(
+        "mark_alike",
+        ("*",),
+        "Mark alike",
+        "Mark all with this cause",
+        LOOK,
+        frozenset({"agents", "incidents"}),
+    ),
+    Binding("logs", ("l",), "Logs", "Follow the agent's log", LOOK, _OF_AN_AGENT),
+    Binding("crash_logs", ("L",), "Crash logs", "Read the log of one crash", LOOK, _OF_AN_AGENT),
+    Binding("incident", ("i",), "Incident", "Go to the agent's incident", LOOK, _OF_AN_AGENT),
+    Binding("warnings", ("w",), "Warnings", "List the warnings", LOOK, _TABS),
+    Binding("copy", ("y",), "Copy", "Copy the detail to the clipboard", LOOK, _TABS),
+    Binding("log_earlier", ("n",), "Earlier", "The match before", LOG, _IN_LOG),
+    Binding("log_later", ("N",), "Later", "The match after", LOG, _IN_LOG),
+    Binding("log_follow", ("f",), "Follow", "Follow the end, or pause", LOG, _IN_LOG),
+    Binding("log_wrap", ("w",), "Wrap", "Wrap long lines, or not", LOG, _IN_LOG),
+    Binding("left", ("h", "left"), "Left", "Left, when not wrapped", LOG, _IN_LOG),
+    Binding("right", ("l", "right"), "Right", "Right, when not wrapped", LOG, _IN_LOG),
+    Binding("palette", (":", "ctrl+p"), "Commands", "Find a command or an agent", CONSOLE, _TABS),
+    Binding("theme", ("T",), "Theme", "Dark or light", CONSOLE, _TABS),
+    Binding("help", ("?",), "Help", "These keys", CONSOLE, _TABS),
+    Binding("quit", ("q",), "Quit", "Quit; agents and the monitor go on", CONSOLE),
+)

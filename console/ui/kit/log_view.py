@@ -1,0 +1,178 @@
+"""The log viewer. It follows the end until the reader scrolls away, and searches towards the past."""
+
+import re
+from collections.abc import Sequence
+
+from console.ui.kit.dialogs import Dialog
+from console.ui.kit.field import Field
+from console.ui.kit.keymap import Keymap, Press
+from console.ui.kit.lines import Ink, Line, joined, skip, wrap
+from console.ui.kit.pane import padded
+from console.ui.kit.scrollback import MOST_LINES, Scrollback
+
+_Place = tuple[int, int]
+"""A line's number, and a row within it once wrapped."""
+
+_BAD = re.compile(r"\b(?:ERROR|FATAL|CRITICAL|Traceback|panic:|[Ee]rror:)|[a-z](?:Error|Exception)\b")
+_WARNING = re.compile(r"\b(?:WARN|[Ww]arning:)")
+_SIDEWAYS = 16
+
+
+class LogView(Dialog):
+    raised = False
+
+    def __init__(self, title: Line, log: Scrollback, keymap: Keymap) -> None:
+        super().__init__(title)
+        self._scrollback, self._keymap = log, keymap
+        self._top: _Place | None = None
+        """None while following."""
+        self._wraps, self._left = True, 0
+        self._room = (78, 20)
+        self._typing: Field | None = None
+        self._sought = ""
+        self._match: int | None = None
+        self._searching_from: int | None = None
+        self._rewinding = False
+        self._remark = ""
+
+    def on_mount(self) -> None:
+        self.run_worker(self._scrollback.keep_up(self._grown))
+
+    def press(self, press: Press) -> bool:
+        self._remark, self._rewinding, self._searching_from = "", False, None
+        if self._typing is not None:
+            self._type(self._typing, press)
+        elif "back" in press.ids and self._sought:
+            self._sought, self._match = "", None
+        elif {"back", "quit"} & set(press.ids):
+            self.done = True
+        elif "filter" in press.ids:
+            self._typing = Field(placeholder="text to find")
+        elif "log_earlier" in press.ids or "log_later" in press.ids:
+            self._find(earlier="log_earlier" in press.ids)
+        elif "log_wrap" in press.ids:
+            self._wraps, self._left = not self._wraps, 0
+            self._top = self._top and (self._top[0], 0)
+        elif "log_follow" in press.ids or "bottom" in press.ids:
+            self._top = self._last_top() if self._top is None and "log_follow" in press.ids else None
+        elif "top" in press.ids:
+            self._rewinding = True
+            self._grown()
+        elif not self._wraps and {"left", "right"} & set(press.ids):
+            self._left = max(0, self._left + (_SIDEWAYS if "right" in press.ids else -_SIDEWAYS))
+        elif distance := self.distance(press, 0):
+            top = self._moved(self._top or self._last_top(), distance)
+            self._top = None if top >= self._last_top() else top
+        self._scrollback.set_following(self._top is None)
+        return True
+
+    def body(self, width: int, height: int) -> Sequence[Line]:
+        self._room, log = (width - 2, height), self._scrollback
+        number, row = top = max(self._top or self._last_top(), (log.first, 0))
+        if top[0] - log.first < height:
+            log.ask_for_earlier()
+        rows: list[Line] = []
+        while number < log.end and len(rows) < height:
+            rows += self._rows(number)[row:]
+            number, row = number + 1, 0
+        self.mark_position(top[0] - log.first, len(log.lines) - (number - top[0]) + height, height)
+        self._label(width)
+        if log.problem:
+            rows.insert(0, [(f"This log cannot be read: {log.problem}", Ink.BAD)])
+        elif not rows and not log.is_loading:
+            rows = [
+                [
+                    (
+                        "Nothing yet. Lines appear here as they are written." if log.is_live else "Empty.",
+                        Ink.MUTED,
+                    )
+                ]
+            ]
+        return [padded(line, width) for line in rows[:height]]
+
+    def _label(self, width: int) -> None:
+        state = ("● following", Ink.GOOD) if self._top is None else ("○ paused", Ink.WARN)
+        search = [(f"/{self._sought}", Ink.ACCENT)] if self._sought else []
+        self.note = joined(
+            [[(self._remark, Ink.WARN)] * bool(self._remark), search, [state] * self._scrollback.is_live]
+        )
+        if self._typing is not None:
+            self.foot = [("/", Ink.ACCENT), *self._typing.line(width - 8)]
+            return
+        hints = [self._keymap.hint("filter", "Search")]
+        hints += [self._keymap.hint("log_earlier"), self._keymap.hint("log_later")] * bool(self._sought)
+        hints += [self._keymap.hint("log_follow")] * self._scrollback.is_live
+        self.foot = joined(
+            [*hints, self._keymap.hint("log_wrap"), self._keymap.hint("back")], ("  ", Ink.TEXT)
+        )
+
+    def _type(self, field: Field, press: Press) -> None:
+        if press.key in ("enter", "escape"):
+            self._typing = None
+        if press.key == "enter":
+            self._sought, self._match = field.text, None
+            self._find(earlier=True)
+        field.press(press)
+
+    def _find(self, *, earlier: bool) -> None:
+        log = self._scrollback
+        if not self._sought:
+            return
+        here = self._match
+        if here is None:
+            here = log.end if self._top is None else self._top[0] + self._room[1]
+        if earlier:
+            self._search_back(min(here, log.end))
+        elif not self._show_match(range(max(here + 1, log.first), log.end)):
+            self._remark = "no later match"
+
+    def _search_back(self, before: int) -> None:
+        log = self._scrollback
+        self._searching_from, self._remark = None, ""
+        if self._show_match(range(before - 1, log.first - 1, -1)):
+            return
+        if log.has_earlier and len(log.lines) < MOST_LINES:
+            self._searching_from, self._remark = log.first, "searching…"
+            self._top = self._top or self._last_top()
+            log.ask_for_earlier()
+        else:
+            self._remark = f"not in {len(log.lines):,} lines" if log.has_earlier else "no earlier match"
+
+    def _show_match(self, numbers: range) -> bool:
+        sought = self._sought.lower()
+        found = next((number for number in numbers if sought in self._scrollback[number].lower()), None)
+        if found is not None:
+            self._match = found
+            self._top = min(self._moved((found, 0), -(self._room[1] // 3)), self._last_top())
+        return found is not None
+
+    def _grown(self) -> None:
+        log = self._scrollback
+        if self._searching_from is not None:
+            self._search_back(self._searching_from)
+        elif self._rewinding:
+            self._top = (log.first, 0)
+            self._rewinding = log.has_earlier and len(log.lines) < MOST_LINES
+            log.ask_for_earlier()
+        self.redraw()
+
+    def _rows(self, number: int) -> list[Line]:
+        text = self._scrollback[number]
+        ink = Ink.BAD if _BAD.search(text) else Ink.WARN if _WARNING.search(text) else Ink.TEXT
+        found = Ink.BADGE | (Ink.WARN if number == self._match else Ink.ACCENT)
+        parts = re.split(f"(?i)({re.escape(self._sought)})", text) if self._sought else [text]
+        line = [(part, found if index % 2 else ink) for index, part in enumerate(parts)]
+        return list(wrap(line, self._room[0])) or [()] if self._wraps else [skip(line, self._left)]
+
+    def _last_top(self) -> _Place:
+        return self._moved((self._scrollback.end, 0), -self._room[1])
+
+    def _moved(self, place: _Place, distance: int) -> _Place:
+        log = self._scrollback
+        number, row = max(log.first, min(place[0], log.end)), place[1] + distance
+        while row < 0 and number > log.first:
+            number -= 1
+            row += len(self._rows(number))
+        while number < log.end and row >= (count := len(self._rows(number))):
+            number, row = number + 1, row - count
+        return number, max(0, row)
