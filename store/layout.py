@@ -10,6 +10,7 @@ STATE = ".agent-console"
 DATABASE = f"{STATE}/console.db"
 MAILBOXES = f"{STATE}/mailboxes"
 LOGS = f"{STATE}/logs"
+MONITOR_LOG = f"{STATE}/monitor.log"
 RUNS = f"{STATE}/runs"
 
 _STATUS_FOLDERS = ("available", "claimed", "blocked", "needs_input", "done", "failed", "failures")
@@ -97,4 +98,6 @@ def agent_id_fault(agent_id: str) -> str | None:
         return "an agent id has only letters, digits, '.', '_' and '-', and begins with a letter or digit"
     if agent_id.upper().startswith(("REV-", "INC-")):
         return "an agent id may not begin with REV- or INC-, which name sessions and incidents"
+    if agent_id in ("operator", "monitor"):
+        return "an agent id may not be 'operator' or 'monitor', which name the other parties of a review"
     return None

@@ -1,0 +1,161 @@
+"""Every operator action, declared once. Footer, help, palette and command line derive from this."""
+
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from console.actions import agents, incidents, monitors, resume, reviews, tasks
+from console.actions.model import Action, Desk, Input, Outcome, Request
+from console.fleet.views import AgentView, MonitorView, TaskView
+from store.errors import UserError
+from store.records.cases import Incident
+from store.text import one_line
+
+
+def _says(effect: str) -> Callable[[Desk, Any], str]:
+    return lambda desk, subject: effect
+
+
+_DECLARED = (
+    Action(
+        name="resume",
+        key="r",
+        label="Resume",
+        help="resume agents, and wait until they are really back",
+        subject=AgentView,
+        objection=resume.objection,
+        effect=resume.effect,
+        perform=resume.perform,
+        needs=resume.needs,
+        takes_several=True,
+    ),
+    Action(
+        name="assign-reviewer",
+        key="a",
+        label="Assign reviewer",
+        help="give a stuck agent a reviewer, opening a review if it has none",
+        subject=AgentView,
+        objection=reviews.assign_objection,
+        effect=reviews.assign_effect,
+        perform=reviews.assign_reviewer,
+        needs=lambda view: Input.REVIEWER,
+    ),
+    Action(
+        name="verdict",
+        key="v",
+        label="Verdict",
+        help="give the verdict of a review yourself",
+        subject=AgentView,
+        objection=reviews.verdict_objection,
+        effect=_says("A resume takes effect under its conditions; a block suspends the agent."),
+        perform=reviews.move,
+        needs=lambda view: Input.VERDICT,
+    ),
+    Action(
+        name="start",
+        key="s",
+        label="Start",
+        help="start stopped agents",
+        subject=AgentView,
+        objection=agents.start_objection,
+        effect=_says("The monitor starts it."),
+        perform=agents.start,
+        takes_several=True,
+    ),
+    Action(
+        name="stop",
+        key="x",
+        label="Stop",
+        help="stop agents and all their descendants",
+        subject=AgentView,
+        objection=agents.stop_objection,
+        effect=agents.stop_effect,
+        perform=agents.stop,
+        takes_several=True,
+    ),
+    Action(
+        name="restart",
+        key="R",
+        label="Restart",
+        help="stop agents and start them again; this is no crash",
+        subject=AgentView,
+        objection=agents.restart_objection,
+        effect=_says("The monitor stops it and starts it again. This counts as no crash."),
+        perform=agents.restart,
+        takes_several=True,
+    ),
+    Action(
+        name="forget",
+        key="D",
+        label="Forget",
+        help="take agents that are gone for good off the table",
+        subject=AgentView,
+        objection=agents.forget_objection,
+        effect=_says("Takes it off the table and closes its incident. Its history stays."),
+        perform=agents.forget,
+        takes_several=True,
+    ),
+    Action(
+        name="ack",
+        key="A",
+        label="Acknowledge",
+        help="acknowledge incidents, which stops their reminders",
+        subject=Incident,
+        objection=incidents.ack_objection,
+        effect=_says("Its reminders stop. It stays open until the agent is back."),
+        perform=incidents.ack,
+        takes_several=True,
+    ),
+    Action(
+        name="close",
+        key="c",
+        label="Close",
+        help="close incidents without resuming their agents",
+        subject=Incident,
+        objection=incidents.close_objection,
+        effect=_says("Closes it. This does not resume the agent."),
+        perform=incidents.close,
+        takes_several=True,
+    ),
+    Action(
+        name="reply",
+        key="e",
+        label="Reply",
+        help="answer a blocked or needs_input task, and make it available",
+        subject=TaskView,
+        objection=tasks.objection,
+        effect=tasks.effect,
+        perform=tasks.reply,
+        needs=lambda view: Input.TEXT,
+    ),
+    Action(
+        name="start-monitor",
+        key="M",
+        label="Start monitor",
+        help="start this host's monitor in the background",
+        subject=MonitorView,
+        objection=monitors.start_objection,
+        effect=_says("Runs `agent-console monitor --detach`, which outlives this terminal."),
+        perform=monitors.start,
+    ),
+)
+ACTIONS = {action.name: action for action in _DECLARED}
+
+
+def perform(desk: Desk, action: Action, request: Request) -> Iterator[Outcome]:
+    """Blocks while it waits. A refusal of the whole request is raised as a UserError."""
+    prepare(desk)
+    yield from action.perform(desk, replace(request, reason=one_line(request.reason or "", 500) or None))
+
+
+def prepare(desk: Desk) -> None:
+    """Make sure that this is an operator who may write, and that what they act on is current."""
+    if agent_id := os.environ.get("AGENT_CONSOLE_AGENT"):
+        raise UserError(
+            f"operator actions are refused to agents, and AGENT_CONSOLE_AGENT names {one_line(agent_id, 70)}. "
+            "Ask an operator, or unset it if you are one."
+        )
+    with desk.turn:
+        desk.ingest.workspace.prepare_to_write()
+        desk.ingest.everything()

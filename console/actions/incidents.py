@@ -1,0 +1,77 @@
+"""Acknowledging and closing incidents."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from console.actions import steps
+from console.actions.model import DONE, Desk, Outcome, Request
+from console.ingest.observed import is_flagged
+from console.rules.resuming import pardoned
+from console.transitions.incidents import close_incident
+from console.transitions.journal import because, record
+from store.errors import UserError
+from store.records.agents import Agent
+from store.records.cases import Incident
+from store.records.entries import Task
+from store.records.vocabulary import IncidentStatus, Kind, TaskStatus
+from store.transaction import Transaction
+
+
+def ack_objection(incident: Incident) -> str | None:
+    return None if incident.status is IncidentStatus.OPEN else f"{incident.id} is already {incident.status}"
+
+
+def close_objection(incident: Incident) -> str | None:
+    return None if incident.is_open else f"{incident.id} is already closed"
+
+
+def ack(desk: Desk, request: Request) -> Iterator[Outcome]:
+    def acknowledge(tx: Transaction, incident: Incident) -> str:
+        tx.put(replace(incident, status=IncidentStatus.ACKNOWLEDGED, acknowledged_by=desk.actor))
+        record(
+            tx, "ack", incident.agent_id, desk.actor, f"acknowledged {incident.id}{because(request.reason)}"
+        )
+        return f"{incident.id} is acknowledged; its reminders stop"
+
+    return _each(desk, request, ack_objection, acknowledge)
+
+
+def close(desk: Desk, request: Request) -> Iterator[Outcome]:
+    def close_one(tx: Transaction, incident: Incident) -> str:
+        close_incident(tx, incident.id, desk.actor, f"closed by {desk.actor}{because(request.reason)}")
+        agent = tx.fleet.agents.get(incident.agent_id)
+        if agent is None or agent.suspension is None:
+            return f"{incident.id} is closed"
+        if agent.kind is Kind.OBSERVED and not _files_still_say_so(tx, agent):
+            tx.put(pardoned(agent))
+            return f"{incident.id} is closed, and the alarm on {agent.id} with it"
+        return f"{incident.id} is closed. {agent.id} stays suspended until it is resumed"
+
+    return _each(desk, request, close_objection, close_one)
+
+
+def _files_still_say_so(tx: Transaction, agent: Agent) -> bool:
+    tasks = (file.entry for file in tx.fleet.files.values() if isinstance(file.entry, Task))
+    has_task = any(task.crashed_agent == agent.id and task.status is TaskStatus.BLOCKED for task in tasks)
+    return has_task or is_flagged(tx, agent)
+
+
+def _each(
+    desk: Desk,
+    request: Request,
+    objection: Callable[[Incident], str | None],
+    change: Callable[[Transaction, Incident], str],
+) -> Iterator[Outcome]:
+    for name in request.targets:
+        try:
+            with desk.ingest.workspace.store.write() as tx:
+                incident = tx.fleet.incidents.get(name.upper())
+                if incident is None:
+                    raise steps.not_found("incident", name, (), "incidents")
+                if refusal := objection(incident):
+                    raise UserError(refusal)
+                message = change(tx, incident)
+        except UserError as error:
+            yield Outcome(name, error.exit_code, str(error))
+        else:
+            yield Outcome(incident.id, DONE, message)

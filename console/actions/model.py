@@ -1,0 +1,84 @@
+"""What an operator action is made of."""
+
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from datetime import timedelta
+from enum import Enum
+from typing import Any
+
+from console.fleet.views import AgentView, MonitorView, TaskView
+from console.ingest.ingest import Ingest
+from store.records.cases import Incident
+from store.records.reports import Argument
+from store.records.vocabulary import Phase
+
+DONE, FAILED, UNVERIFIED = 0, 1, 5
+Subject = AgentView | Incident | TaskView | MonitorView
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    targets: tuple[str, ...] = ()
+    """Ids of agents, incidents or tasks. Review actions take an agent's or a session's."""
+    reason: str | None = None
+    force: bool = False
+    text: str = ""
+    """A reply."""
+    title: str | None = None
+    """The task's title as the operator saw it, since task ids get reused."""
+    reviewer: str | None = None
+    """An agent's id or `operator`; None for the best eligible one."""
+    phase: Phase = Phase.SYNTHESIS
+    argument: Argument = Argument()
+    timeout: timedelta = timedelta(seconds=150)
+    wait: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    target: str
+    code: int
+    """As the exit code: 0 done, 1 failed or refused, 4 no such thing, 5 accepted but not verified."""
+    message: str
+    final: bool = True
+    """False for word on the way; the target's final outcome follows."""
+    session_id: str | None = None
+    reviewer_id: str | None = None
+
+
+@dataclass(frozen=True)
+class Desk:
+    """Where an operator acts."""
+
+    ingest: Ingest
+    actor: str
+    turn: threading.RLock = field(default_factory=threading.RLock)
+    """Held while ingesting, when other threads share the ingest."""
+    cancel: threading.Event = field(default_factory=threading.Event)
+    """Set to give up waiting. What was committed stands."""
+
+
+class Input(Enum):
+    """What the operator must supply besides the target."""
+
+    REASON = "reason"
+    TEXT = "text"
+    REVIEWER = "reviewer"
+    VERDICT = "verdict"
+
+
+@dataclass(frozen=True, slots=True)
+class Action:
+    name: str
+    key: str
+    label: str
+    help: str
+    subject: type[Subject]
+    objection: Callable[[Any], str | None]
+    """Why it is not available for this subject, or None. It is checked again when it is performed."""
+    effect: Callable[[Desk, Any], str]
+    """One sentence for the confirmation: what will happen to this subject, and what will run."""
+    perform: Callable[[Desk, Request], Iterator[Outcome]]
+    needs: Callable[[Any], Input | None] = lambda subject: None
+    takes_several: bool = False

@@ -1,0 +1,111 @@
+"""Assigning a reviewer, and the operator's own moves in a review."""
+
+from collections.abc import Iterator
+
+from console.actions import steps
+from console.actions.model import DONE, UNVERIFIED, Desk, Outcome, Request
+from console.fleet.standing import candidates_for, open_review_of
+from console.fleet.views import AgentView
+from console.fleet.wording import spell_state
+from console.rules.reviewers import Candidate
+from console.rules.stuck import evidence_of, stuck_of
+from console.transitions.reviews import assign, make_move, open_review
+from store.errors import UserError
+from store.records.cases import OPERATOR, Review
+from store.records.vocabulary import State
+from store.replica import Replica
+from store.transaction import Transaction
+
+
+def assign_objection(view: AgentView) -> str | None:
+    if view.review or view.state is State.STUCK:
+        return None
+    return f"{view.id} is {spell_state(view.state)}; only an agent that is stuck or in review gets a reviewer"
+
+
+def verdict_objection(view: AgentView) -> str | None:
+    return None if view.review else f"{view.id} has no open review"
+
+
+def assign_effect(desk: Desk, view: AgentView) -> str:
+    return f"Hands {view.review.id} to that reviewer." if view.review else "Holds it and opens a review."
+
+
+def assign_reviewer(desk: Desk, request: Request) -> Iterator[Outcome]:
+    with desk.ingest.workspace.store.write() as tx:
+        target = request.targets[0]
+        if is_session_id(target) and not (named := find_review(tx.fleet, target)).is_open:
+            raise UserError(f"{named.id} is already {named.phase}")
+        agent_id = find_review(tx.fleet, target).agent_id if is_session_id(target) else target
+        view = steps.checked(tx, agent_id, assign_objection)
+        reviewer, review = _choose(tx, view, request), view.review
+        if review is None:
+            stuck = stuck_of(view.agent, tx.now, view.policy)
+            assert stuck is not None
+            evidence = evidence_of(stuck, view.agent, view.policy, tx.now)
+            review = open_review(tx, view.agent, stuck.reason, evidence, desk.actor, reviewer)
+        if reviewer:
+            review = assign(tx, review, reviewer, desk.actor, request.reason)
+    steps.catch_up(desk, sweep=False)
+    code, message = DONE, f"{reviewer} now reviews {agent_id} in {review.id}"
+    if reviewer is None:
+        message = f"{review.id} is open on {agent_id}, and escalated: no reviewer is eligible"
+    elif view.agent.is_supervised and (why := steps.no_monitor(desk, view.agent.host)):
+        code, message = UNVERIFIED, f"{message}, but {why}"
+    yield Outcome(agent_id, code, message, session_id=review.id, reviewer_id=reviewer)
+
+
+def move(desk: Desk, request: Request) -> Iterator[Outcome]:
+    with desk.ingest.workspace.store.write() as tx:
+        review = find_review(tx.fleet, request.targets[0])
+        review = make_move(tx, review, OPERATOR, desk.actor, request.phase, request.argument)
+        agent = tx.fleet.agents[review.agent_id]
+    steps.catch_up(desk, sweep=False)
+    code, message = DONE, f"{review.id} now awaits the {review.stage}"
+    if review.verdict:
+        fate = "is suspended" if agent.suspension else "cools down first" if agent.pause else "resumes"
+        message = f"{review.id} is resolved: " + (
+            "the verdict is advice" if review.advisory else f"{agent.id} {fate}"
+        )
+        if agent.is_supervised and (why := steps.no_monitor(desk, agent.host)):
+            code, message = UNVERIFIED, f"{message}, but {why}"
+    yield Outcome(review.agent_id, code, message, session_id=review.id, reviewer_id=review.reviewer_id)
+
+
+def is_session_id(name: str) -> bool:
+    return name.upper().startswith("REV-")
+
+
+def find_review(fleet: Replica, name: str) -> Review:
+    """By its id, or by that of the agent that it is open on."""
+    agent = fleet.agents.get(name)
+    review = open_review_of(fleet, agent) if agent else fleet.reviews.get(name.upper())
+    if review is None:
+        raise steps.not_found("open session for" if agent else "session", name, (), "reviews")
+    return review
+
+
+def _choose(tx: Transaction, view: AgentView, request: Request) -> str | None:
+    if request.reviewer == OPERATOR:
+        return OPERATOR
+    if request.reviewer is not None:
+        steps.find_agent(tx.fleet, request.reviewer)
+    candidates = candidates_for(tx.fleet, view.agent, tx.host, tx.now, also=request.reviewer)
+    if request.reviewer is None:
+        return _best(candidates, view)
+    chosen = next(candidate for candidate in candidates if candidate.agent_id == request.reviewer)
+    if chosen.objection and not (chosen.overridable and request.force and request.reason):
+        step = "To override that, give --force and --reason TEXT." if chosen.overridable else "Name another."
+        raise UserError(f"{chosen.agent_id} cannot review {view.id}: {chosen.objection}. {step}")
+    return chosen.agent_id
+
+
+def _best(candidates: list[Candidate], view: AgentView) -> str | None:
+    best = next((candidate.agent_id for candidate in candidates if candidate.objection is None), None)
+    if best is None and view.review:
+        reasons = "; ".join(f"{candidate.agent_id}: {candidate.objection}" for candidate in candidates[:3])
+        raise UserError(
+            f"no reviewer is eligible{f' ({reasons})' if reasons else ''}. "
+            f"Name `operator`, or give the verdict with `agent-console review synthesis {view.review.id}`."
+        )
+    return best

@@ -1,0 +1,162 @@
+"""Does a committed job. Each can be done again, so a kill at any point neither loses nor doubles it."""
+
+import os
+import shlex
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from datetime import timedelta
+
+from console.config.model import Config
+from console.config.variables import agent_environment
+from console.effects.locks import lock_path, locked
+from console.effects.resume_command import resume_command_of
+from console.external import run_command
+from console.fleet.briefs import analyst_brief, incident_facts, resolution_text
+from console.ingest.files import has_arrived
+from console.transitions.journal import order, record
+from console.transitions.recovery import finish_resume_job
+from console.workspace import Workspace
+from store import layout
+from store.errors import DatabaseAwayError, NotFoundError, UserError
+from store.records.hosts import Job, JobKind
+from store.transaction import Transaction
+from store.workspace import changes
+from store.workspace.changes import Written
+from store.workspace.crash_history import clear_agent
+
+Conclusion = Callable[[Transaction], Written | None]
+"""What to store once the work is done."""
+
+_RESUME_TIMEOUT = timedelta(minutes=1)
+_LONGEST_RETRY = timedelta(minutes=1)
+_TRIED_ONCE = (JobKind.RESUME, JobKind.REPLY, JobKind.ANALYSE)
+
+
+class JobRunner:
+    def __init__(self, workspace: Workspace, config: Config, cancel: threading.Event | None = None) -> None:
+        self._workspace = workspace
+        self._root, self._fleet = workspace.root, workspace.fleet
+        self._config = config
+        self._cancel = cancel or threading.Event()
+
+    def run(self, job_id: str) -> None:
+        """Does nothing if another process is at it. A failure is stored, not raised."""
+        store, lock = self._workspace.store, f"job-{job_id}"
+        with locked(self._root, lock) as is_ours:
+            if not is_ours:
+                return
+            store.refresh()
+            if (job := self._fleet.jobs.get(job_id)) and not job.awaits:
+                self._run(job)
+            if (left := self._fleet.jobs.get(job_id)) is None or left.awaits:
+                with suppress(OSError):
+                    lock_path(self._root, lock).unlink()
+
+    def _run(self, job: Job) -> None:
+        try:
+            conclude: Conclusion = getattr(self, f"_{job.kind}")(job)
+        except DatabaseAwayError:
+            raise
+        except UserError as error:
+            if not self._cancel.is_set():
+                with self._workspace.store.write() as tx:
+                    _fail(tx, job, error)
+            return
+        with self._workspace.store.write() as tx:
+            written = conclude(tx)
+            awaits = (
+                written.path if written and written.pushed and not has_arrived(tx, written.path) else None
+            )
+            tx.put(replace(job, awaits=awaits, gone=awaits is None, error=None))
+
+    def _resume(self, job: Job) -> Conclusion:
+        agent = self._fleet.agents.get(job.subject)
+        if agent is None or agent.resume is None:
+            return lambda tx: None
+        if command := resume_command_of(agent, self._workspace.host, self._root):
+            env = agent_environment(self._config, None, os.environ)
+            ran = run_command(command, cwd=self._root, env=env, timeout=_RESUME_TIMEOUT, cancel=self._cancel)
+            if not ran.ok:
+                raise UserError(f"`{shlex.join(command)}` failed: {ran.problem}")
+            outcome = f"ran `{shlex.join(command)}`"
+        else:
+            cleared = clear_agent(self._root, agent.id)
+            did = "cleared its entry" if cleared else "found no entry to clear"
+            outcome = f"{did} in {layout.CRASH_HISTORY}; the orchestrator may need a restart to notice"
+        return lambda tx: finish_resume_job(tx, job.subject, job.actor, None, outcome)
+
+    def _reply(self, job: Job) -> Conclusion:
+        written = changes.reply_to_task(self._root, job.subject, job.text, job.title)
+        return lambda tx: written
+
+    def _write_task(self, job: Job) -> Conclusion:
+        written = changes.write_crash_task(self._root, incident_facts(self._workspace, job.subject))
+
+        def conclude(tx: Transaction) -> Written:
+            incident = replace(tx.fleet.incidents[job.subject], task=written.path)
+            tx.put(incident)
+            if incident.wound_up:
+                order(tx, JobKind.FINISH_TASK, job.host, incident.id)
+            return written
+
+        return conclude
+
+    def _finish_task(self, job: Job) -> Conclusion:
+        written = changes.finish_crash_task(self._root, incident_facts(self._workspace, job.subject))
+        return lambda tx: written
+
+    def _write_report(self, job: Job) -> Conclusion:
+        written = changes.write_report(self._root, incident_facts(self._workspace, job.subject))
+
+        def conclude(tx: Transaction) -> Written:
+            tx.put(replace(tx.fleet.incidents[job.subject], report=written.path))
+            if self._config.analyst_command:
+                order(tx, JobKind.ANALYSE, job.host, job.subject)
+            return written
+
+        return conclude
+
+    def _analyse(self, job: Job) -> Conclusion:
+        report, config = self._fleet.incidents[job.subject].report, self._config
+        if report is None or not config.analyst_command:
+            return lambda tx: None
+        ran = run_command(
+            config.analyst_command,
+            stdin=analyst_brief(self._workspace, job.subject),
+            env=agent_environment(config, None, os.environ),
+            timeout=config.analyst_timeout,
+            cancel=self._cancel,
+        )
+        if not ran.ok:
+            raise UserError(f"analyst_command failed: {ran.problem}")
+        written = changes.add_analysis(self._root, report, ran.stdout, config.language)
+        return lambda tx: written
+
+    def _archive_report(self, job: Job) -> Conclusion:
+        written = changes.archive_report(self._root, self._fleet.incidents[job.subject].report or "")
+
+        def conclude(tx: Transaction) -> Written:
+            tx.put(replace(tx.fleet.incidents[job.subject], report=written.path))
+            return written
+
+        return conclude
+
+    def _write_resolution(self, job: Job) -> Conclusion:
+        review = self._fleet.reviews[job.subject]
+        text = resolution_text(self._workspace, review)
+        written = changes.write_resolution(self._root, review.id, review.opened_at, text)
+        return lambda tx: written
+
+
+def _fail(tx: Transaction, job: Job, error: UserError) -> None:
+    if job.kind not in _TRIED_ONCE and not isinstance(error, NotFoundError):
+        delay = min(timedelta(seconds=2 ** min(job.attempts, 10)), _LONGEST_RETRY)
+        tx.put(replace(job, attempts=job.attempts + 1, error=str(error), due_at=tx.now + delay))
+        return
+    tx.put(replace(job, error=str(error), gone=True))
+    if job.kind is JobKind.RESUME:
+        finish_resume_job(tx, job.subject, job.actor, str(error), "")
+    else:
+        record(tx, f"{job.kind}_failed", None, job.actor, f"{job.subject}: {error}")

@@ -1,0 +1,62 @@
+"""What is read on demand, about one agent, incident or review."""
+
+from pathlib import Path
+
+from console.fleet.views import AgentHistory, AgentView, ReviewDetail
+from console.fleet.wording import current_diagnosis
+from console.workspace import Workspace
+from store import layout
+from store.queries import history, stored_text
+from store.records.agents import Agent
+from store.records.cases import Incident, Review
+from store.records.history import Crash, Event, Message, Note, Sample
+from store.records.hosts import file_key
+
+_SEEN_BEFORE = 3
+
+
+def agent_history(workspace: Workspace, view: AgentView) -> AgentHistory:
+    store, agent, diagnosis = workspace.store, view.agent, current_diagnosis(view)
+    topic = view.review.reason if view.review else diagnosis.cause if diagnosis else view.reason
+    return AgentHistory(
+        tuple(history(store, Crash, 20, agent_id=agent.id)),
+        tuple(history(store, Sample, 120, agent_id=agent.id)),
+        tuple(history(store, Event, 50, agent_id=agent.id)),
+        seen_before(workspace, topic) if topic else (),
+    )
+
+
+def review_detail(workspace: Workspace, review: Review) -> ReviewDetail:
+    messages = history(workspace.store, Message, None, session_id=review.id)
+    return ReviewDetail(tuple(messages), seen_before(workspace, review.reason, review.id))
+
+
+def seen_before(workspace: Workspace, topic: str, case_id: str | None = None) -> tuple[Note, ...]:
+    """How the same trouble ended at other times, the latest first."""
+    fixes = history(workspace.store, Note, _SEEN_BEFORE + 1, topic=str(topic), is_fix=True)
+    others = [fix for fix in fixes if case_id is None or case_id not in (fix.session_id, fix.incident_id)]
+    return tuple(reversed(others))[:_SEEN_BEFORE]
+
+
+def crashes_of(workspace: Workspace, incident: Incident) -> list[Crash]:
+    if not incident.crash_count:
+        return []
+    limit = min(incident.crash_count, 10)
+    return history(
+        workspace.store, Crash, limit, incident.opened_at, agent_id=incident.agent_id, counted=True
+    )
+
+
+def log_path_of(agent: Agent) -> str:
+    return f"{layout.LOGS if agent.is_supervised else layout.OBSERVED_LOGS}/{agent.id}.log"
+
+
+def log_of(workspace: Workspace, agent: Agent) -> Path | str:
+    """The file, if it is on this host. Else the stored text: its recent tail, or that of its last crash."""
+    path = workspace.root / log_path_of(agent)
+    is_local = agent.host == workspace.store.host
+    if is_local and path.exists():
+        return path
+    text = stored_text(workspace.store, file_key(agent.host, log_path_of(agent)))
+    crashes = history(workspace.store, Crash, 1, agent_id=agent.id)
+    return text or (crashes[0].log_tail if crashes else path if is_local else "")

@@ -1,0 +1,66 @@
+"""How the console's own machinery is doing: its monitors, and whatever it could not read, write or send."""
+
+from collections.abc import Collection, Iterable, Mapping
+from datetime import datetime
+
+from console.fleet.views import MonitorState, MonitorView, Problem
+from console.fleet.wording import counted
+from console.rules.state import is_monitored
+from store import layout
+from store.records.hosts import File, Host, JobKind, Notice
+from store.replica import Replica
+
+
+def monitors_of(
+    fleet: Replica, here: str, with_agents: Collection[str], now: datetime
+) -> tuple[MonitorView, ...]:
+    """This host's first."""
+    views = []
+    for name in (here, *sorted({*fleet.hosts, *with_agents} - {here})):
+        host = fleet.hosts.get(name) or Host(name)
+        state = MonitorState.RUNNING
+        if not is_monitored(host, now):
+            state = MonitorState.STOPPED if host.monitor_pid is None else MonitorState.SILENT
+        is_needed = state is MonitorState.SILENT or name in with_agents or host.notifies
+        is_missed = state is not MonitorState.RUNNING and is_needed
+        views.append(MonitorView(name, state, host.last_pass_at, host.last_acted_at, is_missed, name == here))
+    return tuple(views)
+
+
+def warnings_of(
+    fleet: Replica, bad_files: Iterable[File], caveats: Mapping[str, str], now: datetime
+) -> tuple[Problem, ...]:
+    def on(host: str) -> str:
+        return f" (on {host})" if len(fleet.hosts) > 1 else ""
+
+    warnings = [
+        Problem(file.path, f"{file.problem}{on(file.host)}")
+        for file in bad_files
+        if file.problem_until is None or now < file.problem_until
+    ]
+    warnings += [Problem(layout.CONFIG, f"{agent_id}: {caveat}") for agent_id, caveat in caveats.items()]
+    warnings += [Problem("monitor", f"{h.problem}{on(h.name)}") for h in fleet.hosts.values() if h.problem]
+    for job in fleet.jobs.values():
+        if job.error:
+            warnings.append(Problem(job.subject, f"{job.error} It is being retried."))
+        elif job.awaits and job.kind is not JobKind.REPLY:
+            warnings.append(
+                Problem(job.awaits, "pending: pushed upstream, and not yet synced to the workspace")
+            )
+    return (*sorted(warnings, key=lambda w: (w.path, w.message)), *_undelivered(fleet.notices.values()))
+
+
+def _undelivered(notices: Iterable[Notice]) -> list[Problem]:
+    by_channel: dict[str, list[Notice]] = {}
+    for notice in notices:
+        if notice.error:
+            by_channel.setdefault(notice.channel, []).append(notice)
+    warnings = []
+    for channel, failed in sorted(by_channel.items()):
+        latest = max(failed, key=lambda notice: notice.created_at)
+        step = "It is being retried." if latest.due_at else "Then run `agent-console monitor reload`."
+        cause = (latest.error or "").rstrip(".")
+        warnings.append(
+            Problem(f"notify: {channel}", f"{counted(len(failed), 'notice')} undelivered: {cause}. {step}")
+        )
+    return warnings

@@ -1,0 +1,57 @@
+"""Feeds the rules from the replica."""
+
+from datetime import datetime
+
+from console.fleet.views import AgentView
+from console.rules.reviewers import Candidate, rank_candidates
+from console.rules.state import Standing, is_monitored, standing_of
+from console.rules.vitals import margin_of
+from store.records.agents import Agent
+from store.records.cases import Review
+from store.replica import Replica
+
+
+def open_review_of(fleet: Replica, agent: Agent) -> Review | None:
+    return fleet.open_reviews.get(agent.session_id) if agent.session_id else None
+
+
+def standing_in(fleet: Replica, agent: Agent, viewer: str, now: datetime) -> Standing:
+    """As seen from the host `viewer`, which can read its own files but no other host's."""
+    blind_since = None
+    if agent.host != viewer or agent.is_supervised:
+        host = fleet.hosts.get(agent.host)
+        if not is_monitored(host, now):
+            blind_since = (host and host.last_pass_at) or agent.first_seen
+    return standing_of(agent, open_review_of(fleet, agent), blind_since, now, fleet.policy_of(agent))
+
+
+def candidates_for(
+    fleet: Replica, agent: Agent, viewer: str, now: datetime, everyone: bool = False, also: str | None = None
+) -> list[Candidate]:
+    """Those that have offered to review, or with `everyone` the whole fleet."""
+    peers = (
+        (peer, standing_in(fleet, peer, viewer, now), fleet.policy_of(peer))
+        for peer in fleet.agents.values()
+        if everyone
+        or peer.id == also
+        or peer.offers_reviews
+        or (peer.setup and peer.setup.has_review_command)
+    )
+    return rank_candidates(agent, peers, fleet.reviews.values(), now, fleet.policy_of(agent))
+
+
+def agent_view(fleet: Replica, agent: Agent, viewer: str, now: datetime) -> AgentView:
+    """All but what it blocks, which takes the whole fleet to tell."""
+    standing, policy = standing_in(fleet, agent, viewer, now), fleet.policy_of(agent)
+    return AgentView(
+        agent,
+        policy,
+        standing.state,
+        standing.reason,
+        standing.since,
+        standing.needs_attention,
+        standing.until,
+        standing.why,
+        margin_of(agent.vitals, policy),
+        review=open_review_of(fleet, agent),
+    )

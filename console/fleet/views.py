@@ -1,0 +1,176 @@
+"""The fleet as the console and the commands show it. Light to import."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+
+from store.records.agents import Agent
+from store.records.cases import Incident, Review
+from store.records.entries import Document, Task
+from store.records.history import Crash, Event, Message, Note, Sample
+from store.records.policy import Policy
+from store.records.vocabulary import Margin, Reason, State, TaskStatus
+
+_PRECEDENCE = {state: rank for rank, state in enumerate(State)}
+_TASK_ORDER = {
+    TaskStatus.NEEDS_INPUT: 0,
+    TaskStatus.BLOCKED: 1,
+    TaskStatus.FAILED: 2,
+    TaskStatus.CLAIMED: 3,
+    TaskStatus.AVAILABLE: 4,
+    TaskStatus.DONE: 5,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class AgentView:
+    agent: Agent
+    policy: Policy
+    state: State
+    reason: Reason | None
+    since: datetime
+    needs_attention: bool
+    until: datetime | None = None
+    """When it is restarted, or its pause ends."""
+    why: str | None = None
+    """The evidence for a state that the agent's own fields do not explain."""
+    margin: Margin | None = None
+    blocks: tuple[str, ...] = ()
+    review: Review | None = None
+    """Its open review."""
+
+    @property
+    def id(self) -> str:
+        return self.agent.id
+
+    @property
+    def order(self) -> tuple[bool, int, float, str]:
+        """Problems first, oldest on top. Other rows go by name, so that they hold still."""
+        age = self.since.timestamp() if self.needs_attention else 0.0
+        rank = _PRECEDENCE[State.WORKING if self.state is State.IDLE else self.state]
+        return not self.needs_attention, rank, age, self.agent.id
+
+
+@dataclass(frozen=True, slots=True)
+class TaskView:
+    """One per id, at its furthest stage."""
+
+    task: Task
+    host: str
+    path: str
+    also_in: tuple[str, ...] = ()
+    waits_on: tuple[str, ...] = ()
+    """Its dependencies that are not done."""
+    waited_on_by: tuple[str, ...] = ()
+    failures: tuple[str, ...] = ()
+    """The paths of its failure notes."""
+    pending: bool = False
+    """Our reply is on its way, and has not yet arrived in the workspace."""
+
+    @property
+    def id(self) -> str:
+        return self.task.id
+
+    @property
+    def order(self) -> tuple[int, int, str]:
+        priority = self.task.priority
+        return _TASK_ORDER[self.task.status], 1_000_000 if priority is None else priority, self.task.id
+
+
+@dataclass(frozen=True, slots=True)
+class DocumentView:
+    """A thread, fact or review resolution."""
+
+    document: Document
+    host: str
+    path: str
+
+
+@dataclass(frozen=True, slots=True)
+class ReviewView:
+    review: Review
+    turn: str | None
+    """Who is to move: an agent's id, or `operator`."""
+    deadline: datetime | None
+    """When the monitor steps in."""
+
+    @property
+    def id(self) -> str:
+        return self.review.id
+
+
+class MonitorState(StrEnum):
+    RUNNING = "running"
+    SILENT = "silent"
+    STOPPED = "stopped"
+
+
+@dataclass(frozen=True, slots=True)
+class MonitorView:
+    host: str
+    state: MonitorState
+    last_pass_at: datetime | None
+    last_acted_at: datetime | None
+    needs_attention: bool
+    """It should be running, and is not."""
+    is_local: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """A warning: a bad file, a refused mailbox line, an undelivered notice."""
+
+    path: str
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    states: Mapping[State, int] = field(default_factory=dict)
+    needing_attention: int = 0
+    monitors: tuple[MonitorView, ...] = ()
+    warnings: tuple[Problem, ...] = ()
+    several_hosts: bool = False
+    is_workspace: bool = True
+    read_only: str | None = None
+    """Why actions are refused."""
+    stale: str | None = None
+    """Why this is the last known view and not the current one."""
+
+
+@dataclass(frozen=True, slots=True)
+class Update:
+    """What changed since the previous update, by a stable key; None means that it is gone."""
+
+    summary: Summary
+    agents: Mapping[str, AgentView | None]
+    tasks: Mapping[str, TaskView | None]
+    documents: Mapping[str, DocumentView | None]
+    incidents: Mapping[str, Incident | None]
+    reviews: Mapping[str, ReviewView | None]
+    events: tuple[tuple[int, Event], ...] = ()
+    """New ones, each with a unique number. The first update has only the latest thousand."""
+
+
+@dataclass(frozen=True, slots=True)
+class AgentHistory:
+    """Each oldest first."""
+
+    crashes: tuple[Crash, ...]
+    samples: tuple[Sample, ...]
+    events: tuple[Event, ...]
+    seen_before: tuple[Note, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class IncidentDetail:
+    report: str
+    """Markdown: the file's text, or a report composed from the evidence when nobody wrote one."""
+    seen_before: tuple[Note, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class ReviewDetail:
+    messages: tuple[Message, ...]
+    seen_before: tuple[Note, ...]

@@ -1,0 +1,136 @@
+"""The fleet in a few words, the same in the console and on the command line. Light to import."""
+
+from datetime import datetime
+
+from console.fleet.views import AgentView
+from console.rules.stuck import evidence_of, stuck_of
+from console.rules.vitals import figures_of
+from store.durations import short_age, spell_duration
+from store.records.agents import Agent, Usage
+from store.records.diagnosis import Diagnosis
+from store.records.reports import Argument, Conditions
+from store.records.vocabulary import Category, Kind, Reason, State
+
+
+def spell_state(state: State) -> str:
+    return state.replace("_", " ")
+
+
+def spell_diagnosis(diagnosis: Diagnosis) -> str:
+    known = diagnosis.category is not Category.UNKNOWN
+    return f"{diagnosis.category}: {diagnosis.cause}" if known else diagnosis.cause
+
+
+def current_diagnosis(view: AgentView) -> Diagnosis | None:
+    """A diagnosis counts only while the trouble that it explains lasts."""
+    agent = view.agent
+    troubled = agent.suspension or agent.crashed_at or agent.incident_id or agent.failing
+    return agent.diagnosis if troubled or view.reason is Reason.PROVIDER_LIMIT else None
+
+
+def headline(view: AgentView, now: datetime) -> str:
+    """Why the agent is in its state, or else what it is doing."""
+    agent, review = view.agent, view.review
+    diagnosis = current_diagnosis(view)
+    cause = spell_diagnosis(diagnosis) if diagnosis else ""
+    left = short_age(view.until - now) if view.until and view.until > now else None
+    match view.state:
+        case State.SUSPENDED:
+            return f"blocked: {diagnosis.cause}" if diagnosis and view.reason is Reason.VERDICT else cause
+        case State.STOPPED:
+            return "stopping" if agent.run else "by request" if view.reason else "finished"
+        case State.ESCALATED if review:
+            return f"{review.escalation}; {review.evidence}"
+        case State.IN_REVIEW if review:
+            return f"{figures_of(agent.vitals)} → {review.reviewer_id}"
+        case State.CRASHED:
+            return f"restart in {left}; {cause}" if left else f"restarted; {cause}" if agent.run else cause
+        case State.PAUSED:
+            what = diagnosis.cause if diagnosis and view.reason is Reason.PROVIDER_LIMIT else "cooldown"
+            return f"{what}; {left} left" if left else f"{what}; due to end"
+        case State.RESUMING if agent.resume:
+            waits = "verifying that it stays up" if agent.is_supervised else "waiting for a sign of life"
+            return view.why or (f"starts in {left}" if left else waits)
+        case State.WAITING:
+            return _waiting_for(view, cause)
+        case State.STUCK if stuck := stuck_of(agent, now, view.policy):
+            return evidence_of(stuck, agent, view.policy, now)
+    task = " ".join(filter(None, (agent.claim.task_id, agent.claim.title))) if agent.claim else None
+    return view.why or (agent.doing if view.state is State.WORKING else None) or task or cause
+
+
+def _waiting_for(view: AgentView, cause: str) -> str:
+    agent = view.agent
+    if view.reason is Reason.PERMISSION:
+        return f"permission for {agent.doing}" if agent.doing else "permission"
+    if view.reason is Reason.NEEDS_INPUT and agent.question:
+        return f"an answer to {agent.question.task_id} {agent.question.title}"
+    if view.reason is Reason.BUDGET:
+        return view.why or "its budget is spent"
+    return cause or "needs a person"
+
+
+def next_steps(view: AgentView) -> tuple[str, ...]:
+    """What the operator should do, the most useful first. Empty when nothing is needed."""
+    agent, diagnosis = view.agent, current_diagnosis(view)
+    fixes = diagnosis.fixes if diagnosis else ()
+    if not view.needs_attention:
+        return ()
+    match view.state:
+        case State.ESCALATED:
+            return ("Assign a reviewer, or give the verdict yourself",)
+        case State.IN_REVIEW:
+            return ("Wait for the verdict, choose another reviewer, or give it yourself",)
+        case State.UNKNOWN if agent.run and agent.run.lost:
+            return ("Check the container engine; the monitor keeps trying",)
+        case State.UNKNOWN:
+            return (f"Start the monitor on {agent.host}: agent-console monitor --detach",)
+        case State.RESUMING if agent.kind is Kind.OBSERVED:
+            return ("Restart its orchestrator, which may not have noticed the resume",)
+        case State.RESUMING:
+            return ("Check that its process is alive, and read its log",)
+        case State.STUCK:
+            return ("Read its log, then resume it or assign a reviewer",)
+        case State.WAITING if view.reason is Reason.NEEDS_INPUT and agent.question:
+            return (f"Reply to {agent.question.task_id}",)
+        case State.WAITING if view.reason is Reason.BUDGET:
+            return ("Resume it to grant the same budget again, or raise the budget first",)
+        case State.WAITING:
+            return fixes or ("Answer it in its own terminal",)
+    return fixes
+
+
+def hold_note(agent: Agent) -> str | None:
+    """How far a hold is really enforced."""
+    if agent.hold is None:
+        return None
+    if agent.is_supervised:
+        return "frozen" if agent.run else "kept from restarting"
+    if agent.kind is Kind.OBSERVED:
+        return "advice only: another orchestrator runs it"
+    return "its hook denies tool calls" if agent.hooked else "not enforced: told by directive only"
+
+
+def spell_conditions(conditions: Conditions) -> tuple[str, ...]:
+    figures = (("max_risk", conditions.max_risk), ("min_coherence", conditions.min_coherence))
+    times = (("cooldown", conditions.cooldown), ("probation", conditions.probation))
+    return (
+        *(f"{name} {value:g}" for name, value in figures if value is not None),
+        *(f"{name} {spell_duration(value)}" for name, value in times if value is not None),
+        *((f"instruction (not enforced): {conditions.instruction}",) if conditions.instruction else ()),
+    )
+
+
+def spell_argument(argument: Argument) -> str:
+    gist = argument.root_cause or argument.reasoning or "; ".join(argument.concerns)
+    parts = (argument.verdict, gist, ", ".join(spell_conditions(argument.conditions)))
+    return "; ".join(part for part in parts if part)
+
+
+def spell_usage(usage: Usage) -> str:
+    parts = (f"{usage.tokens:,} tokens" if usage.tokens else "", f"${usage.cost:.2f}" if usage.cost else "")
+    return ", ".join(filter(None, parts))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}{'es' if noun.endswith('sh') else 's'}"

@@ -1,0 +1,91 @@
+"""Puts a config in force: the host's policy, and the agents that it lists."""
+
+import hashlib
+import socket
+from dataclasses import replace
+
+from console.config.model import AgentConfig, Config
+from console.rules.crashes import stopping
+from console.transitions.recovery import retire
+from store.records.agents import Agent, Setup
+from store.records.hosts import Host
+from store.transaction import Transaction
+
+_REMOVED = "removed from the config"
+
+
+def apply_config(tx: Transaction, config: Config, signature: str, actor: str, by_monitor: bool) -> None:
+    """Only a monitor drops an agent that runs or is in trouble: the file may be missing for a moment."""
+    host = tx.fleet.hosts.get(tx.host) or Host(tx.host)
+    tx.put(
+        replace(
+            host,
+            policy=config.policy,
+            language=config.language,
+            resume_command=config.resume_command,
+            notifies=bool(config.channels),
+            config_signature=signature,
+        )
+    )
+    here = (None, tx.host, socket.gethostname()) if len(tx.fleet.hosts) == 1 else (None, tx.host)
+    for entry in config.agents.values():
+        _enrol(tx, entry, tx.host if entry.host in here else entry.host or tx.host)
+    for agent in list(tx.fleet.agents.values()):
+        listed = config.agents.get(agent.id)
+        if agent.setup is None:
+            continue
+        if agent.host == tx.host and (listed is None or listed.host not in here):
+            if by_monitor or not (agent.run or agent.suspension or agent.hold):
+                _drop(tx, agent, actor)
+        elif listed is None and agent.host not in tx.fleet.hosts:
+            _drop(tx, agent, actor)
+
+
+def _enrol(tx: Transaction, entry: AgentConfig, host: str) -> None:
+    known = tx.fleet.agents.get(entry.id)
+    if known is not None and known.host != tx.host:
+        # Its own host speaks for it. It moves here only when the config says so and nothing runs there.
+        may_move = entry.host is not None and host == tx.host and known.run is None
+        if not may_move and known.host in tx.fleet.hosts:
+            return
+    elif known is not None and host != tx.host and (known.run or known.setup is None):
+        return
+    agent = known or Agent(entry.id, host, tx.now)
+    setup = setup_of(entry)
+    agent = replace(agent, host=host, role=entry.role or agent.role, tags=entry.tags or agent.tags)
+    if setup.launch and not agent.is_supervised:
+        agent = replace(agent, start_at=tx.now, stopped_at=None, observation=None)
+    elif agent.is_supervised and not setup.launch:
+        agent = replace(stopping(agent), start_at=None)
+    tx.put(replace(agent, setup=setup))
+
+
+def _drop(tx: Transaction, agent: Agent, actor: str) -> None:
+    if agent.run:
+        tx.put(replace(stopping(agent), setup=None, start_at=None, stopped_at=tx.now))
+    elif agent.is_supervised or not (agent.has_reported or agent.observation):
+        retire(tx, agent.id, actor, _REMOVED)
+    else:
+        tx.put(replace(agent, setup=None))
+
+
+def retire_if_dropped(tx: Transaction, agent_id: str, actor: str) -> None:
+    """Call when a run has ended: an agent that left the config stays on the table until then."""
+    if tx.fleet.agents[agent_id].setup is None:
+        retire(tx, agent_id, actor, _REMOVED)
+
+
+def setup_of(entry: AgentConfig) -> Setup:
+    launch = None
+    if entry.command or entry.container:
+        how = (entry.command, entry.container, str(entry.cwd), sorted(entry.env.items()), entry.user)
+        launch = hashlib.sha256(repr(how).encode(errors="replace")).hexdigest()[:16]
+    return Setup(
+        launch,
+        entry.container,
+        entry.restart,
+        bool(entry.review_command),
+        entry.resume_command,
+        entry.policy,
+        entry.sets_activity_timeout,
+    )

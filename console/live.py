@@ -1,0 +1,185 @@
+"""The fleet, live, for a console.
+
+It follows files, the database and the clock on its own thread. Its methods block, and some wait for the
+database, so a console calls them from workers and never while it paints.
+"""
+
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+
+from console.actions import catalog
+from console.actions.model import Action, Desk, Outcome, Request, Subject
+from console.config.model import Config
+from console.fleet import briefs, details
+from console.fleet.fleet import Fleet
+from console.fleet.standing import candidates_for
+from console.fleet.views import (
+    AgentHistory,
+    AgentView,
+    IncidentDetail,
+    Problem,
+    ReviewDetail,
+    Summary,
+    Update,
+)
+from console.ingest.ingest import Ingest
+from console.options import Options
+from console.rules.reviewers import Candidate
+from console.rules.state import is_monitored
+from console.wakeups import Wakeups
+from console.workspace import Workspace, operator_name
+from store import layout
+from store.errors import UserError
+from store.queries import events_after, stored_text
+from store.records.cases import Review
+from store.records.history import Event
+from store.records.hosts import file_key
+
+_TICK_SECONDS = 1.0
+_RECENT_EVENTS = 1000
+_UNSAVED = 1 << 60
+"""Events that only this console has seen are numbered from here."""
+
+
+class LiveFleet:
+    def __init__(self, options: Options) -> None:
+        """Raises UserError for a bad config or a database that cannot be used."""
+        self._workspace = workspace = Workspace(options)
+        self.config: Config = workspace.config_or_defaults if workspace.host.monitor_pid else workspace.config
+        self._desk = Desk(Ingest(workspace), operator_name())
+        self._fleet = Fleet(workspace)
+        self._wakeups = Wakeups(workspace)
+        self._summary: Summary | None = None
+        self._events_seen = (-1, 0)
+        self._unsaved_seen: set[Event] = set()
+
+    def start(self, on_update: Callable[[Update], None], on_failure: Callable[[Exception], None]) -> None:
+        """Both are called on our thread, with no lock held. The first update has everything.
+
+        A database that is away is no failure: it shows as `Summary.stale`. A failure is a bug, and the end.
+        """
+
+        def follow() -> None:
+            try:
+                self._follow(on_update)
+            except Exception as error:
+                on_failure(error)
+
+        threading.Thread(target=follow, name="live-fleet", daemon=True).start()
+
+    def stop(self) -> None:
+        """Returns at once. Actions stop waiting; what they committed stands."""
+        self._desk.cancel.set()
+        self._wakeups.ring()
+
+    def now(self) -> datetime:
+        """Does not block."""
+        return self._workspace.now()
+
+    def agent_history(self, view: AgentView) -> AgentHistory:
+        return details.agent_history(self._workspace, view)
+
+    def incident_detail(self, incident_id: str) -> IncidentDetail:
+        return briefs.incident_detail(self._workspace, incident_id)
+
+    def review_detail(self, review: Review) -> ReviewDetail:
+        return details.review_detail(self._workspace, review)
+
+    def text_of(self, host: str, path: str) -> str:
+        """The Markdown of a task, failure note or document."""
+        return stored_text(self._workspace.store, file_key(host, path)) or ""
+
+    def log_of(self, view: AgentView) -> Path | str:
+        """A file to follow, which may not exist yet; or stored text, from another host or the last crash."""
+        return details.log_of(self._workspace, view.agent)
+
+    def candidates(self, view: AgentView) -> list[Candidate]:
+        """Every agent as a reviewer of this one, ranked. The operator (`OPERATOR`) is always eligible too."""
+        store = self._workspace.store
+        with store.lock:
+            return candidates_for(store.fleet, view.agent, store.host, self.now(), everyone=True)
+
+    def effect(self, action: Action, subject: Subject) -> str:
+        return action.effect(self._desk, subject)
+
+    def perform(self, action: Action, request: Request) -> Iterator[Outcome]:
+        """Yields word of each target as it comes, which may take minutes. Refusals are outcomes too."""
+        try:
+            for outcome in catalog.perform(self._desk, action, request):
+                self._wakeups.ring()
+                yield outcome
+        except UserError as error:
+            yield Outcome(", ".join(request.targets), error.exit_code, str(error))
+
+    def _follow(self, on_update: Callable[[Update], None]) -> None:
+        if self._workspace.fleet.agents:  # what was stored is shown first, since a sweep takes a while
+            self._publish(on_update, None)
+        self._publish(on_update, self._take_in(None))
+        self._wakeups.start()
+        try:
+            while not self._desk.cancel.is_set():
+                paths = self._wakeups.wait(0 if self._desk.ingest.has_more else _TICK_SECONDS)
+                if not self._desk.cancel.is_set():
+                    self._publish(on_update, self._take_in(paths))
+        finally:
+            self._wakeups.stop()
+            self._workspace.close()
+
+    def _take_in(self, paths: set[str] | None) -> str | None:
+        """Returns why the view is stale, if it is."""
+        workspace = self._workspace
+        try:
+            with self._desk.turn:
+                workspace.store.refresh()
+                # A running monitor reads the mailboxes, which leaves this process free to paint.
+                self._desk.ingest.changes(paths, mailboxes=not is_monitored(workspace.host, self.now()))
+        except UserError as error:
+            return str(error)
+        return None
+
+    def _publish(self, on_update: Callable[[Update], None], stale: str | None) -> None:
+        if stale and self._summary:  # time alone must not turn the last good view into alarms
+            update = Update(self._summary, {}, {}, {}, {}, {})
+        else:
+            update = self._fleet.update()
+            if problem := self._desk.ingest.config_problem:
+                warnings = (Problem(layout.CONFIG, problem), *update.summary.warnings)
+                update = replace(update, summary=replace(update.summary, warnings=warnings))
+            update = replace(update, events=self._new_events())
+        update = replace(update, summary=replace(update.summary, stale=stale))
+        news = (
+            update.agents,
+            update.tasks,
+            update.documents,
+            update.incidents,
+            update.reviews,
+            update.events,
+        )
+        if any(news) or update.summary != self._summary:
+            self._summary = update.summary
+            on_update(update)
+
+    def _new_events(self) -> tuple[tuple[int, Event], ...]:
+        store = self._workspace.store
+        revision, number = self._events_seen
+        try:
+            with store.lock:
+                saved = events_after(store, number, _RECENT_EVENTS) if revision != store.revision else []
+                self._events_seen = store.revision, saved[-1][0] if saved else number
+                unsaved = [event for event in store.unsaved.happenings if isinstance(event, Event)]
+        except UserError:
+            return ()
+        events = [(number, event) for number, event in saved if _gist(event) not in self._unsaved_seen]
+        for event in unsaved[-_RECENT_EVENTS:]:
+            if _gist(event) not in self._unsaved_seen:
+                self._unsaved_seen.add(_gist(event))
+                events.append((_UNSAVED + len(self._unsaved_seen), event))
+        return tuple(events)
+
+
+def _gist(event: Event) -> Event:
+    """A read-only console may take in the same fact several times, and then see it saved by another."""
+    return replace(event, at=event.at.min)

@@ -1,0 +1,81 @@
+"""Resuming agents, seeing them come back, and letting them go."""
+
+from dataclasses import replace
+from datetime import timedelta
+
+from console.rules.resuming import is_back, pardoned, resumed
+from console.rules.stuck import Stuck, evidence_of, recent_auto_resumes
+from console.transitions.incidents import close_incident
+from console.transitions.journal import MONITOR, because, note, order, record, shortened
+from store.records.agents import Agent
+from store.records.hosts import Job, JobKind
+from store.records.vocabulary import Kind, Phase
+from store.transaction import Transaction
+
+LEFT_TO_OPERATOR = timedelta(seconds=5)
+"""An operator's command does its own job. The monitor takes over only if that command died."""
+
+
+def resume_agent(tx: Transaction, agent: Agent, by: str, why: str | None) -> Job | None:
+    """Release it into a new run. Returns the job that tells its owner, if there is one to tell."""
+    tx.put(resumed(agent, tx.now, by, why))
+    has_command = agent.setup is not None and bool(agent.setup.resume_command)
+    if agent.kind is Kind.OBSERVED or (agent.kind is Kind.REPORTING and has_command):
+        delay = timedelta(0) if by == MONITOR else LEFT_TO_OPERATOR
+        return order(tx, JobKind.RESUME, agent.host, agent.id, by, delay=delay)
+    return None
+
+
+def auto_resume(tx: Transaction, agent: Agent, stuck: Stuck) -> None:
+    evidence = evidence_of(stuck, agent, tx.fleet.policy_of(agent), tx.now)
+    counted = replace(agent, auto_resumes=(*recent_auto_resumes(agent, tx.now), tx.now))
+    resume_agent(tx, counted, MONITOR, stuck.reason)
+    record(tx, "auto_resumed", agent.id, MONITOR, f"stuck but safe, so resumed: {evidence}")
+    summary = f"Auto-resumed stuck agent {shortened(agent.id)}... (Reason: {stuck.reason})"
+    note(tx, agent.id, summary, ("auto-recovery", "stuck-agent"), stuck.reason)
+
+
+def finish_resume_job(tx: Transaction, agent_id: str, actor: str, problem: str | None, outcome: str) -> None:
+    """An observed suspension is lifted only once its orchestrator has been told."""
+    agent = tx.fleet.agents.get(agent_id)
+    if agent is None or agent.resume is None:
+        return
+    if problem:
+        tx.put(replace(agent, resume=None, setback=problem))
+        record(tx, "resume_failed", agent.id, actor, problem)
+        return
+    tx.put(pardoned(agent))
+    record(tx, "resume_sent", agent.id, actor, outcome)
+    verify(tx, agent_id, actor)
+
+
+def verify(tx: Transaction, agent_id: str, actor: str) -> None:
+    """If an agent that was down is seen working, say so and close its incident."""
+    agent = tx.fleet.agents[agent_id]
+    if (agent.resume or agent.crashed_at) and is_back(agent, tx.now, tx.fleet.policy_of(agent)):
+        recover(tx, agent, actor, "stayed up" if agent.is_supervised else "showed a sign of life")
+
+
+def recover(tx: Transaction, agent: Agent, actor: str, proof: str) -> None:
+    resume = agent.resume
+    outcome = f"resumed by {resume.by}, and {proof}{because(resume.why)}" if resume else proof
+    tx.put(replace(agent, resume=None, crashed_at=None, setback=None))
+    record(tx, "verified" if resume else "recovered", agent.id, actor, outcome)
+    close_incident(tx, agent.incident_id, actor, outcome, recovered=True)
+
+
+def cancel_review(tx: Transaction, agent_id: str, actor: str, why: str) -> None:
+    """End its open review, if it has one, and the hold with it."""
+    agent = tx.fleet.agents[agent_id]
+    if review := tx.fleet.open_reviews.get(agent.session_id or ""):
+        tx.put(replace(review, phase=Phase.CANCELLED, closed_at=tx.now, outcome=why, wound_up=True))
+        tx.put(replace(agent, session_id=None, hold=None))
+        record(tx, "review_cancelled", agent.id, actor, f"cancelled {review.id}: {why}")
+
+
+def retire(tx: Transaction, agent_id: str, actor: str, why: str) -> None:
+    """Take it off the table. Its history stays."""
+    cancel_review(tx, agent_id, actor, why)
+    close_incident(tx, tx.fleet.agents[agent_id].incident_id, actor, why)
+    tx.put(replace(tx.fleet.agents[agent_id], gone=True))
+    record(tx, "retired", agent_id, actor, why)

@@ -1,0 +1,157 @@
+"""Opening a review, moving in it, and executing its verdict."""
+
+from dataclasses import replace
+from datetime import timedelta
+
+from console.fleet.standing import candidates_for
+from console.fleet.wording import spell_argument
+from console.rules import session
+from console.rules.crashes import stopping, suspended
+from console.rules.reviewers import STAYS_WELL_FOR
+from console.transitions.incidents import open_incident
+from console.transitions.journal import MONITOR, because, note, record, shortened
+from console.transitions.recovery import resume_agent
+from store.errors import UserError
+from store.records.agents import Agent, Probation, Restraint
+from store.records.cases import OPERATOR, Review
+from store.records.diagnosis import Diagnosis
+from store.records.history import Message
+from store.records.reports import Argument, Conditions
+from store.records.vocabulary import Category, Kind, Phase, Reason, Verdict
+from store.transaction import Transaction
+
+_NOBODY = "no reviewer is eligible"
+
+
+def open_review(
+    tx: Transaction, agent: Agent, reason: Reason, evidence: str, actor: str, reviewer_id: str | None = None
+) -> Review:
+    """Hold the agent, and give it the named reviewer or else the best."""
+    mark_relapse(tx, agent.id)
+    advisory = agent.kind is Kind.OBSERVED
+    number = len(tx.fleet.reviews) + 1
+    review = Review(f"REV-{number}", agent.id, reason, evidence, tx.now, tx.now, tx.now, advisory=advisory)
+    reviewer_id = reviewer_id or (None if advisory else best_reviewer(tx, agent, review))
+    review = replace(review, reviewer_id=reviewer_id)
+    if reviewer_id is None:
+        review = session.escalated(review, "another orchestrator runs this agent" if advisory else _NOBODY)
+    tx.put(review)
+    tx.put(replace(agent, session_id=review.id, hold=Restraint(reason, tx.now), resume=None, probation=None))
+    chosen = f"reviewer {reviewer_id}" if reviewer_id else f"escalated, as {review.escalation}"
+    record(tx, "dialectic_triggered", agent.id, actor, f"opened {review.id}, {chosen}: {evidence}")
+    summary = (
+        f"Triggered dialectic for stuck agent {shortened(agent.id)}... "
+        f"(Reason: {reason}, Reviewer: {shortened(reviewer_id or 'none')}...)"
+    )
+    tags = ("dialectic-trigger", "stuck-agent", "unsafe-recovery")
+    note(tx, agent.id, summary, tags, reason, session_id=review.id)
+    return review
+
+
+def best_reviewer(tx: Transaction, agent: Agent, review: Review) -> str | None:
+    for candidate in candidates_for(tx.fleet, agent, tx.host, tx.now):
+        if candidate.objection is None and candidate.agent_id not in review.passed_over:
+            return candidate.agent_id
+    return None
+
+
+def assign(tx: Transaction, review: Review, reviewer_id: str, actor: str, why: str | None) -> Review:
+    review = session.with_reviewer(review, reviewer_id, tx.now)
+    tx.put(review)
+    summary = f"{reviewer_id} now reviews {review.agent_id} in {review.id}{because(why)}"
+    record(tx, "reviewer_assigned", review.agent_id, actor, summary)
+    note(tx, review.agent_id, summary, ("reviewer-assigned",), review.reason, session_id=review.id)
+    return review
+
+
+def replace_reviewer(tx: Transaction, review: Review, why: str) -> Review:
+    """The next eligible one, or else the operator."""
+    assert review.reviewer_id is not None
+    review = replace(review, passed_over=(*review.passed_over, review.reviewer_id), reviewer_id=None)
+    if successor := best_reviewer(tx, tx.fleet.agents[review.agent_id], review):
+        return assign(tx, review, successor, MONITOR, why)
+    return escalate(tx, review, f"{why}, and no other reviewer is eligible")
+
+
+def escalate(tx: Transaction, review: Review, why: str) -> Review:
+    review = session.escalated(review, why)
+    tx.put(review)
+    summary = f"{review.id} needs an operator: {why}"
+    record(tx, "escalated", review.agent_id, MONITOR, summary)
+    note(tx, review.agent_id, summary, ("escalation",), review.reason, session_id=review.id)
+    return review
+
+
+def draft_thesis(tx: Transaction, review: Review) -> Review:
+    """The agent is stuck, so the monitor speaks for it, from the evidence alone."""
+    agent = tx.fleet.agents[review.agent_id]
+    policy = tx.fleet.policy_of(agent)
+    known = (
+        ("last doing", agent.doing),
+        ("last error", agent.last_error),
+        ("task", agent.claim and agent.claim.title),
+    )
+    argument = Argument(
+        root_cause=f"Not known. The evidence ({review.reason}): {review.evidence}",
+        reasoning="; ".join(f"{name}: {text}" for name, text in known if text) or None,
+        conditions=Conditions(policy.max_risk, policy.min_coherence),
+    )
+    tx.add(Message(review.id, tx.now, Phase.THESIS, MONITOR, argument, drafted=True))
+    review = session.after_move(review, agent.id, argument, tx.now)
+    tx.put(review)
+    record(tx, "thesis_drafted", agent.id, MONITOR, f"drafted the thesis of {review.id}")
+    return review
+
+
+def make_move(
+    tx: Transaction, review: Review, mover: str, actor: str, phase: Phase, argument: Argument
+) -> Review:
+    """`mover` is an agent's id or `operator`; `actor` names who that was."""
+    policy = tx.fleet.policy_of(tx.fleet.agents.get(review.agent_id))
+    if refusal := session.refusal_of(review, mover, phase, argument, policy):
+        raise UserError(refusal)
+    tx.add(Message(review.id, tx.now, phase, mover, argument))
+    review = session.after_move(review, mover, argument, tx.now)
+    if argument.verdict:
+        review = replace(review, outcome=f"{argument.verdict}, by {actor if mover == OPERATOR else mover}")
+    tx.put(review)
+    kind = "verdict" if argument.verdict else str(phase)
+    record(tx, kind, review.agent_id, actor, f"{kind} in {review.id}: {spell_argument(argument)}")
+    if argument.verdict:
+        _execute(tx, review, argument, actor)
+    return review
+
+
+def mark_relapse(tx: Transaction, agent_id: str) -> None:
+    """Trouble within the hour counts against the review that let this agent go."""
+    for review in list(tx.fleet.reviews.values()):
+        if review.agent_id == agent_id and review.verdict is Verdict.RESUME and review.closed_at:
+            is_recent = tx.now - review.closed_at < STAYS_WELL_FOR
+            tx.put(replace(review, relapsed=review.relapsed or is_recent))
+
+
+def _execute(tx: Transaction, review: Review, resolution: Argument, actor: str) -> None:
+    agent = replace(tx.fleet.agents[review.agent_id], session_id=None, hold=None)
+    summary = f"{review.id} on {agent.id}, by {review.reviewer_id}: {spell_argument(resolution)}"
+    tags = ("dialectic-resolution", f"verdict-{resolution.verdict}")
+    note(tx, agent.id, summary, tags, review.reason, session_id=review.id, is_fix=True)
+    if review.advisory:
+        tx.put(replace(agent, quiet_since=tx.now))
+    elif resolution.verdict is Verdict.BLOCK:
+        cause = resolution.root_cause or resolution.reasoning or f"blocked by {review.reviewer_id}"
+        fixes = (f"Read the review: agent-console review show {review.id}", *resolution.concerns)
+        diagnosis = Diagnosis(Category.TASK, cause.partition("\n")[0][:200], review.evidence, fixes)
+        tx.put(replace(suspended(agent, Reason.VERDICT, tx.now), diagnosis=diagnosis))
+        open_incident(tx, agent.id, actor)
+    else:
+        _resume_on_conditions(tx, agent, review, resolution.conditions)
+
+
+def _resume_on_conditions(tx: Transaction, agent: Agent, review: Review, conditions: Conditions) -> None:
+    start = tx.now + (conditions.cooldown or timedelta(0))
+    length = tx.fleet.policy_of(agent).probation if conditions.probation is None else conditions.probation
+    agent = replace(agent, probation=Probation(review.id, conditions, start, start + length), crashed_at=None)
+    if conditions.cooldown:
+        tx.put(replace(stopping(agent), pause=Restraint(Reason.COOLDOWN, tx.now, start)))
+    else:
+        resume_agent(tx, agent, MONITOR, f"the verdict of {review.id}")

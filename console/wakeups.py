@@ -1,0 +1,46 @@
+"""Wakes a loop when files or the database change."""
+
+import threading
+from collections.abc import Callable
+
+from console.workspace import Workspace
+
+
+class Wakeups:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._rung = threading.Event()
+        self._guard = threading.Lock()
+        self._paths: set[str] | None = set()
+        self._stoppers: list[Callable[[], None]] = []
+
+    def start(self, step_ms: int = 15) -> None:
+        from store.watching import WorkspaceWatcher
+
+        watcher = WorkspaceWatcher(self._workspace.root, self._files_changed, step_ms=step_ms)
+        watcher.start()
+        self._stoppers = [watcher.stop, self._workspace.store.database.watch(self.ring)]
+
+    def stop(self) -> None:
+        for stop in self._stoppers:
+            stop()
+        self.ring()
+
+    def ring(self) -> None:
+        self._rung.set()
+
+    def wait(self, seconds: float) -> set[str] | None:
+        """Returns the paths that changed, or None if any may have."""
+        self._rung.wait(max(0.0, seconds))
+        self._rung.clear()
+        with self._guard:
+            paths, self._paths = self._paths, set()
+        return paths
+
+    def _files_changed(self, paths: frozenset[str] | None) -> None:
+        with self._guard:
+            if paths is None:
+                self._paths = None
+            elif self._paths is not None:
+                self._paths |= paths
+        self.ring()

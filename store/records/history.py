@@ -1,0 +1,69 @@
+"""What happened. These rows are only ever added, and are read on demand."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from store.records.diagnosis import Diagnosis
+from store.records.reports import Argument
+from store.records.vocabulary import Phase
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    at: datetime
+    kind: str
+    agent_id: str | None
+    actor: str
+    summary: str
+
+
+@dataclass(frozen=True, slots=True)
+class Crash:
+    source: str
+    """Unique, so that a crash counts once however often it is seen."""
+    agent_id: str
+    at: datetime
+    status: str
+    diagnosis: Diagnosis
+    log_tail: str
+    task_id: str | None = None
+    counted: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    """An agent's figures after one check-in."""
+
+    agent_id: str
+    at: datetime
+    coherence: float | None
+    risk: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    """One move in a review's transcript."""
+
+    session_id: str
+    at: datetime
+    phase: Phase
+    author: str
+    argument: Argument
+    drafted: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    """A node of the knowledge graph. Its topic, a cause or a stuck reason, names the kind of trouble."""
+
+    at: datetime
+    summary: str
+    tags: tuple[str, ...]
+    agent_id: str
+    topic: str
+    session_id: str | None = None
+    incident_id: str | None = None
+    is_fix: bool = False
+
+
+Happening = Event | Crash | Sample | Message | Note
