@@ -1,16 +1,18 @@
 """The keys that move about and look. Those that change something come from the catalog of actions."""
 
-from console.ui.kit.keymap import Binding
+from collections.abc import Mapping
+
+from console.actions.catalog import ACTIONS
+from console.ui.kit.keymap import Binding, Keymap
 
 TAB_NAMES = ("agents", "reviews", "incidents", "tasks", "decisions", "activity")
 
 MOVE, LOOK, ACT, LOG, CONSOLE = "Move", "Look", "Act", "In a log", "Console"
 
-_TABS = frozenset(TAB_NAMES)
+_TABS = frozenset({"tabs"})
 _IN_LOG = frozenset({"log"})
-_OF_AN_AGENT = frozenset({"agents", "reviews", "incidents", "activity"})
 
-BINDINGS = (
+_LOOKING = (
     Binding("down", ("j", "down"), "Down", "Down a line", MOVE),
     Binding("up", ("k", "up"), "Up", "Up a line", MOVE),
     Binding("page_down", ("pagedown", "ctrl+f"), "Page down", "Down a page", MOVE),
@@ -35,11 +37,11 @@ BINDINGS = (
         "Mark alike",
         "Mark all with this cause",
         LOOK,
-        frozenset({"agents", "incidents"}),
+        _TABS,
     ),
-    Binding("logs", ("l",), "Logs", "Follow the agent's log", LOOK, _OF_AN_AGENT),
-    Binding("crash_logs", ("L",), "Crash logs", "Read the log of one crash", LOOK, _OF_AN_AGENT),
-    Binding("incident", ("i",), "Incident", "Go to the agent's incident", LOOK, _OF_AN_AGENT),
+    Binding("logs", ("l",), "Logs", "Follow the agent's log", LOOK, _TABS),
+    Binding("crash_logs", ("L",), "Crash logs", "Read the log of one crash", LOOK, _TABS),
+    Binding("incident", ("i",), "Incident", "Go to its incident or review", LOOK, _TABS),
     Binding("warnings", ("w",), "Warnings", "List the warnings", LOOK, _TABS),
     Binding("copy", ("y",), "Copy", "Copy the detail to the clipboard", LOOK, _TABS),
     Binding("log_earlier", ("n",), "Earlier", "The match before", LOG, _IN_LOG),
@@ -53,3 +55,14 @@ BINDINGS = (
     Binding("help", ("?",), "Help", "These keys", CONSOLE, _TABS),
     Binding("quit", ("q",), "Quit", "Quit; agents and the monitor go on", CONSOLE),
 )
+
+
+def keymap_with(remapped: Mapping[str, str]) -> Keymap:
+    """Raises UsageError for an unknown id, a name that is no key, or two bindings on one key."""
+    acting = (
+        Binding(
+            action.name, (action.key,), action.label, action.help[0].upper() + action.help[1:], ACT, _TABS
+        )
+        for action in ACTIONS.values()
+    )
+    return Keymap((*acting, *_LOOKING), remapped)

@@ -3,16 +3,16 @@ import json
 
 import pytest
 
-from console.ui.bindings import BINDINGS
+from console.ui.bindings import keymap_with
 from console.ui.kit import log_view, scrollback
-from console.ui.kit.keymap import Keymap, Press
+from console.ui.kit.keymap import Press
 from console.ui.kit.lines import plain
 from console.ui.kit.log_view import LogView
 from console.ui.kit.scrollback import FileScrollback
 from console.ui.kit.terminal import TerminalApp
 from tests.ui.driver import eventually
 
-KEYMAP = Keymap(BINDINGS)
+KEYMAP = keymap_with({})
 
 
 class Reader:

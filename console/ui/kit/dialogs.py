@@ -26,8 +26,12 @@ _PICKER_MOVES |= {"pageup": "page_up", "pagedown": "page_down"}
 class Dialog(Pane):
     """Lies over the other panes and takes every key, until it is done."""
 
+    DEFAULT_CSS = "Dialog { layer: dialog; }"
     raised = True
     done = False
+
+    def wanted_size(self, screen: Size) -> Size:
+        return screen
 
 
 class Question(Dialog):
@@ -97,7 +101,8 @@ class Question(Dialog):
 class Option:
     id: str
     cells: Sequence[Line]
-    pick: Callable[[], None]
+    pick: Callable[[], None] | None
+    """None for one that cannot be chosen; its remark says why."""
     remark: Line = ()
     """Shown under the list while the option is selected."""
 
@@ -133,7 +138,7 @@ class Picker(Table[Option], Dialog):
             super().press(Press(press.key, ids=(_PICKER_MOVES[press.key],)))
         elif press.key == "escape":
             self.done = True
-        elif press.key == "enter" and (option := self.rows.selected):
+        elif press.key == "enter" and (option := self.rows.selected) and option.pick:
             self.done = True
             option.pick()
         elif self._query.press(press):

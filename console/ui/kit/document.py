@@ -30,6 +30,10 @@ class DocumentView(Pane):
             self._top, self._at_end = 0, True
         self._subject, self._text, self._follows, self._width = subject, text, follow, None
 
+    @property
+    def lines_laid_out(self) -> int:
+        return len(self._ready)
+
     def press(self, press: Press) -> bool:
         distance = self.distance(press, sys.maxsize // 4)
         if distance is not None:

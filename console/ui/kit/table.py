@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Generic
 
 from console.ui.kit.keymap import Press
-from console.ui.kit.lines import Ink, Line, Span, centred, fit, inked, width_of, wrap
-from console.ui.kit.pane import Pane, padded
+from console.ui.kit.lines import Ink, Line, Span, fit, inked, width_of
+from console.ui.kit.pane import Pane, notice, padded
 from console.ui.kit.rows import Rows, T
 
 _GAP = 2
@@ -55,7 +55,7 @@ class Table(Pane, Generic[T]):
         window = self.rows.window(max(1, height - titled))
         self.mark_position(self.rows.top, len(self.rows) + titled, height)
         if not window:
-            return _notice(self.when_empty, width, height)
+            return notice(self.when_empty, width, height)
         self._rendered = {self.rows.identity(item): self._render_row(item) for item in window}
         widths = share_width(self._columns, self._widest, width - _GUTTERS)
         earlier = self._laid_out if widths == self._widths else {}
@@ -107,11 +107,3 @@ def share_width(columns: Sequence[Column], widest: Sequence[int], room: int) -> 
         if column.stretches and widths[index]:
             widths[index] = max(0, widths[index] + left())
     return widths
-
-
-def _notice(lines: Sequence[Line], width: int, height: int) -> list[Line]:
-    """A block of text in the middle of the pane."""
-    wrapped = [part for line in lines for part in wrap(line, width - 4)]
-    widest = max(map(width_of, wrapped), default=0)
-    above: list[Line] = [()] * max(0, (height - len(wrapped)) // 2 - 1)
-    return [fit(centred(fit(line, widest), width), width) for line in [*above, *wrapped][:height]]

@@ -1,0 +1,146 @@
+"""From a key to an action: find its targets, ask once, perform it, and tell how it went."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from console.actions.model import DONE, UNVERIFIED, Action, Input, Outcome, Request, Subject
+from console.fleet.views import AgentView, MonitorView, TaskView
+from console.live import LiveFleet
+from console.rules.reviewers import Candidate
+from console.ui import forms
+from console.ui.browser import Browser
+from console.ui.kit.dialogs import Dialog
+from console.ui.messages import Messages, Tone
+from console.ui.scene import Scene
+from console.ui.tabs.parts import some
+from store.errors import UserError
+from store.records.cases import Incident
+
+if TYPE_CHECKING:
+    from console.ui.app import ConsoleApp
+
+_TONES = {DONE: Tone.DONE, UNVERIFIED: Tone.UNVERIFIED}
+
+
+class Acting:
+    def __init__(
+        self, app: "ConsoleApp", fleet: LiveFleet, scene: Scene, browser: Browser, messages: Messages
+    ) -> None:
+        self._app, self._fleet, self._scene, self._browser, self._messages = (
+            app,
+            fleet,
+            scene,
+            browser,
+            messages,
+        )
+
+    def objection(self, action: Action) -> str | None:
+        """Why the action is not available just now."""
+        if self._scene.summary.read_only:
+            return self._scene.summary.read_only
+        subjects = self._subjects(action)
+        if not subjects:
+            noun = {Incident: "an incident", TaskView: "a task"}.get(action.subject, "an agent")
+            return f"{action.label} needs {noun}, and none is selected"
+        return (
+            None
+            if any(action.objection(each) is None for each in subjects)
+            else action.objection(subjects[0])
+        )
+
+    def begin(self, action: Action) -> None:
+        """The targets are fixed here, by id, whatever happens to the rows while the dialog is open."""
+        if objection := self.objection(action):
+            raise UserError(objection)
+        chosen = self._subjects(action)
+        subjects = [subject for subject in chosen if action.objection(subject) is None]
+        first, needs = subjects[0], {action.needs(subject) for subject in subjects}
+        request = Request(tuple(map(forms.name_of, subjects)))
+        marks = self._browser.tab.rows.marks if action.takes_several else set()
+
+        def perform(completed: Request) -> None:
+            marks.clear()
+            self._perform(action, completed)
+
+        if isinstance(first, AgentView) and first.review and needs & {Input.REVIEWER, Input.VERDICT}:
+            request = replace(request, targets=(first.review.id,))
+        effects = Counter(self._fleet.effect(action, subject) for subject in subjects)
+        if Input.REVIEWER in needs and isinstance(first, AgentView):
+            self._pick_reviewer(first, next(iter(effects)), request, perform)
+        elif Input.VERDICT in needs and isinstance(first, AgentView):
+            self._show(forms.verdict_form(first, next(iter(effects)), request, perform))
+        elif Input.TEXT in needs and isinstance(first, TaskView):
+            self._show(forms.reply_form(first, next(iter(effects)), request, perform))
+        else:
+            left_out = len(chosen) - len(subjects)
+            self._show(
+                forms.confirmation(action, subjects, effects, left_out, request, perform, self._scene.now)
+            )
+
+    def _subjects(self, action: Action) -> Sequence[Subject]:
+        if action.subject is MonitorView:
+            return self._scene.summary.monitors[:1]
+        items = self._browser.chosen(action.takes_several)
+        if items and isinstance(items[0], action.subject):
+            return items
+        agent_ids = dict.fromkeys(map(self._browser.tab.agent_of, items))
+        views = [self._scene.agents[name] for name in agent_ids if name in self._scene.agents]
+        if action.subject is AgentView:
+            return views
+        known = self._browser.tabs["incidents" if action.subject is Incident else "tasks"].rows.items
+        keys = (
+            view.agent.incident_id
+            if action.subject is Incident
+            else view.agent.question and view.agent.question.task_id
+            for view in views
+        )
+        return [known[key] for key in keys if key in known]
+
+    def _pick_reviewer(
+        self, view: AgentView, effect: str, request: Request, perform: Callable[[Request], None]
+    ) -> None:
+        def ranked(candidates: list[Candidate]) -> None:
+            self._show(forms.reviewer_picker(view, candidates, effect, request, perform, self._show))
+
+        self._app.prepare(lambda: self._fleet.candidates(view), ranked, self._failed)
+
+    def _failed(self, error: UserError) -> None:
+        self._messages.say(str(error), Tone.FAILED)
+
+    def _show(self, dialog: Dialog) -> None:
+        self._app.stage.dialogs.append(dialog)
+
+    def _perform(self, action: Action, request: Request) -> None:
+        outcomes: dict[str, Outcome] = {}
+        subject = request.targets
+
+        def heard(outcome: Outcome) -> None:
+            outcomes.pop(outcome.target, None)
+            outcomes[outcome.target] = outcome
+            self._messages.say(*_account(action, len(subject), list(outcomes.values())), subject)
+
+        def work() -> None:
+            for outcome in self._fleet.perform(action, request):
+                self._app.soon(heard, outcome)
+
+        self._messages.say(f"{action.label} {some(subject, 4)}…", Tone.UNDER_WAY, subject)
+        self._app.in_background(work, lambda _: None, self._failed)
+
+
+def _account(action: Action, count: int, outcomes: list[Outcome]) -> tuple[str, Tone]:
+    """Of several targets: the tally, and the first thing that went wrong or else the latest news."""
+    ended = [outcome for outcome in outcomes if outcome.final]
+    tones = Counter(_TONES.get(outcome.code, Tone.FAILED) for outcome in ended)
+    worst = next((tone for tone in (Tone.FAILED, Tone.UNVERIFIED) if tones[tone]), None)
+    tone = worst or (Tone.DONE if len(ended) >= count else Tone.UNDER_WAY)
+    told = next((each for each in ended if _TONES.get(each.code, Tone.FAILED) is worst), outcomes[-1])
+    if count == 1 or ", " in told.target:  # the request was refused whole
+        return told.message, tone
+    setbacks = ((tones[Tone.FAILED], "not done"), (tones[Tone.UNVERIFIED], "not verified"))
+    tally = [
+        f"{tones[Tone.DONE]} of {count} done",
+        *(f"{number} {word}" for number, word in setbacks if number),
+    ]
+    return f"{action.label}: {', '.join(tally)}. {told.message}", tone

@@ -1,0 +1,111 @@
+"""The lines above the panes: counts, the monitor, the tabs, and whatever concerns the whole fleet."""
+
+from collections.abc import Iterator, Mapping
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from console.fleet.views import MonitorState, MonitorView
+from console.fleet.wording import counted
+from console.options import Options
+from console.ui.kit.lines import KEY, Ink, Line, joined, spread, width_of, wrap
+from console.ui.kit.markdown import inline
+from console.ui.scene import Scene
+from console.ui.status import status
+from console.ui.tabs.parts import pointer, text
+from store.durations import short_age
+from store.records.vocabulary import State
+from store.text import one_line
+
+GAP = ("  ", Ink.TEXT)
+_BRAND: Line = [("agent-console", KEY)]
+_LONGEST_PATH = 32
+
+
+def title_line(scene: Scene, options: Options, width: int) -> Line:
+    """Where room is short, the folder goes first, then the name, then the calmest counts."""
+    summary = scene.summary
+    marks = [
+        text(" STALE " if summary.stale else None, Ink.BAD | Ink.BADGE),
+        text("read-only" if summary.read_only else None, Ink.WARN),
+        _monitor(summary.monitors[0], scene) if summary.monitors else (),
+    ]
+    right = [GAP, *joined(marks, GAP)]
+    counts = [status(state, count=summary.states[state]) for state in State if state in summary.states]
+    folder = text(_folder(options.root), Ink.MUTED)
+    choices = [
+        [_BRAND, folder, *counts],
+        [_BRAND, text(one_line(options.root.name), Ink.MUTED), *counts],
+        [_BRAND, *counts],
+    ]
+    choices += [counts[:length] for length in range(len(counts), 0, -1)]
+    lefts = (joined(parts, GAP) for parts in choices)
+    return spread(next((left for left in lefts if width_of([*left, *right]) <= width), ()), right, width)
+
+
+def tab_line(
+    problems: Mapping[str, int], current: str, scene: Scene, frozen_at: datetime | None, width: int
+) -> Line:
+    def tab(name: str, pad: str) -> Line:
+        ink = Ink.SELECTED | Ink.BOLD if name == current else Ink.MUTED
+        key = (f"{pad}{scene.keymap.key(f'tab_{name}')} ", ink | Ink.ACCENT)
+        count = f" {problems[name]:,}" if problems[name] else ""
+        return [key, (name.title(), ink), (count, ink | Ink.WARN), (pad, ink)]
+
+    line = [span for name in problems for span in tab(name, " ")]
+    if width_of(line) > width:
+        line = joined((tab(name, "") for name in problems), (" ", Ink.TEXT))
+    as_of = text(f"  as of {frozen_at.astimezone():%Y-%m-%d %H:%M %Z}", Ink.MUTED) if frozen_at else ()
+    return spread(line, as_of, width) if width_of([*line, *as_of]) <= width else line
+
+
+def banners(scene: Scene, hint: str | None, width: int) -> Iterator[Line]:
+    summary = scene.summary
+    if summary.stale:
+        words = f"This is the last known state, and the console keeps trying: {one_line(summary.stale, 150)}"
+        yield from wrap(text(words, Ink.BAD), width, text("■ ", Ink.BAD))
+    if missed := [monitor for monitor in summary.monitors if monitor.needs_attention]:
+        yield _missed_monitors(missed, scene, width)
+    if cause := scene.commonest_cause():
+        crowd = [(f"■ {len(scene.failing[cause]):,} agents, one cause: ", Ink.BAD), (cause, Ink.BOLD)]
+        yield _banner(crowd, pointer(scene, "mark_alike", "marks them"), width)
+    if summary.warnings:
+        first = summary.warnings[0]
+        words = one_line(f"{first.path}: {first.message}")
+        lead = [(f"▲ {counted(len(summary.warnings), 'warning')}: ", Ink.WARN), (words, Ink.MUTED)]
+        yield _banner(lead, pointer(scene, "warnings", "lists"), width)
+    if hint:
+        yield from wrap(inline(hint), width, text("› ", KEY))
+
+
+def _banner(line: Line, way: Line, width: int) -> Line:
+    whole = joined([line, way], GAP)
+    return whole if width_of(whole) <= width else spread(line, [GAP, *way], width)
+
+
+def _missed_monitors(missed: list[MonitorView], scene: Scene, width: int) -> Line:
+    first = missed[0]
+    where = f" on {', '.join(monitor.host for monitor in missed)}" if scene.summary.several_hosts else ""
+    how = "silent" if first.state is MonitorState.SILENT else "not running"
+    line = text(f"■ The monitor{where} is {how}: nothing restarts or reports agents", Ink.BAD)
+    return _banner(line, pointer(scene, "start-monitor", "starts it") if first.is_local else (), width)
+
+
+def _monitor(monitor: MonitorView, scene: Scene) -> Line:
+    name = ("monitor ", Ink.MUTED)
+    if monitor.state is MonitorState.RUNNING:
+        acted = f"acted {_roughly(scene.now - monitor.last_acted_at)}" if monitor.last_acted_at else "running"
+        return [name, ("● ", Ink.GOOD), (acted, Ink.MUTED)]
+    if monitor.state is MonitorState.SILENT and monitor.last_pass_at:
+        return [name, (f"▲ silent {short_age(scene.now - monitor.last_pass_at)}", Ink.BAD)]
+    return [name, ("○ off", Ink.BAD if monitor.needs_attention else Ink.MUTED)]
+
+
+def _roughly(age: timedelta) -> str:
+    """No seconds, which would keep an idle console writing."""
+    return "now" if age < timedelta(minutes=1) else f"{short_age(age)} ago"
+
+
+def _folder(root: Path) -> str:
+    home = Path.home()
+    shown = one_line(f"~/{root.relative_to(home)}" if home in root.parents else str(root), 4096)
+    return shown if len(shown) <= _LONGEST_PATH else f"…/{one_line(root.name)}"

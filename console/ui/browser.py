@@ -1,0 +1,162 @@
+"""The tabs, the list and its detail: moving about, filtering and marking."""
+
+from typing import Any
+
+from textual.geometry import Region
+
+from console.fleet.views import Update
+from console.ui.detail import Detail
+from console.ui.kit.keymap import Press
+from console.ui.kit.lines import Ink, joined
+from console.ui.kit.pane import Canvas
+from console.ui.scene import Scene
+from console.ui.tabs.activity import ActivityTab
+from console.ui.tabs.agents import AgentsTab
+from console.ui.tabs.decisions import DecisionsTab
+from console.ui.tabs.incidents import IncidentsTab
+from console.ui.tabs.parts import text
+from console.ui.tabs.reviews import ReviewsTab
+from console.ui.tabs.tab import Tab
+from console.ui.tabs.tasks import TasksTab
+from store.errors import UserError
+
+_SIDE_BY_SIDE_FROM = 150
+_LIST_FRAME = 3
+"""Its borders and column titles."""
+
+
+class Browser:
+    def __init__(self, scene: Scene, detail: Detail) -> None:
+        tabs: tuple[Tab[Any, Any], ...] = (
+            AgentsTab(scene),
+            ReviewsTab(scene),
+            IncidentsTab(scene),
+            TasksTab(scene),
+            DecisionsTab(scene),
+            ActivityTab(scene),
+        )
+        self.tabs = {tab.name: tab for tab in tabs}
+        self.tab = tabs[0]
+        self.is_filtering = False
+        self.is_reading = False
+        """The detail has the keys."""
+        self.is_zoomed = False
+        self._scene, self._detail = scene, detail
+
+    def take(self, update: Update) -> None:
+        for tab in self.tabs.values():
+            tab.take(update)
+
+    def go_to(self, name: str, key: str | None = None) -> None:
+        self.tab = self.tabs[name]
+        self.tab.table.outdate()
+        self.is_reading = self.is_zoomed = False
+        if key and not self.tab.rows.select(key):
+            self.tab.widen()
+            self.tab.rows.select(key)
+
+    def step(self, by: int) -> None:
+        names = list(self.tabs)
+        self.go_to(names[(names.index(self.tab.name) + by) % len(names)])
+
+    def move(self, press: Press) -> bool:
+        return (self._detail.pane if self.is_reading else self.tab.table).press(press)
+
+    def open(self) -> None:
+        self.is_reading = self.is_zoomed = not self.is_zoomed
+
+    def switch_pane(self) -> None:
+        self.is_reading, self.is_zoomed = not self.is_reading, False
+
+    def back(self) -> None:
+        if self.is_reading:
+            self.is_reading = self.is_zoomed = False
+        elif self.tab.rows.marks:
+            self.tab.rows.marks.clear()
+        elif self.tab.is_narrowed:
+            self.tab.widen()
+
+    def begin_filter(self) -> None:
+        self.is_filtering, self.is_reading, self.is_zoomed = True, False, False
+
+    def type_filter(self, press: Press) -> None:
+        if press.key in ("enter", "escape"):
+            self.is_filtering = False
+            if press.key == "escape":
+                self.tab.widen()
+        elif self.tab.query.press(press):
+            self.tab.narrow()
+        else:
+            self.tab.table.press(press)
+
+    def toggle_problems(self) -> None:
+        self.tab.problems_only = not self.tab.problems_only
+        self.tab.narrow()
+
+    def mark(self) -> None:
+        rows = self.tab.rows
+        if rows.selected is not None:
+            rows.marks ^= {rows.identity(rows.selected)}
+            rows.move_to(rows.position + 1)
+
+    def mark_alike(self) -> str:
+        """By the selected row's cause, if it shares one, else by the commonest. Gives the cause."""
+        selected = self.tab.rows.selected
+        cause = None if selected is None else self.tab.cause_of(selected)
+        if len(self._scene.failing.get(cause or "", ())) < 2 and (commonest := self._scene.commonest_cause()):
+            cause = commonest
+            self.go_to("agents")
+        if cause is None:
+            raise UserError("no known cause is shared here; mark rows one by one")
+        tab = self.tab
+        tab.widen()
+        tab.rows.marks = {tab.identity(item) for item in tab.rows if tab.cause_of(item) == cause}
+        return cause
+
+    def chosen(self, several: bool) -> list[Any]:
+        """The marked rows in their order, or else the selected one."""
+        rows = self.tab.rows
+        if several and rows.marks:
+            marked = (rows.items[key] for key in rows.marks)
+            return sorted(marked, key=lambda item: (self.tab.order(item), rows.identity(item)))
+        return [] if rows.selected is None else [rows.selected]
+
+    def arrange(self, area: Region) -> dict[Canvas, Region]:
+        tab, table, detail = self.tab, self.tab.table, self._detail.pane
+        selected = tab.rows.selected
+        if selected is None:
+            self.is_reading = self.is_zoomed = False
+        table.active, detail.active = not self.is_reading, self.is_reading
+        self._label_list(area.width)
+        if selected is None:
+            table.when_empty = tab.when_nothing_shows()
+            return {table: area}
+        self._detail.follow(tab, selected)
+        if self.is_zoomed:
+            return {detail: area}
+        if area.width >= _SIDE_BY_SIDE_FROM:
+            left, right = area.split_vertical(area.width - min(100, int(area.width * tab.detail_share)))
+            return {table: left, detail: right}
+        if area.height < 4 * _LIST_FRAME:
+            return {detail if self.is_reading else table: area}
+        most = round(area.height * (1 - tab.detail_share)) - 1
+        top, bottom = area.split_horizontal(min(len(tab.rows.items) + _LIST_FRAME, most))
+        return {table: top, detail: bottom}
+
+    def _label_list(self, width: int) -> None:
+        tab, rows = self.tab, self.tab.rows
+        count = f"{len(rows):,} of {len(rows.items):,}" if tab.is_narrowed else f"{len(rows):,}"
+        query = tab.query.line(width // 2, editing=self.is_filtering)
+        tab.table.title = joined(
+            [
+                [(tab.name.title(), Ink.BOLD), (f" {count}", Ink.MUTED)],
+                text("problems only" if tab.problems_only else None, Ink.WARN),
+                [("/", Ink.ACCENT), *query] if self.is_filtering or tab.query.text else (),
+            ]
+        )
+        tab.table.note = joined(
+            [
+                text(f"{len(rows.marks):,} marked" if rows.marks else None, Ink.ACCENT | Ink.BOLD),
+                text("last known" if self._scene.summary.stale else None, Ink.BAD),
+            ]
+        )

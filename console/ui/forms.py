@@ -1,0 +1,209 @@
+"""The dialogs that ask before a change. Each completes a request and hands it to `perform`."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
+
+from console.actions.model import Action, Input, Request, Subject
+from console.fleet.views import AgentView, MonitorView, TaskView
+from console.fleet.wording import counted, headline, spell_diagnosis
+from console.rules.reviewers import Candidate
+from console.rules.session import fault_in
+from console.ui.kit.dialogs import Dialog, Option, Picker, Question
+from console.ui.kit.field import Choice, Field
+from console.ui.kit.gauges import meter
+from console.ui.kit.lines import Ink, Line, joined, wrap
+from console.ui.kit.markdown import inline
+from console.ui.kit.table import Column
+from console.ui.status import status
+from console.ui.tabs.parts import some, text
+from store.durations import spell_duration
+from store.errors import UserError
+from store.mailbox.lines import parse_conditions
+from store.records.cases import OPERATOR, Incident
+from store.records.reports import Argument, Conditions
+from store.records.vocabulary import Phase, Verdict
+from store.text import clean, one_line
+
+Perform = Callable[[Request], None]
+
+_MOST_EFFECTS = 2
+_CANDIDATE_COLUMNS = (
+    Column("REVIEWER", most=18),
+    Column("SCORE"),
+    Column("HEALTH", right=True),
+    Column("RECORD", right=True),
+    Column("EXPERT", right=True),
+    Column("FRESH", right=True),
+    Column("", least=8, stretches=True),
+)
+
+
+def name_of(subject: Subject) -> str:
+    return subject.host if isinstance(subject, MonitorView) else subject.id
+
+
+def confirmation(
+    action: Action,
+    subjects: Sequence[Subject],
+    effects: Counter[str],
+    left_out: int,
+    request: Request,
+    perform: Perform,
+    now: datetime,
+) -> Question:
+    several = len(subjects) > 1
+    noun = "incident" if action.subject is Incident else "agent"
+    target = counted(len(subjects), noun) if several else request.targets[0]
+    said = [text(some(request.targets, 10), Ink.BOLD) if several else _standing(subjects[0], now)]
+    said += [
+        inline(clean(f"Each: {effect}" if count == len(subjects) > 1 else effect))
+        for effect, count in effects.most_common(_MOST_EFFECTS)
+    ]
+    if len(effects) > _MOST_EFFECTS:
+        said.append(text("And likewise for the others.", Ink.MUTED))
+    if left_out:
+        said.append(
+            text(f"Left out, since this does not apply to them: {left_out} of those marked.", Ink.WARN)
+        )
+    title = f"{action.label}{' on' if action.subject is MonitorView else ''} {target}?"
+    if all(action.needs(subject) is not Input.REASON for subject in subjects):
+        return Question(title, _blocks(said), lambda: perform(request), verb=action.label)
+    said.append(text("This overrules a safeguard, so your reason is recorded.", Ink.WARN))
+    return _overruling(title, said, request, perform, action.label)
+
+
+def reply_form(view: TaskView, effect: str, request: Request, perform: Perform) -> Question:
+    reply = Field(placeholder="your decision")
+
+    def accept() -> None:
+        perform(replace(request, text=_required(reply, "Write your decision"), title=view.task.title))
+
+    said = [text(view.task.title, Ink.BOLD), inline(effect)]
+    return Question(f"Reply to {view.id}", _blocks(said), accept, {"Reply": reply}, "Send")
+
+
+def verdict_form(view: AgentView, effect: str, request: Request, perform: Perform) -> Question:
+    policy = view.policy
+    verdict, cause, reasoning = (
+        Choice(*Verdict),
+        Field(placeholder="why it got stuck"),
+        Field(placeholder="optional"),
+    )
+    terms = {
+        "max_risk": Field(placeholder=f"{policy.max_risk:g} or lower"),
+        "min_coherence": Field(placeholder=f"{policy.min_coherence:g} or higher"),
+        "cooldown": Field(placeholder="a wait before it resumes, like 5m"),
+        "probation": Field(
+            placeholder=f"how long the limits hold; {spell_duration(policy.probation)} if empty"
+        ),
+        "instruction": Field(placeholder="handed to the agent, not enforced"),
+    }
+
+    def accept() -> None:
+        chosen = Verdict(verdict.text)
+        given = {kind: field.text.strip() for kind, field in terms.items() if field.text.strip()}
+        try:
+            conditions = parse_conditions(given) if chosen is Verdict.RESUME else Conditions()
+        except ValueError as error:
+            raise UserError(str(error)) from None
+        said = (one_line(field.text, 4000) or None for field in (cause, reasoning))
+        argument = Argument(next(said), next(said), conditions=conditions, verdict=chosen)
+        if fault := fault_in(Phase.SYNTHESIS, argument, policy):
+            raise UserError(fault)
+        perform(replace(request, argument=argument))
+
+    fields: dict[str, Field | Choice] = {"Verdict": verdict, "Root cause": cause, "Reasoning": reasoning}
+    fields |= {kind.replace("_", " ").capitalize(): field for kind, field in terms.items()}
+    said = [text(view.review.evidence if view.review else None, Ink.CODE), text(effect, Ink.MUTED)]
+    return Question(
+        f"Your verdict on {view.id} in {request.targets[0]}", _blocks(said), accept, fields, "Give it"
+    )
+
+
+def reviewer_picker(
+    view: AgentView,
+    candidates: Sequence[Candidate],
+    effect: str,
+    request: Request,
+    perform: Perform,
+    show: Callable[[Dialog], None],
+) -> Picker:
+    def pick(candidate: Candidate) -> None:
+        chosen = replace(request, reviewer=candidate.agent_id)
+        if candidate.objection is None:
+            perform(chosen)
+            return
+        said = [text(f"It is not eligible: {candidate.objection}.", Ink.WARN), text(effect)]
+        show(
+            _overruling(
+                f"Have {candidate.agent_id} review {view.id} anyway?", said, chosen, perform, "Assign"
+            )
+        )
+
+    def option(candidate: Candidate) -> Option:
+        remark = text(f"{effect} Score: 0.4 health + 0.3 record + 0.2 expertise + 0.1 freshness.", Ink.MUTED)
+        if candidate.objection:
+            way = " You may override that, with a reason." if candidate.overridable else ""
+            remark = text(f"Not eligible: {candidate.objection}.{way}", Ink.WARN)
+        is_open = candidate.objection is None or candidate.overridable
+        is_current = view.review is not None and view.review.reviewer_id == candidate.agent_id
+        cells = _candidate_cells(candidate, is_current)
+        return Option(candidate.agent_id, cells, partial(pick, candidate) if is_open else None, remark)
+
+    options = [option(candidate) for candidate in candidates]
+    you = Option(
+        OPERATOR,
+        [text(OPERATOR), (), (), (), (), (), text("you", Ink.MUTED)],
+        lambda: perform(replace(request, reviewer=OPERATOR)),
+        text(f"{effect} You then give the verdict.", Ink.MUTED),
+    )
+    options.insert(sum(candidate.objection is None for candidate in candidates), you)
+    return Picker(f"Who reviews {view.id}?", _CANDIDATE_COLUMNS, options, "Assign")
+
+
+def _candidate_cells(candidate: Candidate, is_current: bool) -> list[Line]:
+    authority, barred = candidate.authority, candidate.objection is not None
+    ink = Ink.MUTED if barred else Ink.TEXT
+    parts = (authority.health, authority.record, authority.expertise, authority.freshness)
+    objection = (candidate.objection or "").removeprefix("it ")
+    return [
+        text(candidate.agent_id, Ink.MUTED if barred else Ink.BOLD),
+        [(f"{authority.score:.2f} ", ink), *meter(authority.score, 5, Ink.FAINT if barred else Ink.ACCENT)],
+        *(text(f"{part:.2f}", Ink.MUTED if barred else ink) for part in parts),
+        text(f"✕ {objection}", Ink.MUTED) if barred else text("current" if is_current else None, Ink.ACCENT),
+    ]
+
+
+def _overruling(title: str, said: list[Line], request: Request, perform: Perform, verb: str) -> Question:
+    reason = Field(placeholder="why this is safe")
+
+    def accept() -> None:
+        perform(replace(request, force=True, reason=_required(reason, "Give a reason")))
+
+    return Question(title, _blocks(said), accept, {"Reason": reason}, verb)
+
+
+def _required(field: Field, plea: str) -> str:
+    if not field.text.strip():
+        raise UserError(f"{plea}, or press Esc to cancel.")
+    return field.text.strip()
+
+
+def _standing(subject: Subject, now: datetime) -> Line:
+    if isinstance(subject, AgentView):
+        return joined([status(subject.state, urgent=subject.needs_attention), text(headline(subject, now))])
+    if isinstance(subject, Incident):
+        return joined([text(subject.agent_id), text(spell_diagnosis(subject.diagnosis))])
+    return ()
+
+
+def _blocks(paragraphs: Sequence[Line]) -> Callable[[int], Iterator[Line]]:
+    def lines(width: int) -> Iterator[Line]:
+        for index, paragraph in enumerate(filter(None, paragraphs)):
+            yield from [()] * bool(index)
+            yield from wrap(paragraph, width)
+
+    return lines

@@ -1,0 +1,113 @@
+"""The dialogs that only show or find things: help, warnings, the palette and an agent's crashes."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import datetime
+from functools import partial
+from itertools import zip_longest
+
+from console.fleet.views import AgentView, Problem
+from console.ui.bindings import ACT, CONSOLE, LOG, LOOK, MOVE
+from console.ui.kit.dialogs import Option, Page, Picker
+from console.ui.kit.keymap import Binding, Keymap, spell_key
+from console.ui.kit.lines import KEY, Ink, Line, fit, paragraphs, wrap
+from console.ui.kit.table import Column
+from console.ui.status import status
+from console.ui.tabs.agent_detail import crash_cells
+from console.ui.tabs.parts import age, clock, text
+from store.records.history import Crash
+from store.text import clean
+
+_HELP_COLUMN = 36
+_KEYS_WIDTH = 7
+
+
+def help_page(keymap: Keymap) -> Page:
+    def group(name: str, width: int) -> Iterator[Line]:
+        yield text(name, Ink.BOLD)
+        members = [binding for binding in keymap if binding.group == name]
+        tabs = [binding for binding in members if binding.id.startswith("tab_")]
+        for binding in members:
+            if binding not in tabs:
+                yield from wrap(text(binding.meaning), width, fit(text(_keys(binding), KEY), _KEYS_WIDTH))
+        if tabs:
+            keys = "".join(keymap.key(binding.id) for binding in tabs)
+            yield [*fit(text(keys, KEY), _KEYS_WIDTH), ("A tab by its key", Ink.TEXT)]
+        yield ()
+
+    def lines(width: int) -> Iterator[Line]:
+        layouts = (
+            [[ACT, LOOK, MOVE, LOG, CONSOLE]],
+            [[ACT, LOG], [LOOK, MOVE, CONSOLE]],
+            [[ACT], [LOOK, LOG], [MOVE, CONSOLE]],
+        )
+        layout = layouts[max(1, min(len(layouts), width // _HELP_COLUMN)) - 1]
+        each = width // len(layout)
+        columns = [[line for name in names for line in group(name, each - 1)] for names in layout]
+        for parts in zip_longest(*columns, fillvalue=()):
+            yield [span for part in parts for span in fit(part, each)]
+
+    return Page("Keys", lines, widest=140)
+
+
+def _keys(binding: Binding) -> str:
+    """Further keys only where they fit."""
+    every = " ".join(map(spell_key, binding.keys))
+    return every if len(every) < _KEYS_WIDTH else spell_key(binding.keys[0])
+
+
+def warnings_page(warnings: Sequence[Problem]) -> Page:
+    def lines(width: int) -> Iterator[Line]:
+        for warning in warnings:
+            yield from paragraphs(clean(warning.path), width, Ink.BOLD, text("▲ ", Ink.WARN))
+            yield from paragraphs(clean(warning.message), width, first=text("  "))
+
+    return Page(f"Warnings {len(warnings):,}", lines)
+
+
+def palette(
+    commands: Iterable[tuple[Binding, str | None]],
+    agents: Iterable[AgentView],
+    run: Callable[[str], None],
+    go_to_agent: Callable[[str], None],
+) -> Picker:
+    """Each command comes with the reason why it is not available, if it is not."""
+    options = [
+        Option(
+            f"command {binding.id}",
+            [
+                text(binding.label, Ink.MUTED if objection else Ink.BOLD),
+                text(spell_key(binding.keys[0]), Ink.FAINT if objection else KEY),
+                text(f"✕ {objection}" if objection else binding.meaning, Ink.MUTED),
+            ],
+            partial(run, binding.id),
+        )
+        for binding, objection in sorted(commands, key=lambda command: command[1] is not None)
+    ]
+    options += [
+        Option(view.id, [text(view.id), (), status(view.state)], partial(go_to_agent, view.id))
+        for view in agents
+    ]
+    return Picker(
+        "Commands and agents", (Column(""), Column(""), Column("", 20, stretches=True)), options, "Run"
+    )
+
+
+def crash_picker(
+    agent_id: str, crashes: Sequence[Crash], now: datetime, read: Callable[[Crash], None]
+) -> Picker:
+    columns = (
+        Column("TIME"),
+        Column("AGO", right=True),
+        Column("ENDED BY"),
+        Column("CAUSE", 20, stretches=True),
+    )
+    options = [
+        Option(
+            crash.source,
+            [text(clock(crash.at, now)), age(crash.at, now), *crash_cells(crash)],
+            partial(read, crash),
+            text(crash.diagnosis.evidence, Ink.CODE),
+        )
+        for crash in reversed(crashes)
+    ]
+    return Picker(f"Crashes of {agent_id}", columns, options, "Read its log")

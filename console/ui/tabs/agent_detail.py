@@ -1,0 +1,142 @@
+"""One agent in full. What a woken operator needs comes first, since a small screen shows only the top."""
+
+from collections.abc import Iterator, Sequence
+
+from console.fleet.views import AgentHistory, AgentView
+from console.fleet.wording import (
+    counted,
+    current_diagnosis,
+    headline,
+    hold_note,
+    next_steps,
+    spell_conditions,
+    spell_diagnosis,
+    spell_usage,
+)
+from console.ui.kit.gauges import timeline
+from console.ui.kit.lines import Ink, Line, cut, joined
+from console.ui.scene import Scene, shared_cause
+from console.ui.status import status
+from console.ui.tabs.parts import (
+    MARGIN,
+    bullets,
+    clock,
+    fact,
+    facts,
+    label,
+    pointer,
+    section,
+    seen_before,
+    some,
+    text,
+    when,
+)
+from console.ui.tabs.vitals import describe_vitals
+from store.durations import short_age
+from store.records.history import Crash
+
+_NO_HISTORY = AgentHistory((), (), (), ())
+_MOST_CRASHES, _MOST_EVENTS, _MOST_BLOCKED = 5, 8, 3
+
+
+def describe_agent(view: AgentView, history: AgentHistory | None, scene: Scene, width: int) -> Iterator[Line]:
+    history = history or _NO_HISTORY
+    yield from _trouble(view, scene, width) if view.needs_attention else _calm(view, scene, width)
+    yield from _restraints(view, scene, width)
+    yield from describe_vitals(view, history.samples, scene.now, width)
+    yield from _work(view, scene, width)
+    yield from section("Crashes", _crashes(history.crashes, scene, width), width)
+    yield from seen_before(history.seen_before, scene.now, width)
+    events = reversed(history.events[-_MOST_EVENTS:])
+    recent = (
+        fact(f"{short_age(scene.now - each.at)} ago", text(each.summary), width, most=2) for each in events
+    )
+    yield from section("Recent", (line for lines in recent for line in lines), width)
+
+
+def _trouble(view: AgentView, scene: Scene, width: int) -> Iterator[Line]:
+    agent, diagnosis = view.agent, current_diagnosis(view)
+    why = headline(view, scene.now)
+    evidence = view.review.evidence if view.review else diagnosis.evidence if diagnosis else None
+    yield from fact("Why", text(why, Ink.BOLD), width, most=3)
+    yield from fact(
+        "Evidence", text(evidence if evidence not in (None, why) else None, Ink.CODE), width, most=3
+    )
+    yield from fact("Setback", text(agent.setback, Ink.BAD), width, most=3)
+    crashes = ", ".join(filter(None, (counted(agent.crashes, "crash"), agent.last_exit)))
+    yield from fact(
+        "Since", joined([when(view.since, scene.now), text(crashes if agent.crashes else None)]), width
+    )
+    yield from bullets("Fix", next_steps(view), width, Ink.GOOD)
+    yield from facts("Blocks", _blocked(view.blocks, scene, width - MARGIN), width)
+    if others := sorted(scene.failing.get(shared_cause(view) or "", set()) - {view.id}):
+        alike = [text(some(others, 3)), pointer(scene, "mark_alike", f"marks all {len(others) + 1:,}")]
+        yield from fact("Likewise", joined(alike), width)
+
+
+def _calm(view: AgentView, scene: Scene, width: int) -> Iterator[Line]:
+    why = headline(view, scene.now)
+    yield from fact("Now", text(why if why != view.agent.doing else None), width, most=3)
+    yield from fact("Since", when(view.since, scene.now), width)
+    yield from facts("Blocks", _blocked(view.blocks, scene, width - MARGIN), width)
+
+
+def _blocked(task_ids: Sequence[str], scene: Scene, width: int) -> Iterator[Line]:
+    for task_id in task_ids[:_MOST_BLOCKED]:
+        title = scene.tasks[task_id].task.title if task_id in scene.tasks else ""
+        yield cut([(f"{task_id} ", Ink.WARN), (title, Ink.TEXT)], width)
+    yield text(some(task_ids[_MOST_BLOCKED:], 4), Ink.WARN)
+
+
+def _restraints(view: AgentView, scene: Scene, width: int) -> Iterator[Line]:
+    agent, review = view.agent, view.review
+    if review:
+        reviewer = text(f"reviewer {review.reviewer_id}" if review.reviewer_id else "no reviewer")
+        parts = [text(review.id), status(review.phase), reviewer, pointer(scene, "incident", "opens it")]
+        yield from fact("Review", joined(parts), width)
+    yield from fact("Hold", text(hold_note(agent)), width)
+    if probation := agent.probation:
+        left = f"{short_age(probation.until - scene.now)} left, set by {probation.session_id}"
+        yield from fact("Probation", text(probation.breach, Ink.BAD) or text(left), width)
+        yield from bullets("", spell_conditions(probation.conditions), width)
+    if agent.last_move and agent.last_move.refusal:
+        yield from fact("Refused", text(agent.last_move.refusal, Ink.WARN), width, most=3)
+
+
+def _work(view: AgentView, scene: Scene, width: int) -> Iterator[Line]:
+    agent = view.agent
+    task = " ".join(filter(None, (agent.claim.task_id, agent.claim.title))) if agent.claim else None
+    yield from fact("Tool call", text(agent.doing, Ink.CODE), width, most=2)
+    yield from fact("Task", text(task if task != headline(view, scene.now) else None), width, most=2)
+    yield from fact("Error", text(agent.last_error, Ink.WARN), width, most=3)
+    if agent.resets_at and agent.resets_at > scene.now:
+        yield from fact("Resets", text(f"its usage window, at {clock(agent.resets_at, scene.now)}"), width)
+    yield from fact("Usage", text(spell_usage(agent.usage) if agent.usage else None), width)
+    yield from fact("Caveat", text(agent.run.caveat if agent.run else None, Ink.WARN), width)
+    about = [
+        agent.kind,
+        agent.role and f"role {agent.role}",
+        f"on {agent.host}" if scene.summary.several_hosts else None,
+        f"pid {agent.run.pid}" if agent.run and agent.run.pid else None,
+        f"container {agent.setup.container}" if agent.setup and agent.setup.container else None,
+        " ".join(f"#{tag}" for tag in agent.tags),
+    ]
+    yield from fact("Agent", joined(text(part, Ink.MUTED) for part in about), width)
+
+
+def _crashes(crashes: Sequence[Crash], scene: Scene, width: int) -> Iterator[Line]:
+    if not crashes:
+        return
+    now, moments = scene.now, [crash.at for crash in crashes]
+    track = timeline(moments, moments[0], now, max(4, min(60, width - MARGIN - 4)))
+    yield [*label(f"{short_age(now - moments[0])} ago"), *track, (" now", Ink.MUTED)]
+    for crash in reversed(crashes[-_MOST_CRASHES:]):
+        yield cut(
+            joined([text(clock(crash.at, now), Ink.MUTED), *crash_cells(crash)], ("  ", Ink.TEXT)), width
+        )
+    yield pointer(scene, "crash_logs", "reads a crash's own log")
+
+
+def crash_cells(crash: Crash) -> list[Line]:
+    remark = text(None if crash.counted else " (not counted)", Ink.MUTED)
+    return [text(crash.status, Ink.BAD), [(spell_diagnosis(crash.diagnosis), Ink.TEXT), *remark]]

@@ -1,0 +1,105 @@
+"""The Agents tab: who is down, and why."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from console.fleet.views import AgentHistory, AgentView, Update
+from console.fleet.wording import counted, headline
+from console.live import LiveFleet
+from console.ui.kit.lines import Ink, Line, joined
+from console.ui.kit.rows import Order
+from console.ui.kit.table import Column
+from console.ui.scene import shared_cause
+from console.ui.status import status
+from console.ui.tabs.agent_detail import describe_agent
+from console.ui.tabs.parts import age, pointer, text
+from console.ui.tabs.tab import Tab
+from console.ui.tabs.vitals import coherence_cell, risk_cell
+
+_WAYS_TO_BEGIN = (
+    ("agent-console demo", "watch a sample fleet"),
+    ("agent-console init", "supervise your own agents"),
+    ("agent-console connect claude", "watch Claude Code, or codex"),
+    ("agent-console -C DIR", "open another workspace"),
+)
+
+
+class AgentsTab(Tab[AgentView, AgentHistory]):
+    name = "agents"
+    columns = (
+        Column("AGENT", most=24),
+        Column("STATE", least=9),
+        Column("FOR", least=5, right=True),
+        Column("WHY / DOING", least=32, stretches=True),
+        Column("BLOCKS", right=True, spare=1),
+        Column("RISK", spare=2),
+        Column("COHERENCE", spare=3),
+        Column("HOST", most=16, spare=4),
+        Column("ROLE", most=14, spare=5),
+    )
+    detail_share = 0.45
+    hints = ("resume", "start", "assign-reviewer", "verdict", "logs", "incident", "restart", "stop")
+
+    def changes(self, update: Update) -> Mapping[str, AgentView | None]:
+        return update.agents
+
+    def identity(self, item: AgentView) -> str:
+        return item.id
+
+    def order(self, item: AgentView) -> Order:
+        return item.order
+
+    def is_problem(self, item: AgentView) -> bool:
+        return item.needs_attention
+
+    def agent_of(self, item: AgentView) -> str:
+        return item.id
+
+    def cause_of(self, item: AgentView) -> str | None:
+        return shared_cause(item)
+
+    def searched(self, item: AgentView) -> str:
+        agent = item.agent
+        host = agent.host if self.scene.summary.several_hosts else ""
+        return " ".join(
+            (item.id, item.state, agent.role or "", host, *agent.tags, headline(item, self.scene.now))
+        )
+
+    def cells(self, item: AgentView) -> Sequence[Line]:
+        agent, urgent = item.agent, item.needs_attention
+        return (
+            text(item.id, Ink.BOLD if urgent else Ink.TEXT),
+            status(item.state, urgent=urgent),
+            age(item.since, self.scene.now),
+            text(headline(item, self.scene.now), Ink.TEXT if urgent else Ink.MUTED),
+            text(f"{len(item.blocks):,}" if item.blocks else None, Ink.WARN),
+            risk_cell(item),
+            coherence_cell(item),
+            text(agent.host if self.scene.summary.several_hosts else None, Ink.MUTED),
+            text(agent.role, Ink.MUTED),
+        )
+
+    def heading(self, item: AgentView) -> Line:
+        return joined([text(item.id, Ink.BOLD), status(item.state, urgent=item.needs_attention)])
+
+    def fetch(self, fleet: LiveFleet, item: AgentView) -> AgentHistory:
+        return fleet.agent_history(item)
+
+    def describe(self, item: AgentView, fetched: AgentHistory | None, width: int) -> Iterable[Line]:
+        return describe_agent(item, fetched, self.scene, width)
+
+    def when_empty(self) -> Sequence[Line]:
+        scene = self.scene
+        title = "No agents here yet" if scene.summary.is_workspace else "This folder is not a workspace yet"
+        lines: list[Line] = [text(title, Ink.BOLD), ()]
+        if scene.open_threads:
+            waiting = counted(len(scene.open_threads), "unanswered thread")
+            lines += [
+                joined([text(f"▲ {waiting}", Ink.WARN), pointer(scene, "tab_decisions", "opens Decisions")]),
+                (),
+            ]
+        if scene.tasks:
+            lines += [
+                joined([text(counted(len(scene.tasks), "task")), pointer(scene, "tab_tasks", "opens Tasks")]),
+                (),
+            ]
+        return lines + [[(f"{command:<31}", Ink.CODE), (use, Ink.MUTED)] for command, use in _WAYS_TO_BEGIN]

@@ -1,0 +1,81 @@
+"""The Decisions tab: threads, facts and the resolutions of reviews."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from console.fleet.views import DocumentView, Update
+from console.live import LiveFleet
+from console.ui.kit.lines import Ink, Line, joined
+from console.ui.kit.markdown import markdown
+from console.ui.kit.rows import Order
+from console.ui.kit.table import Column
+from console.ui.tabs.parts import age, fact, text, when
+from console.ui.tabs.tab import Tab
+from store.records.entries import Document
+from store.records.hosts import file_key
+
+
+class DecisionsTab(Tab[DocumentView, str]):
+    name = "decisions"
+    columns = (
+        Column("ID", most=20),
+        Column("KIND"),
+        Column("AGE", least=5, right=True),
+        Column("TITLE", least=30, stretches=True),
+    )
+
+    def changes(self, update: Update) -> Mapping[str, DocumentView | None]:
+        return update.documents
+
+    def identity(self, item: DocumentView) -> str:
+        return file_key(item.host, item.path)
+
+    def order(self, item: DocumentView) -> Order:
+        """Questions that have waited longest come first, then the rest from the newest."""
+        document = item.document
+        at = document.at.timestamp() if document.at else 0.0
+        return not document.is_open, at if document.is_open else -at
+
+    def is_problem(self, item: DocumentView) -> bool:
+        return item.document.is_open
+
+    def searched(self, item: DocumentView) -> str:
+        document = item.document
+        return f"{document.id} {document.kind} {'unanswered' * document.is_open} {document.title}"
+
+    def cells(self, item: DocumentView) -> Sequence[Line]:
+        document = item.document
+        return (
+            text(document.id, Ink.BOLD if document.is_open else Ink.MUTED),
+            _kind(document),
+            age(document.at, self.scene.now),
+            text(document.title),
+        )
+
+    def heading(self, item: DocumentView) -> Line:
+        return joined([text(item.document.id, Ink.BOLD), _kind(item.document)])
+
+    def fetch(self, fleet: LiveFleet, item: DocumentView) -> str:
+        return fleet.text_of(item.host, item.path)
+
+    def describe(self, item: DocumentView, fetched: str | None, width: int) -> Iterable[Line]:
+        document = item.document
+        yield from fact("Title", text(document.title, Ink.BOLD), width)
+        yield from fact("Written", when(document.at, self.scene.now) if document.at else (), width)
+        yield from fact("File", text(item.path, Ink.MUTED), width)
+        yield ()
+        yield from markdown(fetched or "", width)
+
+    def when_empty(self) -> Sequence[Line]:
+        return [
+            text("No decisions", Ink.BOLD),
+            (),
+            [
+                ("Threads, facts and resolutions in ", Ink.MUTED),
+                ("decisions/", Ink.CODE),
+                (" show here.", Ink.MUTED),
+            ],
+        ]
+
+
+def _kind(document: Document) -> Line:
+    return text("▲ unanswered", Ink.WARN) if document.is_open else text(f"○ {document.kind}", Ink.MUTED)

@@ -1,0 +1,94 @@
+"""Pieces that several tabs' rows and details are made of."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from itertools import islice
+
+from console.ui.kit.lines import KEY, Ink, Line, cut, paragraphs, wrap
+from console.ui.scene import Scene
+from store.durations import short_age
+from store.records.history import Note
+
+MARGIN = 10
+"""The width of a fact's label."""
+
+_MOST_NOTES = 4
+
+
+def text(words: str | None, ink: Ink = Ink.TEXT) -> Line:
+    return [(words, ink)] if words else []
+
+
+def age(moment: datetime | None, now: datetime) -> Line:
+    return text(short_age(now - moment), Ink.MUTED) if moment else ()
+
+
+def clock(moment: datetime, now: datetime) -> str:
+    """Local time, with the date unless it is today."""
+    local = moment.astimezone()
+    return f"{local:%H:%M:%S}" if local.date() == now.astimezone().date() else f"{local:%b %d %H:%M}"
+
+
+def when(moment: datetime, now: datetime) -> Line:
+    exact = f"{clock(moment, now)} {moment.astimezone():%Z}"
+    return [(f"{short_age(now - moment)} ago", Ink.TEXT), (f", at {exact}", Ink.MUTED)]
+
+
+def label(name: str) -> Line:
+    return [(f"{name:<{MARGIN}}", Ink.MUTED)]
+
+
+def fact(name: str, value: Line, width: int, most: int = 12) -> Iterator[Line]:
+    """A labelled value on at most so many lines. Nothing, if there is no value."""
+    lines = list(islice(wrap(value, width, label(name)), most + 1)) if value else []
+    if len(lines) > most:
+        lines[most - 1 :] = [cut([*lines[most - 1], (" " * width, Ink.MUTED)], width)]
+    return iter(lines)
+
+
+def facts(name: str, values: Iterable[Line], width: int) -> Iterator[Line]:
+    for index, value in enumerate(values):
+        yield from fact("" if index else name, value, width)
+
+
+def bullets(name: str, values: Sequence[str], width: int, ink: Ink = Ink.TEXT) -> Iterator[Line]:
+    bullet = text("• " if len(values) > 1 else None, Ink.MUTED)
+    for index, value in enumerate(values):
+        yield from paragraphs(value, width, ink, [*label("" if index else name), *bullet])
+
+
+def section(title: str, lines: Iterable[Line], width: int) -> Iterator[Line]:
+    """A ruled heading, if anything comes under it."""
+    rest = iter(lines)
+    if (first := next(rest, None)) is not None:
+        yield ()
+        yield [(f"{title} ", Ink.BOLD), ("─" * max(0, width - len(title) - 1), Ink.FAINT)]
+        yield first
+        yield from rest
+
+
+def seen_before(notes: Sequence[Note], now: datetime, width: int) -> Iterator[Line]:
+    latest = sorted(notes, key=lambda note: (note.is_fix, note.at), reverse=True)[:_MOST_NOTES]
+    lines = (
+        line
+        for note in latest
+        for line in fact(
+            f"{short_age(now - note.at)} ago",
+            [
+                *text("✓ " if note.is_fix else None, Ink.GOOD),
+                (note.summary, Ink.TEXT if note.is_fix else Ink.MUTED),
+            ],
+            width,
+            most=3,
+        )
+    )
+    return section("Seen before, and what fixed it", lines, width)
+
+
+def some(names: Sequence[str], most: int = 8) -> str:
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
+
+
+def pointer(scene: Scene, binding_id: str, meaning: str) -> Line:
+    return [(scene.keymap.key(binding_id), KEY), (f" {meaning}", Ink.MUTED)]

@@ -1,0 +1,106 @@
+"""What the six tabs have in common. Each says how its items sort, read as a row and read in full."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from typing import ClassVar, Generic, TypeVar
+
+from console.fleet.views import Update
+from console.live import LiveFleet
+from console.ui.kit.field import Field
+from console.ui.kit.lines import KEY, Ink, Line
+from console.ui.kit.rows import Order, Rows, T
+from console.ui.kit.table import Column, Table
+from console.ui.scene import Scene
+
+X = TypeVar("X")
+
+
+class Tab(ABC, Generic[T, X]):
+    """`T` is an item, and `X` what is fetched for it when it is selected."""
+
+    name: ClassVar[str]
+    columns: ClassVar[Sequence[Column]]
+    hints: ClassVar[Sequence[str]] = ()
+    """The bindings worth a place in the footer, when they apply."""
+    detail_share: ClassVar[float] = 0.52
+    follows: ClassVar[bool] = False
+    """Whether its detail grows at the end, as a conversation does."""
+
+    def __init__(self, scene: Scene) -> None:
+        self.scene = scene
+        self.rows = Rows(self.identity, self.order)
+        self.table = Table(self.rows, self.columns, self.cells)
+        self.query = Field()
+        self.problems_only = False
+        self.problems: set[str] = set()
+
+    @abstractmethod
+    def changes(self, update: Update) -> Mapping[str, T | None]: ...
+
+    @abstractmethod
+    def identity(self, item: T) -> str: ...
+
+    @abstractmethod
+    def order(self, item: T) -> Order: ...
+
+    @abstractmethod
+    def is_problem(self, item: T) -> bool: ...
+
+    @abstractmethod
+    def searched(self, item: T) -> str:
+        """The text that a filter looks in."""
+
+    @abstractmethod
+    def cells(self, item: T) -> Sequence[Line]: ...
+
+    @abstractmethod
+    def heading(self, item: T) -> Line: ...
+
+    @abstractmethod
+    def fetch(self, fleet: LiveFleet, item: T) -> X:
+        """Runs on a thread."""
+
+    @abstractmethod
+    def describe(self, item: T, fetched: X | None, width: int) -> Iterable[Line]: ...
+
+    @abstractmethod
+    def when_empty(self) -> Sequence[Line]: ...
+
+    def agent_of(self, item: T) -> str | None:
+        return None
+
+    def cause_of(self, item: T) -> str | None:
+        return None
+
+    def take(self, update: Update) -> None:
+        changes = self.changes(update)
+        items = [item for item in changes.values() if item is not None]
+        self.problems.difference_update(changes)
+        self.problems.update(self.identity(item) for item in items if self.is_problem(item))
+        self.rows.update(items, [key for key, item in changes.items() if item is None])
+
+    @property
+    def is_narrowed(self) -> bool:
+        return bool(self.query.text or self.problems_only)
+
+    def narrow(self) -> None:
+        words = self.query.text.casefold().replace("_", " ").split()
+
+        def wanted(item: T) -> bool:
+            if self.problems_only and not self.is_problem(item):
+                return False
+            text = self.searched(item).casefold() if words else ""
+            return all(word in text for word in words)
+
+        self.rows.keep(wanted if self.is_narrowed else None)
+
+    def widen(self) -> None:
+        self.query, self.problems_only = Field(), False
+        self.narrow()
+
+    def when_nothing_shows(self) -> Sequence[Line]:
+        if not self.rows.items:
+            return self.when_empty()
+        what = f"Nothing matches {self.query.text}" if self.query.text else "Nothing here needs attention"
+        back = self.scene.keymap.key("back")
+        return [[(what, Ink.BOLD)], (), [(back, KEY), (f" shows all {len(self.rows.items):,}", Ink.MUTED)]]

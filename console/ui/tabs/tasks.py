@@ -1,0 +1,113 @@
+"""The Tasks tab: what waits on what."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from console.fleet.views import TaskView, Update
+from console.live import LiveFleet
+from console.ui.kit.lines import Ink, Line, cut, joined
+from console.ui.kit.markdown import markdown
+from console.ui.kit.rows import Order
+from console.ui.kit.table import Column
+from console.ui.status import status
+from console.ui.tabs.parts import MARGIN, fact, facts, section, some, text, when
+from console.ui.tabs.tab import Tab
+from store.records.vocabulary import TaskStatus
+
+_MOST_RELATED = 6
+_NEED_A_PERSON = (TaskStatus.NEEDS_INPUT, TaskStatus.BLOCKED, TaskStatus.FAILED)
+
+Texts = Sequence[tuple[str, str]]
+"""The paths and texts of a task and its failure notes."""
+
+
+class TasksTab(Tab[TaskView, Texts]):
+    name = "tasks"
+    columns = (
+        Column("TASK", most=18),
+        Column("STATUS"),
+        Column("TITLE", least=30, stretches=True),
+        Column("WAITS ON", most=19, spare=1),
+        Column("AGENT", most=18, spare=2),
+        Column("ROLE", most=14, spare=3),
+        Column("PRI", right=True, spare=4),
+    )
+    detail_share = 0.45
+    hints = ("reply",)
+
+    def changes(self, update: Update) -> Mapping[str, TaskView | None]:
+        return update.tasks
+
+    def identity(self, item: TaskView) -> str:
+        return item.id
+
+    def order(self, item: TaskView) -> Order:
+        return item.order
+
+    def is_problem(self, item: TaskView) -> bool:
+        return item.task.status in _NEED_A_PERSON
+
+    def agent_of(self, item: TaskView) -> str | None:
+        return item.task.crashed_agent or item.task.agent_id
+
+    def searched(self, item: TaskView) -> str:
+        task = item.task
+        return " ".join(filter(None, (task.id, task.status, task.title, task.role, task.agent_id)))
+
+    def cells(self, item: TaskView) -> Sequence[Line]:
+        task = item.task
+        ink = Ink.MUTED if task.status is TaskStatus.DONE else Ink.TEXT
+        return (
+            text(task.id, Ink.BOLD if self.is_problem(item) else ink),
+            text("↑ reply sent", Ink.ACCENT) if item.pending else status(task.status),
+            text(task.title, ink),
+            text(some(item.waits_on, 2), Ink.WARN),
+            text(task.agent_id, Ink.MUTED),
+            text(task.role, Ink.MUTED),
+            text(None if task.priority is None else str(task.priority), Ink.MUTED),
+        )
+
+    def heading(self, item: TaskView) -> Line:
+        return joined([text(item.id, Ink.BOLD), status(item.task.status)])
+
+    def fetch(self, fleet: LiveFleet, item: TaskView) -> Texts:
+        return [(path, fleet.text_of(item.host, path)) for path in (item.path, *item.failures)]
+
+    def describe(self, item: TaskView, fetched: Texts | None, width: int) -> Iterable[Line]:
+        task = item.task
+        yield from fact("Title", text(task.title, Ink.BOLD), width)
+        yield from fact("Reply", text("sent, and not yet in the workspace" * item.pending, Ink.ACCENT), width)
+        yield from fact("Held by", self._holder(item), width)
+        yield from facts("Waits on", self._related(item.waits_on, width - MARGIN), width)
+        yield from facts("Holds up", self._related(item.waited_on_by, width - MARGIN), width)
+        yield from fact("File", text(", ".join((item.path, *item.also_in)), Ink.MUTED), width)
+        for path, body in fetched or ():
+            yield from section("Task" if path == item.path else path, markdown(body, width), width)
+
+    def _holder(self, item: TaskView) -> Line:
+        task = item.task
+        holder = self.scene.agents.get(task.agent_id or "")
+        state = status(holder.state, urgent=holder.needs_attention) if holder else ()
+        claimed = [("claimed ", Ink.TEXT), *when(task.claimed_at, self.scene.now)] if task.claimed_at else []
+        return joined([text(task.agent_id), state, claimed])
+
+    def _related(self, task_ids: Sequence[str], width: int) -> Iterator[Line]:
+        for task_id in task_ids[:_MOST_RELATED]:
+            other = self.scene.tasks.get(task_id)
+            about = (
+                [status(other.task.status), text(other.task.title)]
+                if other
+                else [text("no such task", Ink.BAD)]
+            )
+            yield cut(joined([text(task_id), *about], ("  ", Ink.TEXT)), width)
+        yield text(some(task_ids[_MOST_RELATED:], 4), Ink.MUTED)
+
+    def when_empty(self) -> Sequence[Line]:
+        return [
+            text("No tasks", Ink.BOLD),
+            (),
+            [
+                ("Markdown files in ", Ink.MUTED),
+                ("tasks/available/", Ink.CODE),
+                (" and its siblings show here.", Ink.MUTED),
+            ],
+        ]
