@@ -15,7 +15,7 @@ _Word = TypeVar("_Word", bound=StrEnum)
 def shown(value: object) -> str:
     if isinstance(value, Mapping | list):
         return "a list" if isinstance(value, list) else "an object"
-    return one_line(json.dumps(value, ensure_ascii=False, default=str), 40)
+    return one_line(json.dumps(value, ensure_ascii=False, default=str)[:500], 40)
 
 
 def number(fields: Fields, name: str, highest: float = 1) -> float | None:
@@ -49,12 +49,12 @@ def word(fields: Fields, name: str, *choices: _Word) -> _Word | None:
 
 
 def label(fields: Fields, name: str, limit: int = 200) -> str | None:
-    value = _string(fields, name)
+    value = _string(fields, name, limit)
     return None if value is None else one_line(value, limit)
 
 
 def prose(fields: Fields, name: str, limit: int = 4000) -> str | None:
-    text = clean(_string(fields, name) or "").strip()
+    text = clean(_string(fields, name, limit) or "").strip()
     return (text if len(text) <= limit else text[: limit - 1] + "…") or None
 
 
@@ -67,7 +67,7 @@ def labels(fields: Fields, name: str, most: int, limit: int) -> tuple[str, ...] 
         raise ValueError(f"{name} is {shown(value)}; give a list of texts")
     if len(items) > most:
         raise ValueError(f"{name} has {len(items)} items; give at most {most}")
-    return tuple(dict.fromkeys(text for item in items if (text := one_line(item, limit))))
+    return tuple(dict.fromkeys(text for item in items if (text := one_line(_head(item, limit), limit))))
 
 
 def moment(fields: Fields, name: str) -> datetime | None:
@@ -88,10 +88,15 @@ def moment(fields: Fields, name: str) -> datetime | None:
     raise ValueError(f"{name} is {shown(value)}; give an ISO 8601 time, or seconds since 1970")
 
 
-def _string(fields: Fields, name: str) -> str | None:
+def _string(fields: Fields, name: str, limit: int) -> str | None:
     value = fields.get(name)
     if value is None:
         return None
     if not isinstance(value, str):
         raise ValueError(f"{name} is {shown(value)}; give a text")
-    return value
+    return _head(value, limit)
+
+
+def _head(text: str, limit: int) -> str:
+    """Masking is slow, so it sees only what is kept, and enough more to know a secret that the cut splits."""
+    return text[: 2 * limit + 500]

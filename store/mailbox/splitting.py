@@ -1,5 +1,6 @@
 """Bytes of an inbox into reports and refusals, a bounded amount at a time."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ from store.records.reports import Report
 
 MOST_BYTES = 2 * LONGEST_LINE
 MOST_LINES = 500
+_MOST_CPU_SECONDS = 0.05
 _MOST_TRIES = 8
 
 Parser = Callable[[bytes], Report]
@@ -31,7 +33,7 @@ def split_lines(data: bytes, skipping: bool, parse: Parser, *, final: bool) -> S
     """`final` says that nobody will finish an unfinished last line."""
     items: list[Report | Refusal] = []
     cut_short = len(data) == MOST_BYTES
-    used = 0
+    used, deadline = 0, time.thread_time() + _MOST_CPU_SECONDS
     for _ in range(MOST_LINES):
         newline = data.find(b"\n", used)
         end = len(data) if newline < 0 else newline + 1
@@ -46,6 +48,8 @@ def split_lines(data: bytes, skipping: bool, parse: Parser, *, final: bool) -> S
         used = end
         if used == len(data):
             return Split(tuple(items), used, skipping, cut_short)
+        if time.thread_time() > deadline:
+            break
     return Split(tuple(items), used, skipping, True)
 
 

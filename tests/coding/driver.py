@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from store.mailbox.directive import write_directive
-from store.mailbox.inbox import read_inbox
+from store.mailbox.inbox import Batch, read_inbox
 
 RECORDED = Path(__file__).with_name("recorded")
 CONSOLE = [sys.executable, "-I", "-m", "console"]
@@ -37,7 +37,11 @@ def mailboxes(root):
 
 
 def reports(folder, kind=object):
-    return [item for item in read_inbox(folder, None, datetime.now(UTC)).items if isinstance(item, kind)]
+    items, batch = [], Batch((), None, more=True)
+    while batch.more:
+        batch = read_inbox(folder, batch.cursor, datetime.now(UTC))
+        items += [item for item in batch.items if isinstance(item, kind)]
+    return items
 
 
 def tokens_of(progress):
