@@ -2,8 +2,10 @@
 
 import signal
 from collections.abc import Sequence
+from functools import cache
 
 from console.diagnosis.builtin import builtin_rules
+from console.diagnosis.claims import claims
 from console.diagnosis.lines import read_lines
 from console.diagnosis.rules import PLACEHOLDER, Rule, compiled
 from console.diagnosis.search import LAST_WORDS, Finding, find_cause
@@ -14,6 +16,7 @@ from store.text import one_line
 EVIDENCE_CHARACTERS = 1_000
 CAUSE_CHARACTERS = 100
 
+_LAST_WORDS_CHARACTERS = 4_000
 _OUT_OF_MEMORY = "out of memory"
 _DEFAULT_FIXES = ("fix what the log line shows",)
 _NO_LOG = ("", "(log file not found)")
@@ -32,7 +35,7 @@ _SHELL_CODES = {
 def diagnose(log: str, exit: Exit | None = None, extra: Sequence[Rule] = ()) -> Diagnosis:
     """Rules in `extra` win over the built-in ones. A cause shown by the exit status alone has no evidence."""
     exit = exit or Exit()
-    finding = find_cause(read_lines(log), extra, builtin_rules())
+    finding = find_cause(read_lines(log), extra, builtin_rules()) if _log_matters(log, exit) else None
     if by_status := _from_status(exit, finding):
         return by_status
     if finding:
@@ -45,7 +48,21 @@ def warm_up() -> None:
     for rule in builtin_rules():
         compiled(rule.pattern)
         compiled(rule.near or rule.pattern)
+    claims()
     diagnose("\x1b[31mError: token=x https://example.invalid\n")
+
+
+def _log_matters(log: str, exit: Exit) -> bool:
+    """After a kill from outside, the log can add only that memory ran out, so it is rarely worth reading."""
+    if not exit.out_of_memory and _signal_name(exit) in (None, *_FAULTS):
+        return True
+    end = log[-_LAST_WORDS_CHARACTERS:].lower()
+    return any(rule.hint in end and compiled(rule.pattern).search(end) for rule in _memory_rules())
+
+
+@cache
+def _memory_rules() -> tuple[Rule, ...]:
+    return tuple(rule for rule in builtin_rules() if rule.cause == _OUT_OF_MEMORY)
 
 
 def _from_status(exit: Exit, finding: Finding | None) -> Diagnosis | None:
@@ -107,7 +124,7 @@ def _unknown(exit: Exit, has_log: bool) -> Diagnosis:
 
 
 def _from_finding(finding: Finding) -> Diagnosis:
-    rule, groups = finding.rule, finding.match.groupdict("")
+    rule, groups = finding.rule, finding.match.groupdict("") if finding.match else {}
 
     def filled(template: str) -> str:
         return PLACEHOLDER.sub(lambda name: groups.get(name[1], name[0]), template)
@@ -125,6 +142,7 @@ def _evidence(finding: Finding) -> str:
     whole = finding.line.whole
     if len(whole) <= EVIDENCE_CHARACTERS:
         return whole
-    start = max(0, whole.find(finding.match[0][:100]) - EVIDENCE_CHARACTERS // 4)
+    found_at = whole.find(finding.match[0][:100]) if finding.match else 0
+    start = max(0, found_at - EVIDENCE_CHARACTERS // 4)
     end = start + EVIDENCE_CHARACTERS - 2
     return ("…" if start else "") + whole[start:end] + ("…" if end < len(whole) else "")

@@ -50,7 +50,7 @@ _PREFIX = re.compile(
     r"|agent-[\w.-]{1,64}:(?: |$)|\[[a-z]{1,32}[-_][\w.-]{1,32}\] |std(?:out|err) F ){0,4}"
 )
 _LABEL = re.compile(r"(?!error|fatal|warn|info|debug|panic)[a-z][\w.-]{0,63}:(?= |$)")
-_DECORATION = " \t│┃⎿■✕✗✖×❌⚠️🖐"
+_DECORATION = " \t|│┃║⎿■✕✗✘✖×❌⛔🛑🚨💥⚠️🖐"
 
 _FOREIGN_HEAD = re.compile(
     r"(?:user|User instructions:|exec|apply_patch.{0,300}|file update:?)$"
@@ -89,12 +89,18 @@ _QUOTED = re.compile(
     r"|(?:I|I['’](?:ve|ll|m)|Fixed|Added|Resolved|Implemented|Handled|Updated|If|Fix|Note:|Task:"
     r"|Prompt:|Thought:) "
 )
+_UNSET_ITEM = re.compile(r"- [A-Z][A-Z0-9_]{2,60}: (?:Not set|[Mm]issing)$")
 _ADVICE = re.compile(r"(?:Please c|C)heck |Try (?!again)|Make sure |Ensure |Hint: |Tip: ")
 _NARRATION = re.compile(
     r" (?:fixed\b|no longer (?:occurs|fails|happens)|is gone|(?:is|was|now) resolved|handling for"
     r"|now (?:retries|handles|catches|reports|raises|returns))|已修复|修复了"
     r"|^(?:Reading|Writing|Adding|Fixing|Testing|Investigating|Looking|Working on|Summary) [^:]{0,300}$"
 )
+_SUGGESTIONS = re.compile(
+    r"(?i)(?:(?:may|might|could|can) (?:indicate|mean|be (?:due to|caused by|because))|things to try"
+    r"|(?:possible|common|likely) (?:causes|reasons|solutions|fixes)|troubleshooting(?: \w{1,8})?):$"
+)
+_MINIFIED = re.compile(r"[;{}](?:var|let|const|return|if|else|function|throw)\b|\)=>[{\w]")
 _PROGRESS = re.compile(
     r"\b(?:(?:re)?connected|recovered|succeeded|successful(?:ly)?|200 OK|\d{1,6} passed|tests pass(?:ed)?"
     r"|(?:task|run|step|job|session)(?: \S{1,20})? (?:completed?|done|finished)|falling back|continuing"
@@ -175,13 +181,16 @@ def _classify(body: str, text: str, section: _Section) -> tuple[_Section, Kind]:
         return _Section.OWN, Kind.PROGRESS
     if section in (_Section.FOREIGN, _Section.FENCE):
         return (_Section.OWN, Kind.SAID) if _HOST_ERROR.match(text) else (section, Kind.QUOTED)
+    if body.startswith("| ") and body.endswith(" |") and " | " in text:
+        return section, Kind.QUOTED  # a row of a Markdown table
     if body.startswith(("diff --git ", "@@ ", "*** Begin Patch")):
         return _Section.DIFF, Kind.PROGRESS
     if section is _Section.DIFF and body.startswith((" ", "+", "-", "\\", "index ", "*** ", "new file")):
         return section, Kind.QUOTED
     if section is _Section.PROSE and not (_ERROR_HEAD.match(body) or _HOST_ERROR.match(text)):
         return section, Kind.QUOTED
-    return _Section.OWN, _own_kind(text)
+    opens_suggestions = text.endswith(":") and _SUGGESTIONS.search(text[-40:])
+    return _Section.PROSE if opens_suggestions else _Section.OWN, _own_kind(text)
 
 
 def _is_failed_event(text: str) -> bool:
@@ -190,13 +199,18 @@ def _is_failed_event(text: str) -> bool:
 
 
 def _own_kind(text: str) -> Kind:
-    if _FRAME.match(text):
+    if _FRAME.match(text) or _is_minified_source(text):
         return Kind.FRAME
-    if _QUOTED.match(text) or _ADVICE.match(text):
+    if (_QUOTED.match(text) and not _UNSET_ITEM.match(text)) or _ADVICE.match(text):
         return Kind.QUOTED
     if _NARRATION.search(text) and not _ERROR_HEAD.match(text):
         return Kind.QUOTED
     return Kind.SAID
+
+
+def _is_minified_source(text: str) -> bool:
+    """Node prints the line that threw, which in a bundle holds many of the program's other messages."""
+    return len(text) > 200 and not _ERROR_HEAD.match(text) and len(_MINIFIED.findall(text)) >= 3
 
 
 def shows_progress(line: Line) -> bool:

@@ -17,7 +17,8 @@ _NESTED_REPEAT = r"\((?:\?:|\?P<\w+>)?(?:\\.|\[[^\]]*\]|[^\\()\[])[*+](?:(?:\\.|
 class Strength(IntEnum):
     """A weaker match gives way to a stronger one just above it in the log."""
 
-    FALLBACK = 1
+    LAST_RESORT = 0
+    WORDING = 1
     BROAD = 2
     SPECIFIC = 3
 
@@ -25,7 +26,7 @@ class Strength(IntEnum):
 @dataclass(frozen=True, slots=True)
 class Rule:
     pattern: str
-    """Searched in each line, ignoring case. Its named groups fill `{name}` in the cause and fixes."""
+    """Searched in each line, ignoring case; named groups fill `{name}` in the texts. A claim has none."""
     category: Category
     cause: str
     fixes: tuple[str, ...] = ()

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from console.diagnosis.claims import claimed_rule
 from console.diagnosis.lines import Kind, Line, shortened, shows_progress
 from console.diagnosis.rules import Rule, Strength, compiled
 from store.records.vocabulary import Category
@@ -16,11 +17,24 @@ ROUTINE_LINE_WEIGHT = 4
 INDENTED_LINE_WEIGHT = 0.25
 NEARBY_LINES = 20
 SHORTEST_WRAPPED_LINE = 20
+LINES_OF_A_MESSAGE = 4
+UNMARKED_REACH = 2
+UNMARKED_CHARACTERS = 200
 
 _ROUTINE = re.compile(r"(?<![\w.])(?:INFO|DEBUG|TRACE)\b|\[(?:info|debug)\b|level\"?[=:] ?\"?(?:info|debug)")
 _ENDING = re.compile(r"(?i)error|exception|fail|fatal|exit|shut|stop|clos|clean|terminat|finish|retry|retrie")
 _WARNING = re.compile(r"\bWARN(?:ING)?\b|Warning:|\bwarn(?:ing)?\b|\(ignor|\bnon-fatal\b")
 _RETRY = re.compile(r"(?i)\bretrying\b|\bwill retry\b|\breconnecting\b|\battempt \d")
+_FAILURE = re.compile(
+    r"Error\b|Exception\b|ERR|FATAL|CRITICAL|Fail(?:ed|ure)|\b(?:error|exception|fatal|panic)\W{0,2}[:=,\]]"
+    r"|^(?:[Ee]rror|[Ff]atal|Could not|Couldn.t|Cannot|Unable to|Missing|Invalid|Unsupported) "
+    r"|\bfailed\b|\b(?:exception|error)s?\.[A-Z]|npm error|error occurred|错误|失败|异常"
+)
+_WRAPPER = re.compile(r"\b(?:Error|ERROR|error):|^Failed to ")
+_QUOTATION = re.compile(r"`[^`]{1,300}`")
+_CHATTER = re.compile(
+    r"\b(?:I|[Ll]et me|[Ll]et['’]s|[Ii]t['’]s|if|when|can|will|now)\b|[?,]$|^(?:and|or|the) "
+)
 _CHAINED = ("During handling of the above", "The above exception was")
 _FIELD = re.compile(r"['\"]?(?:code|errno|type|status)['\"]?: ")
 
@@ -29,7 +43,8 @@ _FIELD = re.compile(r"['\"]?(?:code|errno|type|status)['\"]?: ")
 class Finding:
     rule: Rule
     line: Line
-    match: re.Match[str]
+    match: re.Match[str] | None
+    """None if the line was placed by its wording."""
     strength: Strength
     distance: float
     """About how many lines the program printed afterwards."""
@@ -46,7 +61,11 @@ def find_cause(lines: Sequence[Line], extra: Sequence[Rule], builtin: Sequence[R
             break
         if best and _opens_a_failure(lines, index):
             break
+        if _is_routine(lines[index]) and not _RETRY.search(lines[index].text):
+            continue
         finding = _match(lines, index, builtin, distance)
+        if finding is None or finding.strength < Strength.WORDING:
+            finding = _match_wording(lines, index, distance) or finding
         if finding and _may_be_fatal(finding, best):
             if best is None or _explains(finding, best):
                 best = finding
@@ -98,7 +117,7 @@ def _may_be_fatal(finding: Finding, later: Finding | None) -> bool:
 def _explains(earlier: Finding, later: Finding) -> bool:
     """A bug that was logged and survived does not explain a provider's or the network's error after it."""
     if earlier.rule.category is Category.CODE and later.rule.category is not Category.CODE:
-        return False
+        return earlier.strength is Strength.BROAD and later.strength < Strength.BROAD  # a panic's own message
     return earlier.strength > later.strength
 
 
@@ -127,6 +146,26 @@ def _match(lines: Sequence[Line], index: int, rules: Sequence[Rule], distance: f
     return None
 
 
+def _match_wording(lines: Sequence[Line], index: int, distance: float) -> Finding | None:
+    """Ordinary words prove little: they count within a failure, or as a short, plain last statement."""
+    line = lines[index]
+    text = (
+        line.text if _WRAPPER.search(line.text.partition("`")[0]) else _QUOTATION.sub(_only_names, line.text)
+    )
+    message = lines[max(0, index - LINES_OF_A_MESSAGE) : index + 2]
+    if any(other.kind is Kind.SAID and _FAILURE.search(other.text) for other in message):
+        rule = claimed_rule(text)
+    elif distance <= LAST_WORDS and len(line.text) <= UNMARKED_CHARACTERS and not _CHATTER.search(line.text):
+        rule = claimed_rule(text, UNMARKED_REACH)
+    else:
+        return None
+    return Finding(rule, line, None, rule.strength, distance) if rule else None
+
+
+def _only_names(quotation: re.Match[str]) -> str:
+    return "" if ": " in quotation[0] else quotation[0]
+
+
 def _possible_wrap(lines: Sequence[Line], index: int) -> str:
     """The start of the next line, onto which a terminal may have wrapped this one, even within a word."""
     if index + 1 == len(lines) or len(lines[index].text) < SHORTEST_WRAPPED_LINE:
@@ -136,9 +175,10 @@ def _possible_wrap(lines: Sequence[Line], index: int) -> str:
 
 
 def _in_backticks(match: re.Match[str]) -> bool:
-    """Prose quotes an error that way. Rust's unwrap() message closes its own before the error begins."""
+    """Prose quotes an error that way. So does an error that wraps another, but it says so first."""
     text = match.string
-    return text.count("`", 0, match.start()) % 2 == 1 and "`" in text[match.end() :]
+    is_inside = text.count("`", 0, match.start()) % 2 == 1 and "`" in text[match.end() :]
+    return is_inside and not _WRAPPER.search(text, 0, text.find("`"))
 
 
 def _is_near(rule: Rule, lines: Sequence[Line], index: int) -> bool:

@@ -171,7 +171,7 @@ def test_a_long_line_is_cut_around_the_match(padding):
 def test_long_hostile_lines_finish():
     warm_up()
     every_hint = " ".join(rule.hint for rule in builtin_rules())
-    for unit in ("a", " ", "A_", "/", "error ", "1", "`", "at (", every_hint):
+    for unit in ("a", " ", "A_", "/", "error ", "1", "`", "at (", "error no key ", "a.", every_hint):
         line = unit * (1_000_000 // len(unit))
         assert diagnose(f"{line}\n{line[:9_000]}\n{ERROR}").cause == CAUSE
         assert len(diagnose(line).evidence or "") <= 1_000
@@ -193,3 +193,8 @@ def test_any_log_gets_an_answer_whose_evidence_is_one_of_its_lines(log, exit):
 @given(logs)
 def test_a_killed_agent_is_never_blamed_for_its_log(log):
     assert diagnose(log, Exit(signal=signal.SIGKILL)).cause == "killed by SIGKILL"
+
+
+def test_the_log_of_a_killed_agent_is_not_read(monkeypatch):
+    monkeypatch.delattr("console.diagnosis.diagnose.read_lines")
+    assert diagnose(f"saving to memory\n{ERROR}", Exit(code=137)).cause == "killed by SIGKILL"

@@ -1,0 +1,107 @@
+import pytest
+
+from console.diagnosis.claims import claims, phrases
+from console.diagnosis.diagnose import diagnose
+
+OWN_WORDS = {
+    "config": [
+        ("Error: the webhook secret was rejected", "key or login"),
+        ("fatal: your organisation is not entitled to run workers", "key or login"),
+        ("PlannerError: provider 'acme' has been retired", "model or provider"),
+        ("error: no profile called night", "a setting"),
+        ("ERROR could not parse /etc/writer/limits.yaml", "a setting"),
+        ("Error: QUEUE_URL is malformed", "a setting"),
+        ("error: --depth must be a number", "argument"),
+        ("错误：密钥已过期", "key or login"),
+        ("Workspace not found.", "a setting"),
+    ],
+    "environment": [
+        ("Error: ffmpeg could not be located", "installed"),
+        ("Error: this kernel is too old", "installed"),
+        ("ERROR sandbox did not start", "sandbox"),
+        ("Error: websocket dropped by the other side", "network"),
+        ("Error: the ranking service is offline", "not answering"),
+        ("Error: monthly allowance depleted", "credit"),
+        ("Error: the cache is corrupted", "damaged"),
+        ("Error: rename failed with EXDEV", "operating system"),
+        ("worker.errors.StepTimeoutError: 30 s", "timed out"),
+    ],
+    "task": [
+        ("Error: the transcript does not fit", "too large"),
+        ("Stopping: iterations exhausted", "steps"),
+        ("Error: the model output was malformed", "answer"),
+        ("Error: reply flagged by moderation", "content"),
+        ("Error: lint failed", "checks"),
+    ],
+    "code": [
+        ("Error: 400 the last message has an odd role", "malformed request"),
+        ("Error: expected 2 plans, got 0", "fault"),
+        ("planner.GraphShapeError: two roots", "uncaught GraphShapeError"),
+        ('  File "a.py", line 2, in f\nplanner.errors.DeadEnd: node 4', "uncaught DeadEnd"),
+        ("  ERROR  list is frozen\n /app/cli.js:10:44", "list is frozen"),
+        ("thread 'main' panicked at src/a.rs:1:2:\nno config in scope", "panicked"),
+    ],
+}
+
+
+@pytest.mark.parametrize(
+    ("category", "log", "cause"), [(name, *case) for name, cases in OWN_WORDS.items() for case in cases]
+)
+def test_an_error_in_a_programs_own_words_is_placed(category, log, cause):
+    found = diagnose(log)
+    assert (found.category, found.provider_limit) == (category, False)
+    assert cause in found.cause
+    assert found.evidence in [line.strip() for line in log.split("\n")]
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        "Error: something went wrong",
+        "Error: unknown error, url: https://example.org/v1",
+        "RuntimeError: failed to start the planner",
+        "Error: the run failed\n    at run (/app/a.js:1:2)",
+        "API Error: 400 status code (no body)",
+        "Error: the model answered. Nothing else is missing",
+        "I think the workspace is missing",
+        "The workspace is missing\nwrote a.py\nwrote b.py\nwrote c.py",
+        "| key | error: the config is missing | 3 |",
+        "Exited with code 1. Possible causes:\nInvalid configuration\nNetwork error",
+        "/app/cli.js:7\n" + 'var a=1;if(a){throw new TypeError("no such model")};return a;' * 5,
+    ],
+)
+def test_words_alone_make_no_cause(log):
+    assert diagnose(log).category == "unknown"
+
+
+def test_the_closest_pair_decides():
+    assert diagnose("Error: the model loaded, but python is missing").category == "environment"
+    assert diagnose("Error: python loaded, but the model is missing").category == "config"
+
+
+@pytest.mark.parametrize("shape", ["{code}", "API Error: {code}", "API Error: {status} {code} (retrying)"])
+@pytest.mark.parametrize(
+    ("code", "status", "category", "cause", "waiting_cures_it"),
+    [
+        ("rate_limit", 429, "environment", "rate limit", True),
+        ("overloaded", 529, "environment", "overloaded", True),
+        ("server_error", 500, "environment", "overloaded or down", True),
+        ("billing_error", 400, "environment", "credit", False),
+        ("authentication_failed", 401, "config", "rejected", False),
+        ("oauth_org_not_allowed", 403, "config", "organisation", False),
+        ("model_not_found", 404, "config", "model is unknown", False),
+        ("max_output_tokens", 400, "task", "output limit", False),
+        ("invalid_request", 400, "unknown", "rejected the request as invalid", False),
+        ("unknown", 400, "unknown", "not in the log", False),
+    ],
+)
+def test_the_codes_that_hooks_report(shape, code, status, category, cause, waiting_cures_it):
+    found = diagnose(shape.format(code=code, status=status))
+    assert (found.category, found.provider_limit) == (category, waiting_cures_it)
+    assert cause in found.cause
+
+
+def test_claims_and_phrases_name_the_same_groups():
+    claimed = {group for claim in claims() for group in claim.subjects + claim.complaints}
+    assert claimed | {"idle"} == set().union(*phrases().values())
+    assert all(len(claim.rule.fixes[0]) <= 70 for claim in claims())
