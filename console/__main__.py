@@ -1,3 +1,3 @@
 from console.commands.main import main
 
-raise SystemExit(main())
+main()

@@ -1,5 +1,76 @@
-"""The entry point."""
+"""The entry point. Agents run `hook` and `checkin` on every tool call, so those skip argparse."""
+
+import gc
+import os
+import sys
+
+from store.errors import UsageError, UserError
+
+_VALUED_FLAGS = ("-C", "--db", "--now")
+_INTERRUPTED = 130
 
 
-def main() -> int:
-    raise SystemExit("agent-console has no commands yet")
+def main() -> None:
+    gc.disable()  # importing makes no garbage; the commands that stay turn it on again
+    code = execute(sys.argv[1:])
+    try:
+        sys.stdout.flush()
+        sys.stderr.flush()
+    except (OSError, ValueError, AttributeError):
+        pass
+    os._exit(code)  # all is committed and closed, and tearing down the modules takes a tenth of a second
+
+
+def execute(arguments: list[str]) -> int:
+    flags, command, rest = _split(arguments)
+    if command == "hook":
+        from console.commands import hook
+
+        return 0 if "--read-only" in flags else hook.run(flags.get("-C"), flags.get("--now"), rest)
+    try:
+        if hasattr(sys.stdout, "reconfigure"):
+            sys.stdout.reconfigure(errors="replace")
+        if command == "checkin" and flags.keys() <= {*_VALUED_FLAGS, "--read-only"}:
+            from console.commands import checkin
+
+            if "--read-only" in flags:
+                raise UserError("a check-in writes to a mailbox; run it without --read-only")
+            return checkin.run(flags.get("-C"), flags.get("--now"), rest)
+        from console.commands.parser import run
+
+        return run(arguments)
+    except UserError as error:
+        return complain(str(error), error.exit_code)
+    except BrokenPipeError:
+        return 0
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        return complain(f"{where}{error.strerror or error}. Mend that, then try again.", 1)
+
+
+def complain(message: str, code: int = UsageError.exit_code) -> int:
+    from store.text import clean
+
+    print(f"agent-console: {clean(message)}", file=sys.stderr)
+    return code
+
+
+def _split(arguments: list[str]) -> tuple[dict[str, str], str | None, list[str]]:
+    """The global flags, the command, and what follows it."""
+    flags: dict[str, str] = {}
+    words = iter(arguments)
+    for word in words:
+        flag, joined, value = word.partition("=")
+        if not word.startswith("-"):
+            rest = list(words)
+            # An unknown flag's value must not hide a hook, whose usage error would block a tool call.
+            if "hook" in rest and flags.keys() - {*_VALUED_FLAGS, "--read-only"}:
+                return flags, "hook", rest[rest.index("hook") + 1 :]
+            return flags, word, rest
+        if word.startswith("-C") and len(word) > 2:
+            flags["-C"] = word[2:].removeprefix("=")
+        else:
+            flags[flag] = next(words, "") if flag in _VALUED_FLAGS and not joined else value
+    return flags, "hook" if arguments[-1:] == ["hook"] else None, []

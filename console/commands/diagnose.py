@@ -1,0 +1,65 @@
+"""`diagnose`."""
+
+import os
+import stat
+import sys
+from argparse import Namespace
+from typing import BinaryIO
+
+from console.commands import shapes
+from console.commands.printing import say_fields, say_json
+from console.config.load import load_config
+from console.diagnosis.diagnose import diagnose as diagnose_log
+from console.options import Options
+from store.errors import UsageError
+from store.records.diagnosis import Exit
+from store.safe_files import decode
+
+_TAIL_BYTES = 1024 * 1024
+_LONGEST_STREAM = 1024 * _TAIL_BYTES
+
+
+def diagnose(options: Options, args: Namespace) -> int:
+    rules = load_config(options.root).diagnosis_rules
+    status = None if args.exit_code is None else Exit(args.exit_code)
+    diagnosis = diagnose_log(decode(_end_of(args.file)), status, rules)
+    if args.json:
+        say_json(shapes.of_diagnosis(diagnosis))
+    else:
+        found = (
+            ("Category", diagnosis.category),
+            ("Cause", diagnosis.cause),
+            ("Evidence", diagnosis.evidence),
+        )
+        say_fields((*found, *(("Fix", fix) for fix in diagnosis.fixes)))
+    return 0
+
+
+def _end_of(name: str) -> bytes:
+    if name == "-":
+        return _end_of_stream(sys.stdin.buffer)
+    try:
+        # Opening does not wait for a FIFO's writer; one that has a writer, such as <(...), is read.
+        with open(name, "rb", opener=lambda path, flags: os.open(path, flags | os.O_NONBLOCK)) as file:
+            status = os.fstat(file.fileno())
+            if stat.S_ISREG(status.st_mode):
+                file.seek(max(0, status.st_size - _TAIL_BYTES) & ~3)  # keeps UTF-16 and UTF-32 aligned
+            elif not stat.S_ISFIFO(status.st_mode):
+                raise UsageError(f"{name} is a device. Name a log file, or - for standard input.")
+            os.set_blocking(file.fileno(), True)
+            return _end_of_stream(file)
+    except OSError as error:
+        raise UsageError(
+            f"cannot read {name}: {error.strerror}. Name a log file, or - for standard input."
+        ) from None
+
+
+def _end_of_stream(stream: BinaryIO) -> bytes:
+    previous, last, total = b"", b"", 0
+    while chunk := stream.read(_TAIL_BYTES):
+        previous, last, total = last, chunk, total + len(chunk)
+        if total > _LONGEST_STREAM:
+            raise UsageError("the input is longer than 1 GiB. Pipe it through `tail -n 400`.")
+    data = previous + last
+    is_cut = total > len(data) or len(data) >= _TAIL_BYTES
+    return data.partition(b"\n")[2] or data if is_cut and b"\0" not in data[:100] else data

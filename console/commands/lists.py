@@ -1,0 +1,129 @@
+"""The commands that print a list."""
+
+from argparse import Namespace
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from typing import TypeVar
+
+from console.commands import shapes
+from console.commands.looking import looking
+from console.commands.printing import moment, say, say_json, say_table
+from console.fleet.briefs import incident_detail
+from console.fleet.wording import spell_diagnosis
+from console.lookup import find_incident
+from console.options import Options
+from store.durations import short_age
+from store.queries import history, search_notes
+from store.records.history import Event
+
+T = TypeVar("T")
+
+
+def tasks(options: Options, args: Namespace) -> int:
+    with looking(options) as look:
+        views = sorted(look.fleet.tasks.values(), key=lambda view: view.order)
+    return _list(
+        args,
+        views,
+        shapes.of_task,
+        ("TASK", "STATUS", "ROLE", "AGENT", "WAITS ON", "TITLE"),
+        lambda view: (
+            view.id,
+            view.task.status + (" (reply pending)" if view.pending else ""),
+            view.task.role,
+            view.task.agent_id,
+            ", ".join(view.waits_on) or None,
+            view.task.title,
+        ),
+        "No tasks. They are files such as tasks/available/TASK-001.md.",
+    )
+
+
+def incidents(options: Options, args: Namespace) -> int:
+    with looking(options) as look:
+        found = sorted(look.workspace.fleet.incidents.values(), key=lambda incident: _number(incident.id))
+        if args.incident:
+            found = [find_incident(look.workspace.fleet, args.incident)]
+            if not args.json:
+                say(incident_detail(look.workspace, found[0].id).report)
+                return 0
+    return _list(
+        args,
+        found,
+        shapes.of_incident,
+        ("INCIDENT", "AGENT", "STATUS", "OPENED (UTC)", "CAUSE"),
+        lambda i: (i.id, i.agent_id, i.status, moment(i.opened_at), spell_diagnosis(i.diagnosis)),
+        "No incidents.",
+    )
+
+
+def reviews(options: Options, args: Namespace) -> int:
+    with looking(options) as look:
+        views, now = (
+            sorted(look.fleet.reviews.values(), key=lambda view: _number(view.id)),
+            look.workspace.now(),
+        )
+    return _list(
+        args,
+        views,
+        shapes.of_review,
+        ("SESSION", "AGENT", "REVIEWER", "PHASE", "TURN", "LEFT", "WHY"),
+        lambda view: (
+            view.id,
+            view.review.agent_id,
+            view.review.reviewer_id,
+            view.review.phase,
+            view.turn,
+            view.deadline and short_age(view.deadline - now),
+            view.review.outcome or view.review.escalation or view.review.evidence,
+        ),
+        "No reviews. One opens when an agent is stuck and unsafe.",
+    )
+
+
+def notes(options: Options, args: Namespace) -> int:
+    with looking(options) as look:
+        found = search_notes(look.workspace.store, " ".join(args.text), args.limit or None)
+    return _list(
+        args,
+        found,
+        shapes.of_note,
+        ("AT (UTC)", "TAGS", "NOTE"),
+        lambda note: (moment(note.at), ", ".join(note.tags), note.summary),
+        "No note holds all those words." if args.text else "No notes. Every intervention leaves one.",
+    )
+
+
+def events(options: Options, args: Namespace) -> int:
+    with looking(options) as look:
+        only = {"agent_id": args.agent} if args.agent else {}
+        found = history(look.workspace.store, Event, args.limit or None, **only)
+    return _list(
+        args,
+        found,
+        asdict,
+        ("AT (UTC)", "KIND", "AGENT", "BY", "WHAT"),
+        lambda event: (moment(event.at), event.kind, event.agent_id, event.actor, event.summary),
+        "Nothing has happened yet.",
+    )
+
+
+def _list(
+    args: Namespace,
+    items: Sequence[T],
+    shape: Callable[[T], shapes.Json],
+    header: Sequence[str],
+    row: Callable[[T], Sequence[object]],
+    when_empty: str,
+) -> int:
+    if args.json:
+        say_json([shape(item) for item in items])
+    elif items:
+        say_table(header, map(row, items))
+    else:
+        say(when_empty)
+    return 0
+
+
+def _number(case_id: str) -> int:
+    return int(case_id.partition("-")[2])

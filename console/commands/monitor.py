@@ -1,0 +1,50 @@
+"""`monitor`."""
+
+import gc
+from argparse import Namespace
+from dataclasses import asdict
+
+from console.actions import monitors
+from console.actions.catalog import prepare, refuse_agents
+from console.actions.model import Request
+from console.commands.actions import desk_for, report
+from console.commands.printing import say, say_json, say_table
+from console.options import Options
+from store.errors import UsageError
+
+
+def monitor(options: Options, args: Namespace) -> int:
+    if args.order and (args.once or args.detach):
+        raise UsageError(f"`monitor {args.order}` takes neither --once nor --detach")
+    if args.agents and args.order != "stop":
+        raise UsageError("--agents goes with `monitor stop`")
+    if options.now and not args.once:
+        raise UsageError("a monitor cannot keep running on a fixed clock. Use --now with `monitor --once`.")
+    refuse_agents()
+    with desk_for(options) as desk:
+        workspace = desk.ingest.workspace
+        workspace.prepare_to_write()
+        if args.order == "stop":
+            return report(monitors.stop(desk, args.agents), args.json)
+        if args.order == "reload":
+            return report(monitors.reload(desk), args.json)
+        if args.detach:
+            prepare(desk)
+            return report(monitors.start(desk, Request()), args.json)
+        from console.monitor import service
+
+        gc.enable()
+        if not args.once:
+            service.run_until_stopped(workspace)
+            return 0
+        decisions = service.run_once(workspace)
+    if args.json:
+        say_json([asdict(decision) for decision in decisions])
+    elif decisions:
+        say_table(
+            ("AGENT", "ACTION", "REASON", "REVIEWER", "SESSION"),
+            [list(asdict(d).values()) for d in decisions],
+        )
+    else:
+        say("Nothing needed a decision.")
+    return 0

@@ -1,0 +1,244 @@
+"""The command line. Nothing heavy is imported until a command runs."""
+
+import argparse
+import os
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from importlib import import_module
+from pathlib import Path
+from typing import NoReturn
+
+from console.actions.names import HELP
+from console.commands import checkin, connect, mcp
+from console.options import Options
+from store import layout
+from store.durations import parse_duration
+from store.errors import UsageError
+
+Adder = Callable[..., argparse.ArgumentParser]
+_GLOBAL_FLAGS = ("-C", "--db", "--read-only", "--now")
+_EPILOG = """\
+With no command, it opens the console.
+Exit codes: 0 fine, 1 failed or refused, 2 usage or config error, 3 something needs attention,
+4 no such agent, session, incident or task, 5 accepted but not verified."""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        if message.startswith("unrecognized") and any(flag in message.split() for flag in _GLOBAL_FLAGS):
+            raise UsageError(f"{message}. {', '.join(_GLOBAL_FLAGS)} go before the command.")
+        if "invalid choice" in message and "COMMAND" in message:
+            from difflib import get_close_matches
+
+            typed, *known = message.split("'")[1::2]
+            close = get_close_matches(typed, known, n=1)
+            message = f"there is no command {typed}" + (f"; did you mean {close[0]}?" if close else "")
+        raise UsageError(f"{message}\nSee `{self.prog} --help`.")
+
+
+def run(arguments: list[str]) -> int:
+    try:
+        args = build_parser().parse_args(arguments)
+    except SystemExit:  # help was printed
+        return 0
+    database = args.db or os.environ.get("AGENT_CONSOLE_DB") or None
+    options = Options(Path(layout.find_workspace(args.workspace)), database, args.read_only, args.now)
+    module, _, function = args.handler.partition(":")
+    code: int = getattr(import_module(f"console.commands.{module}"), function)(options, args)
+    return code
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="agent-console",
+        description="A terminal console and monitor for fleets of AI agents.",
+        epilog=_EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    _completes(parser.add_argument("-C", dest="workspace", metavar="DIR", help="the workspace"), "dir")
+    parser.add_argument("--db", metavar="URL", help="a SQLite path or a postgresql:// URL")
+    parser.add_argument("--read-only", action="store_true", help="change nothing on disk, and refuse actions")
+    parser.add_argument("--now", metavar="TIME", type=_time, help="an ISO 8601 time that replaces the clock")
+    parser.add_argument(
+        "--version", action="store_const", dest="handler", const="setup:version", help="show it"
+    )
+    parser.set_defaults(handler="interactive:console", json=False)
+    commands = parser.add_subparsers(metavar="COMMAND", title="commands")
+
+    def add(
+        name: str, handler: str, text: str, json: bool = True, aliases: tuple[str, ...] = ()
+    ) -> argparse.ArgumentParser:
+        command = commands.add_parser(name, help=text, description=text, allow_abbrev=False, aliases=aliases)
+        command.set_defaults(handler=handler)
+        if json:
+            command.add_argument("--json", action="store_true", help="print JSON")
+        return command
+
+    add("demo", "interactive:demo", "a live sample fleet in a temporary folder", json=False)
+    for add_group in (_add_queries, _add_actions, _add_review, _add_monitor, _add_for_agents, _add_setup):
+        add_group(add)
+    return parser
+
+
+def _add_queries(add: Adder) -> None:
+    add("status", "queries:status", "the fleet; exits with 3 if something needs attention")
+    _agent(add("show", "queries:show", "one agent, with its history"))
+    logs = _agent(add("logs", "logs:logs", "an agent's log"))
+    logs.add_argument("-f", "--follow", action="store_true", help="keep printing new lines")
+    logs.add_argument("-n", "--lines", type=_count, default=200, metavar="N", help="how many (default: 200)")
+    add("tasks", "lists:tasks", "the tasks, and what each waits on")
+    add("incidents", "lists:incidents", "the incidents").add_argument(
+        "incident", nargs="?", metavar="INCIDENT", help="print this one's report"
+    )
+    add("reviews", "lists:reviews", "the reviews")
+    notes = add("notes", "lists:notes", "search the notes of past interventions")
+    notes.add_argument("text", nargs="*", metavar="TEXT", help="words that a note must hold")
+    events = add("events", "lists:events", "what happened, and who did it")
+    events.add_argument("--agent", metavar="AGENT", help="only this agent's")
+    for listing in (notes, events):
+        listing.add_argument(
+            "--limit", type=_count, default=1000, metavar="N", help="the latest N, or 0 for all (1000)"
+        )
+    diagnose = add("diagnose", "diagnose:diagnose", "the cause of a crash, from any log")
+    _completes(diagnose.add_argument("file", metavar="FILE", help="a log; - is standard input"), "file")
+    diagnose.add_argument("--exit-code", type=int, metavar="N", help="the exit status, if you know it")
+
+
+def _add_actions(add: Adder) -> None:
+    def action(
+        name: str, target: str, several: bool = True, aliases: tuple[str, ...] = ()
+    ) -> argparse.ArgumentParser:
+        command = add(name, "actions:act", HELP[name], aliases=aliases)
+        command.set_defaults(action=name)
+        targets = command.add_argument("targets", nargs="+" if several else 1, metavar=target)
+        if target.startswith("AGENT"):
+            _completes(targets, "agent")
+        if name != "reply":
+            command.add_argument("--reason", metavar="TEXT", help="why, for the record")
+        return command
+
+    resume = action("resume", "AGENT", aliases=("resume-agent",))
+    resume.add_argument("--force", action="store_true", help="overrule a hold or a verdict; needs --reason")
+    assign = action("assign-reviewer", "AGENT_OR_SESSION", several=False)
+    assign.add_argument(
+        "reviewer", nargs="?", metavar="REVIEWER", help="an agent or `operator` (default: the best)"
+    )
+    assign.add_argument(
+        "--force", action="store_true", help="override the collusion and busy rules; needs --reason"
+    )
+    for command in (resume, *(action(name, "AGENT") for name in ("start", "stop", "restart"))):
+        command.add_argument(
+            "--timeout", type=_duration, metavar="TIME", help="how long to wait (default: 150s)"
+        )
+        command.add_argument(
+            "--no-wait", dest="wait", action="store_false", help="do not wait for the outcome"
+        )
+    action("forget", "AGENT")
+    action("ack", "INCIDENT")
+    action("close", "INCIDENT")
+    action("reply", "TASK", several=False).add_argument("text", metavar="TEXT", help="your decision")
+
+
+def _add_review(add: Adder) -> None:
+    steps = add("review", "", "a review's transcript, or a move in it", json=False).add_subparsers(
+        required=True, dest="step"
+    )
+    for name, text in (
+        ("show", "the transcript"),
+        ("thesis", "the stuck agent's root cause and proposed conditions"),
+        ("antithesis", "the reviewer's reasoning and concerns"),
+        ("synthesis", "conditions, or the verdict"),
+    ):
+        step = steps.add_parser(name, help=text, description=text)
+        step.set_defaults(handler="review:show" if name == "show" else "review:move")
+        step.add_argument("session", metavar="SESSION")
+        step.add_argument("--json", action="store_true", help="print JSON")
+        if name == "show":
+            continue
+        step.add_argument(
+            "--agent", metavar="ID", help="who moves (default: AGENT_CONSOLE_AGENT, else the operator)"
+        )
+        step.add_argument("--root-cause", metavar="TEXT")
+        step.add_argument("--reasoning", metavar="TEXT")
+        step.add_argument("--concern", action="append", default=[], metavar="TEXT", help="repeatable")
+        kinds = "max_risk, min_coherence, cooldown, probation or instruction; repeatable"
+        step.add_argument("--condition", action="append", default=[], metavar="KIND=VALUE", help=kinds)
+        step.add_argument("--verdict", choices=("resume", "block"))
+
+
+def _add_monitor(add: Adder) -> None:
+    monitor = add("monitor", "monitor:monitor", "run, stop or reload this host's monitor")
+    monitor.add_argument("order", nargs="?", choices=("stop", "reload"), help="for the one that is running")
+    how = monitor.add_mutually_exclusive_group()
+    how.add_argument(
+        "--once", action="store_true", help="make one pass, finish its effects, print its decisions"
+    )
+    how.add_argument("--detach", action="store_true", help="run in the background")
+    monitor.add_argument("--agents", action="store_true", help="with stop: stop its agents too")
+
+
+def _add_for_agents(add: Adder) -> None:
+    reporting = add("checkin", "", "an agent reports, and is shown its directive", json=False)
+    for flag, metavar, text in checkin.FLAGS:  # it parses these itself; they are here for completion
+        if flag != "--help":
+            reporting.add_argument(flag, help=text, action="store" if metavar else "store_true")
+    add("hook", "", "record a coding agent's hook event, read from standard input", json=False)
+    mcp.configure(add("mcp", "setup:serve_mcp", "serve an agent its mailbox over MCP", json=False))
+    connect.configure(
+        add("connect", "setup:connect_agent", "add our hooks to Claude Code or Codex", json=False)
+    )
+
+
+def _add_setup(add: Adder) -> None:
+    add("init", "setup:init", "write a commented config")
+    doctor = add("doctor", "doctor:doctor", "check the set-up")
+    doctor.add_argument("--notify", action="store_true", help="also send a test notice to each channel")
+    backup = add("backup", "setup:backup", "write a consistent copy of the database")
+    _completes(
+        backup.add_argument("file", metavar="FILE", help="a SQLite file that does not exist yet"), "file"
+    )
+    copy = add("copy-to", "setup:copy_to", "copy the whole fleet into an empty database")
+    copy.add_argument("url", metavar="URL", help="a postgresql:// URL or a SQLite path")
+    completion = add("completion", "completion:completion", "print a shell completion script", json=False)
+    completion.add_argument(
+        "shell", choices=("bash", "zsh", "agents"), help="`agents` lists ids for the scripts"
+    )
+
+
+def _agent(command: argparse.ArgumentParser) -> argparse.ArgumentParser:
+    _completes(command.add_argument("agent", metavar="AGENT"), "agent")
+    return command
+
+
+def _completes(argument: argparse.Action, kind: str) -> None:
+    """Marks an argument for shtab."""
+    bash, zsh = {
+        "file": ("_shtab_compgen_files", "_files"),
+        "dir": ("_shtab_compgen_dirs", "_files -/"),
+        "agent": ("_agent_console_agents", "_agent_console_agents"),
+    }[kind]
+    vars(argument)["complete"] = {"bash": bash, "zsh": zsh}
+
+
+def _time(text: str) -> datetime:
+    try:
+        at = datetime.fromisoformat(text.strip())
+        if 1970 <= at.year <= 9000:
+            return at.astimezone(UTC) if at.tzinfo else at.replace(tzinfo=UTC)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text[:40]!r} is not an ISO 8601 time, like 2026-03-01T12:00:00Z")
+
+
+def _duration(text: str) -> timedelta:
+    try:
+        return parse_duration(f"{text}s" if text.replace(".", "", 1).isdecimal() else text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or len(text) > 9:
+        raise argparse.ArgumentTypeError(f"{text[:40]!r} is not a whole number from 0 to 999999999")
+    return int(text)

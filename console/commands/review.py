@@ -1,0 +1,135 @@
+"""`review`: a transcript, or a move by the operator or an agent."""
+
+import os
+import time
+from argparse import Namespace
+from contextlib import suppress
+from dataclasses import replace
+
+from console.actions.catalog import ACTIONS, perform
+from console.actions.model import DONE, FAILED, UNVERIFIED, Outcome, Request
+from console.commands import shapes
+from console.commands.actions import desk_for, report
+from console.commands.looking import looking
+from console.commands.printing import moment, say, say_fields, say_json
+from console.fleet.briefs import message_parts
+from console.fleet.details import review_detail
+from console.lookup import find_review
+from console.options import Options
+from store import layout
+from store.durations import short_age
+from store.errors import NotFoundError, UsageError, UserError
+from store.mailbox.identity import assigned_agent, own_mailbox
+from store.mailbox.lines import conditions_json, parse_argument
+from store.mailbox.outgoing import append_line, read_directive, stated_time
+from store.opening import can_write
+from store.records.reports import Conditions
+from store.records.vocabulary import Phase
+
+_FATE_SECONDS = 5.0
+
+
+def show(options: Options, args: Namespace) -> int:
+    with looking(options) as look:
+        review = find_review(look.workspace.fleet, args.session)
+        view, detail, now = (
+            look.fleet.reviews[review.id],
+            review_detail(look.workspace, review),
+            look.workspace.now(),
+        )
+    if args.json:
+        conditions = conditions_json(review.resolution.conditions if review.resolution else Conditions())
+        more = {
+            "messages": [shapes.of_message(message) for message in detail.messages],
+            "conditions": conditions,
+        }
+        say_json(
+            shapes.of_review(view) | more | {"seen_before": [shapes.of_note(n) for n in detail.seen_before]}
+        )
+        return 0
+    left = f", {short_age(view.deadline - now)} left" if view.deadline else ""
+    say_fields(
+        (
+            ("Session", f"{review.id} on {review.agent_id}, opened {moment(review.opened_at)} UTC"),
+            ("Why", f"{review.reason}: {review.evidence}"),
+            ("Reviewer", review.reviewer_id or "none"),
+            ("Phase", ": ".join(filter(None, (review.phase, review.outcome or review.escalation)))),
+            ("Turn", view.turn and f"{view.turn}{left}"),
+            *(("Seen before", f"{moment(note.at)}  {note.summary}") for note in detail.seen_before),
+        )
+    )
+    for message in detail.messages:
+        say(f"\n{message.phase}, {'drafted ' * message.drafted}by {message.author}, {moment(message.at)}")
+        say_fields(message_parts(message))
+    return 0
+
+
+def move(options: Options, args: Namespace) -> int:
+    fields = _fields_of(args)
+    try:
+        argument = parse_argument(fields)
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+    if args.agent or assigned_agent():
+        return report([_move_by_mail(options, args, fields)], args.json)
+    request = Request((args.session,), phase=Phase(args.step), argument=argument)
+    with desk_for(options) as desk:
+        return report(perform(desk, ACTIONS["verdict"], request), args.json)
+
+
+def _fields_of(args: Namespace) -> dict[str, object]:
+    conditions: dict[str, str] = {}
+    for condition in args.condition:
+        kind, has_value, value = condition.partition("=")
+        kind = kind.strip().replace("-", "_")
+        if not has_value or (kind in conditions and kind != "instruction"):
+            raise UsageError(
+                f"--condition {condition[:40]!r}: write each kind once, as KIND=VALUE, like max_risk=0.5"
+            )
+        conditions[kind] = f"{conditions[kind]}\n{value}" if kind in conditions else value
+    said = {"root_cause": args.root_cause, "reasoning": args.reasoning, "verdict": args.verdict}
+    return {name: text for name, text in said.items() if text} | {
+        "concerns": args.concern,
+        "conditions": conditions,
+    }
+
+
+def _move_by_mail(options: Options, args: Namespace, fields: dict[str, object]) -> Outcome:
+    """An agent needs only its mailbox: the move goes in the inbox, and its fate comes in the directive."""
+    if options.read_only:
+        raise UserError("a move writes to a mailbox; run it without --read-only")
+    agent_id, folder = own_mailbox(str(options.root), args.agent)
+    _ingest_if_we_may(options)
+    before = read_directive(folder)["last_move"]
+    at = stated_time(options.now.isoformat() if options.now else None)
+    try:
+        append_line(
+            folder, {"type": "move", "session_id": args.session, "phase": args.step, "at": at, **fields}
+        )
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+    _ingest_if_we_may(options)
+    deadline = time.monotonic() + _FATE_SECONDS
+    while (fate := read_directive(folder)["last_move"]) == before and time.monotonic() < deadline:
+        time.sleep(0.02)
+    outcome = Outcome(
+        agent_id, DONE, f"the {args.step} in {args.session} was accepted", session_id=args.session
+    )
+    if fate is None or fate == before:
+        return replace(
+            outcome, code=UNVERIFIED, message="the move waits in the mailbox; is a monitor running?"
+        )
+    if fate.get("accepted"):
+        return outcome
+    cause = str(fate.get("cause"))
+    return replace(
+        outcome, code=NotFoundError.exit_code if cause.startswith("there is no ") else FAILED, message=cause
+    )
+
+
+def _ingest_if_we_may(options: Options) -> None:
+    default = options.root / layout.DATABASE
+    if options.database or (os.path.exists(default) and can_write(default)):
+        with suppress(UserError), desk_for(options) as desk:
+            desk.ingest.workspace.prepare_to_write()
+            desk.ingest.everything()

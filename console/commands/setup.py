@@ -1,0 +1,102 @@
+"""Commands that set a fleet up or look after its data."""
+
+import gc
+import os
+from argparse import Namespace
+from pathlib import Path
+
+from console.commands.printing import say, say_json
+from console.options import Options
+from store.errors import UsageError, UserError
+
+
+def version(options: Options, args: Namespace) -> int:
+    from importlib.metadata import version as installed
+
+    say(f"agent-console {installed('agent-console')}")
+    return 0
+
+
+def init(options: Options, args: Namespace) -> int:
+    from console.config.template import write_template
+
+    _refuse_read_only(options)
+    is_named = args.workspace or os.environ.get("AGENT_CONSOLE_WORKSPACE")
+    root = options.root if is_named else Path.cwd()  # not a workspace further up
+    root.mkdir(parents=True, exist_ok=True)
+    path = write_template(root)
+    steps = "List your agents in it, run `agent-console doctor`, then `agent-console monitor --detach`."
+    return _done(args, {"path": str(path)}, f"Wrote {path}.\n{steps}")
+
+
+def connect_agent(options: Options, args: Namespace) -> int:
+    from console.commands import connect
+
+    if not args.dry_run:
+        _refuse_read_only(options)
+    return connect.run(options.root, args)
+
+
+def serve_mcp(options: Options, args: Namespace) -> int:
+    from console.commands import mcp
+
+    _refuse_read_only(options)
+    gc.enable()
+    return mcp.run(options.root, args)
+
+
+def backup(options: Options, args: Namespace) -> int:
+    from console.commands.looking import looking
+
+    target = Path(args.file).absolute()
+    if os.path.lexists(target):
+        raise UserError(f"{target} exists, and a backup never overwrites. Name a new file.")
+    if not target.parent.is_dir():
+        raise UsageError(f"{target.parent} is not a folder. Create it, or name another file.")
+    with looking(options) as look:
+        database = look.workspace.store.database
+        with database.reading() as connection:
+            if connection is None:
+                raise UserError(f"there is no database at {database.name} yet. Name the workspace with -C.")
+        database.back_up(target)
+    return _done(args, {"path": str(target)}, f"Wrote {target}. `agent-console --db {args.file}` opens it.")
+
+
+def copy_to(options: Options, args: Namespace) -> int:
+    from contextlib import closing
+
+    from console.actions.catalog import prepare
+    from console.actions.monitors import is_lock_held
+    from console.commands.actions import desk_for
+    from store.clock import Clock
+    from store.copying import copy_into
+    from store.opening import database_at
+
+    with desk_for(options) as desk:
+        workspace = desk.ingest.workspace
+        prepare(desk)
+        if is_lock_held(workspace):
+            raise UserError("a monitor is still writing here. Run `agent-console monitor stop` first.")
+        with closing(database_at(args.url, options.root, Clock(), writable=True)) as target:
+            if not target.writable:
+                raise UserError(f"you cannot write {target.name}. Name another, or ask for write access.")
+            with workspace.store.database.reading() as source, target.writing() as copy:
+                assert source is not None
+                counts = copy_into(source, copy)
+                target.commit(copy)
+    steps = f"Set AGENT_CONSOLE_DB to it, and AGENT_CONSOLE_HOST to {workspace.store.host} here; then start the monitor."
+    said = f"Copied {sum(counts.values()):,} rows to {target.name}; the source is unchanged.\n{steps}"
+    return _done(args, {"rows": counts, "host": workspace.store.host}, said)
+
+
+def _refuse_read_only(options: Options) -> None:
+    if options.read_only:
+        raise UserError("this command writes files; run it without --read-only")
+
+
+def _done(args: Namespace, result: dict[str, object], said: str) -> int:
+    if args.json:
+        say_json(result)
+    else:
+        say(said)
+    return 0

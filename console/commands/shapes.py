@@ -1,0 +1,166 @@
+"""The JSON that commands print. Every key here is a promise."""
+
+from dataclasses import asdict
+
+from console.fleet.views import AgentHistory, AgentView, MonitorView, ReviewView, TaskView
+from console.fleet.wording import current_diagnosis, hold_note
+from store.mailbox.lines import conditions_json
+from store.records.cases import Incident
+from store.records.diagnosis import Diagnosis
+from store.records.history import Message, Note
+from store.records.vocabulary import Kind
+
+Json = dict[str, object]
+
+
+def of_diagnosis(diagnosis: Diagnosis) -> Json:
+    return {
+        "category": diagnosis.category,
+        "cause": diagnosis.cause,
+        "evidence": diagnosis.evidence,
+        "fixes": diagnosis.fixes,
+    }
+
+
+def of_monitor(view: MonitorView) -> Json:
+    return {
+        "host": view.host,
+        "state": view.state,
+        "last_pass_at": view.last_pass_at,
+        "last_acted_at": view.last_acted_at,
+        "needs_attention": view.needs_attention,
+    }
+
+
+def of_agent(view: AgentView, summary: str, is_shared: bool) -> Json:
+    agent, diagnosis = view.agent, current_diagnosis(view)
+    vitals, held = agent.vitals, agent.claim or agent.question
+    return {
+        "id": agent.id,
+        "kind": agent.kind,
+        "role": agent.role,
+        "host": agent.host if is_shared or agent.kind is not Kind.OBSERVED else None,
+        "pid": agent.run.pid if agent.run else None,
+        "state": view.state,
+        "reason": view.reason,
+        "needs_attention": view.needs_attention,
+        "since": view.since,
+        "until": view.until,
+        "summary": summary,
+        "crashes": agent.crashes,
+        "coherence": vitals.coherence if vitals else None,
+        "risk": vitals.risk if vitals else None,
+        "void_active": vitals.void_active if vitals else None,
+        "derived": vitals.derived if vitals else None,
+        "margin": view.margin,
+        "tags": agent.tags,
+        "task_id": held.task_id if held else None,
+        "blocks": view.blocks,
+        "session_id": agent.session_id,
+        "incident_id": agent.incident_id,
+        "diagnosis": of_diagnosis(diagnosis) if diagnosis else None,
+        "hold": hold_note(agent),
+        "conditions": conditions_json(agent.probation.conditions) if agent.probation else {},
+        "last_seen_at": agent.last_life_at,
+        "tool_call": agent.doing,
+        "last_error": agent.last_error,
+        "resets_at": agent.resets_at,
+        "tokens": agent.usage.tokens if agent.usage else None,
+        "cost": agent.usage.cost if agent.usage else None,
+    }
+
+
+def of_history(history: AgentHistory) -> Json:
+    crashes = [
+        {
+            "at": crash.at,
+            "status": crash.status,
+            "task_id": crash.task_id,
+            "counted": crash.counted,
+            "diagnosis": of_diagnosis(crash.diagnosis),
+            "log_tail": crash.log_tail,
+        }
+        for crash in history.crashes
+    ]
+    return {
+        "history": [asdict(event) for event in history.events],
+        "crash_history": crashes,
+        "checkins": [{"at": s.at, "coherence": s.coherence, "risk": s.risk} for s in history.samples],
+        "seen_before": [of_note(note) for note in history.seen_before],
+    }
+
+
+def of_task(view: TaskView) -> Json:
+    task = view.task
+    return {
+        "id": task.id,
+        "title": task.title,
+        "status": task.status,
+        "role": task.role,
+        "priority": task.priority,
+        "dependencies": task.dependencies,
+        "agent_id": task.agent_id,
+        "path": view.path,
+        "also_in": view.also_in,
+        "waits_on": view.waits_on,
+        "failures": view.failures,
+        "pending": view.pending,
+    }
+
+
+def of_incident(incident: Incident) -> Json:
+    return {
+        "id": incident.id,
+        "agent_id": incident.agent_id,
+        "status": incident.status,
+        "reason": incident.reason,
+        "opened_at": incident.opened_at,
+        "closed_at": incident.closed_at,
+        "outcome": incident.outcome,
+        "diagnosis": of_diagnosis(incident.diagnosis),
+        "report": incident.report,
+    }
+
+
+def of_review(view: ReviewView) -> Json:
+    review = view.review
+    return {
+        "id": review.id,
+        "agent_id": review.agent_id,
+        "reviewer_id": review.reviewer_id,
+        "phase": review.phase,
+        "reason": review.reason,
+        "verdict": review.verdict,
+        "evidence": review.evidence,
+        "opened_at": review.opened_at,
+        "closed_at": review.closed_at,
+        "turn": view.turn,
+        "deadline": view.deadline,
+        "escalation": review.escalation,
+    }
+
+
+def of_message(message: Message) -> Json:
+    argument = message.argument
+    return {
+        "at": message.at,
+        "phase": message.phase,
+        "author": message.author,
+        "drafted": message.drafted,
+        "root_cause": argument.root_cause,
+        "reasoning": argument.reasoning,
+        "concerns": argument.concerns,
+        "conditions": conditions_json(argument.conditions),
+        "verdict": argument.verdict,
+    }
+
+
+def of_note(note: Note) -> Json:
+    return {
+        "summary": note.summary,
+        "tags": note.tags,
+        "agent_id": note.agent_id,
+        "at": note.at,
+        "session_id": note.session_id,
+        "incident_id": note.incident_id,
+    }

@@ -1,0 +1,95 @@
+"""Sets the demo up in a temporary folder, and sees it taken down."""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+HINT = "Demo: deployer-1 needs a region. Reply to TASK-001 (4, then e), then resume it (1, then r)."
+_TASKS = (
+    (
+        "needs_input",
+        "Which region do we deploy to?",
+        "deployer",
+        (),
+        "Reply with any region, such as eu-west-1.",
+    ),
+    ("claimed", "Deploy the search service", "deployer", (), "Roll out the new index to staging."),
+    ("available", "Smoke-test search in staging", "quality", (2,), "Run the ten saved queries."),
+    ("available", "Announce the new search", "docs", (3,), "Write the release note."),
+    ("claimed", "Add paging to the orders API", "implementer", (), "Use a cursor, not an offset."),
+    ("claimed", "Plan the billing migration", "planner", (), "Split it into steps that can each be undone."),
+    ("done", "Index the product catalogue", "indexer", (), "All 48,000 products."),
+)
+_HOLDERS = {2: "deployer-1", 5: "implementer-1", 6: "planner-1"}
+_THREAD = """\
+---
+id: THR-001
+topic: Task TASK-006: keep the old invoices table?
+status: open
+---
+
+Should the old invoices table be kept read-only for a year, or dropped after the migration?
+"""
+_CONFIG = """\
+[policy]
+stable_after = "3s"
+stop_timeout = "1s"
+critical_margin_timeout = "8s"
+probation = "5m"
+
+[[diagnosis]]
+pattern = "setting DEPLOY_REGION is not set"
+category = "config"
+cause = "DEPLOY_REGION is not set"
+fixes = ["Give it a region: press 4, then e, and reply to TASK-001", "Then press 1 and r to resume it"]
+"""
+_AGENTS = (
+    ("deployer-1", "command", "deployer", ["deploy"]),
+    ("implementer-1", "command", "implementer", ["python", "api"]),
+    ("quality-1", "command", "quality", ["python", "tests"]),
+    ("indexer-1", "command", "indexer", ["search"]),
+    ("planner-1", "command", "planner", ["planning", "sql"]),
+    ("scripted-reviewer", "review_command", "reviewer", ["planning", "sql"]),
+)
+
+
+@contextmanager
+def staged() -> Iterator[Path]:
+    """The keeper cleans up when its standard input closes, so even a killed demo leaves nothing."""
+    root = Path(tempfile.mkdtemp(prefix="agent-console-demo-")).resolve()
+    _furnish(root)
+    keeper = [sys.executable, "-I", "-m", "console.demo.keeper", str(root)]
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(keeper, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True):
+        yield root
+
+
+def await_trouble(root: Path, seconds: float = 30.0) -> None:
+    deadline = time.monotonic() + seconds
+    while not any(root.glob("decisions/incidents/INCIDENT-*.md")) and time.monotonic() < deadline:
+        time.sleep(0.1)
+
+
+def _furnish(root: Path) -> None:
+    files = {"decisions/threads/THR-001.md": _THREAD, "agent-console.toml": _CONFIG}
+    for name, key, role, tags in _AGENTS:
+        command = json.dumps(
+            [sys.executable, "-I", "-u", "-m", "console.demo.agents", role], ensure_ascii=False
+        )
+        files["agent-console.toml"] += (
+            f'\n[agents.{name}]\n{key} = {command}\nrole = "{role}"\ntags = {json.dumps(tags)}\n'
+        )
+    for number, (status, title, role, needs, body) in enumerate(_TASKS, 1):
+        header = f"id: TASK-{number:03}\ntitle: {title}\nrole: {role}\npriority: {1 + len(needs)}\n"
+        header += f"dependencies: [{', '.join(f'TASK-{needed:03}' for needed in needs)}]\n"
+        if number in _HOLDERS:
+            header += f"agent_id: {_HOLDERS[number]}\n"
+        files[f"tasks/{status}/TASK-{number:03}.md"] = f"---\n{header}---\n\n{body}\n"
+    for path, text in files.items():
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        (root / path).write_text(text, encoding="utf-8")

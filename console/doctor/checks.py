@@ -1,0 +1,135 @@
+"""Checks a set-up without changing it."""
+
+import os
+import shutil
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+from console.config.load import load_config
+from console.config.model import AgentConfig, Channel, ChannelKind, Config
+from console.config.variables import agent_environment, expand
+from console.doctor.finding import Finding, Level
+from console.doctor.isolation import check_container, check_user
+from console.fleet.fleet import Fleet
+from console.fleet.views import MonitorState
+from console.fleet.wording import counted
+from console.ingest.ingest import Ingest
+from console.notify.message import Message
+from console.notify.send import Sender
+from console.options import Options
+from console.workspace import Workspace
+from store import layout
+from store.errors import UsageError, UserError
+from store.sqlite import SqliteDatabase
+
+_LOW_SPACE = 200 * 1024 * 1024
+
+
+def examine(options: Options, notify: bool) -> Iterator[Finding]:
+    try:
+        config = load_config(options.root)
+    except UsageError as error:
+        yield Finding(Level.PROBLEM, "config", str(error))
+        return
+    listed = f"{counted(len(config.agents), 'agent')}, {counted(len(config.channels), 'notice channel')}"
+    has_file = (options.root / layout.CONFIG).exists()
+    yield Finding(Level.OK, "config", listed if has_file else "none, so the defaults hold; `init` writes one")
+    host = os.environ.get("AGENT_CONSOLE_HOST")
+    try:
+        with closing(Workspace(replace(options, read_only=True))) as workspace:
+            host = workspace.store.host
+            yield from _check_store(workspace)
+    except UserError as error:
+        yield Finding(Level.PROBLEM, "database", str(error))
+    local = [entry for entry in config.agents.values() if entry.host in (None, host)]
+    for entry in local:
+        yield from _check_agent(options, config, entry)
+    if trusted := [entry.id for entry in local if (entry.command or entry.review_command) and not entry.user]:
+        names = ", ".join(trusted) if len(trusted) <= 3 else counted(len(trusted), "agent")
+        message = (
+            f"{names} can write the config and the state, as the monitor's own user: trusted, not contained. "
+            "Set `user` to contain an agent."
+        )
+        yield Finding(Level.WARNING, "isolation", message)
+    for key, command in (
+        ("resume_command", config.resume_command),
+        ("analyst_command", config.analyst_command),
+    ):
+        if fault := command and _missing_program(command[0], options.root, os.environ.get("PATH")):
+            yield Finding(Level.PROBLEM, key, fault)
+    for channel in config.channels:
+        yield _check_channel(channel, host or "this host", notify)
+
+
+def _check_store(workspace: Workspace) -> Iterator[Finding]:
+    database = workspace.store.database
+    if isinstance(database, SqliteDatabase):
+        with database.reading() as connection:
+            verdict = connection.exec_driver_sql("PRAGMA quick_check(1)").scalar() if connection else None
+        if verdict not in (None, "ok"):
+            raise UserError(f"{database.name} is corrupt ({verdict}). Put a backup in its place.")
+        state = "sound" if verdict else "not yet created"
+        yield Finding(Level.OK, "database", f"{database.name} is {state} (SQLite {sqlite3.sqlite_version})")
+    else:
+        yield Finding(Level.OK, "database", f"{database.name}, {counted(len(workspace.fleet.hosts), 'host')}")
+    if (free := shutil.disk_usage(workspace.root).free) < _LOW_SPACE:
+        yield Finding(Level.WARNING, "disk", f"only {free // 2**20} MiB are free; make room")
+    ingest = Ingest(workspace)
+    ingest.everything()
+    if ingest.config_problem:
+        yield Finding(Level.WARNING, layout.CONFIG, ingest.config_problem)
+    summary = Fleet(workspace).update().summary
+    for monitor in summary.monitors:
+        level = Level.PROBLEM if monitor.state is MonitorState.SILENT else Level.WARNING
+        step = "; start it with `agent-console monitor --detach`" if monitor.needs_attention else ""
+        yield Finding(level if step else Level.OK, "monitor", f"{monitor.state} on {monitor.host}{step}")
+    for warning in summary.warnings:
+        yield Finding(Level.WARNING, warning.path, warning.message)
+
+
+def _check_agent(options: Options, config: Config, entry: AgentConfig) -> Iterator[Finding]:
+    faults: list[str | None] = []
+    try:
+        path = agent_environment(config, entry, os.environ).get("PATH")
+    except UsageError as error:
+        path = os.environ.get("PATH")
+        faults.append(str(error))
+    if not entry.cwd.is_dir():
+        faults.append(f"its cwd {entry.cwd} is not a folder; create it, or correct the config")
+    commands = (entry.command, entry.review_command, entry.resume_command)
+    faults += [_missing_program(command[0], entry.cwd, path) for command in commands if command]
+    findings = [Finding(Level.PROBLEM, entry.id, fault) for fault in faults if fault]
+    if entry.user:
+        findings += check_user(options, entry.id, entry.user)
+    if entry.container:
+        findings += check_container(options, entry.id, entry.container)
+    yield from findings or [Finding(Level.OK, entry.id, "ready")]
+
+
+def _missing_program(program: str, cwd: Path, path: str | None) -> str | None:
+    found = shutil.which(str(cwd / program) if "/" in program else program, path=path)
+    return (
+        None if found else f"the program {program} is missing or not executable; install it, or give its path"
+    )
+
+
+def _check_channel(channel: Channel, host: str, notify: bool) -> Finding:
+    subject = f"notify: {channel.name}"
+    try:
+        for text in (channel.url, channel.secret or ""):
+            expand(text, os.environ)
+    except UsageError as error:
+        return Finding(Level.PROBLEM, subject, str(error))
+    if not notify:
+        is_unsigned = channel.kind is ChannelKind.FEISHU and not channel.secret
+        return Finding(
+            Level.OK, subject, f"configured{', unsigned' * is_unsigned}; `doctor --notify` sends a test"
+        )
+    message = Message("agent-console: a test notice", (f"Sent by `doctor` on {host}.",), "test")
+    failure = Sender(channel, os.environ).send(message)
+    return Finding(
+        Level.PROBLEM if failure else Level.OK, subject, failure.cause if failure else "a test was delivered"
+    )

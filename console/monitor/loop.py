@@ -1,0 +1,260 @@
+"""The monitor: it takes in what happened, decides, commits, and then makes the world match."""
+
+import os
+import time
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import datetime
+
+from console.config.variables import secret_values
+from console.ingest.ingest import Ingest
+from console.ingest.roster import apply_config
+from console.monitor import housekeeping
+from console.monitor.announcer import Announcer
+from console.monitor.deciding import Decider
+from console.monitor.decisions import Decision, log
+from console.monitor.errands import Errands
+from console.monitor.outbox import Outbox
+from console.monitor.output import OutputReader
+from console.monitor.supervisor import Supervisor
+from console.monitor.time_jumps import JumpWatch, absorb_jump
+from console.monitor.workers import Workers
+from console.rules.crashes import stopping
+from console.transitions.journal import MONITOR, record
+from console.wakeups import Wakeups
+from console.workspace import Workspace
+from store.errors import DatabaseAwayError, UsageError
+from store.records.hosts import Request
+from store.text import one_line
+
+HEARTBEAT_SECONDS = 2.0
+_RETRY_SECONDS = 0.5
+_ADOPTION_SECONDS = 3.0
+_STEADY_AFTER_SECONDS = 10.0
+_OUTAGE_NOTICED_AFTER_SECONDS = 30.0
+
+
+class Monitor:
+    def __init__(
+        self, workspace: Workspace, on_decision: Callable[[Decision], None], once: bool = False
+    ) -> None:
+        self.workspace = workspace
+        self.wakeups = Wakeups(workspace)
+        self.workers = Workers(self.wakeups.ring)
+        self.config = config = workspace.config
+        self.supervisor = Supervisor(workspace, config, self.wakeups.ring)
+        self._announcer = Announcer(config)
+        self.decider = Decider(workspace, self.supervisor, self._announcer)
+        self.leads = False
+        self.request: Request | None = None
+        """A request to stop."""
+        self._on_decision = on_decision
+        self._once = once
+        self._ingest = Ingest(workspace, is_monitor=True)
+        self._output = OutputReader(workspace)
+        self._errands = Errands(workspace, config, self.workers)
+        self._outbox = Outbox(workspace, self._announcer, self.workers)
+        self._jumps = JumpWatch(workspace.clock)
+        self._heartbeat_at = 0.0
+        self._steady_at = time.monotonic() + _STEADY_AFTER_SECONDS
+        self._away_since: float | None = None
+        self._outage_noticed = False
+        self._faults: dict[str, str] = {}
+        self._errands_due: list[datetime | None] = []
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether some effect is still under way."""
+        unfinished = self.supervisor.is_busy or self.workers.count() or self._errands.decisions
+        return bool(unfinished or self._ingest.has_more or self.decider.has_work(self.workspace.now()))
+
+    @property
+    def failure(self) -> str | None:
+        return next(iter(self._faults.values()), None)
+
+    def begin(self) -> None:
+        """Put the config in force, adopt what runs, and start what does not."""
+        self._put_config_in_force()
+        self._enact()
+        self.supervisor.await_news(_ADOPTION_SECONDS)
+        self._take_exits()
+        with self.workspace.store.write() as tx:
+            decisions = [each for name in sorted(tx.fleet.agents) for each in self.supervisor.tend(tx, name)]
+        self._tell(decisions)
+        self._enact()
+        self.supervisor.await_news(_ADOPTION_SECONDS)
+
+    def run_pass(self, paths: Collection[str] | None) -> float:
+        """Returns how many seconds may pass before the next."""
+        try:
+            if self._jumps.jump:
+                self._absorb_jump()
+            self._take_exits()
+            is_heartbeat = time.monotonic() >= self._heartbeat_at
+            self.workspace.store.refresh()
+            self._take_request()
+            with self._isolated("reading the workspace"):
+                self._ingest.changes(None if self._away_since else paths)
+            self._take_exits()
+            if is_heartbeat:
+                with self._isolated("reading agents' output"):
+                    self._output.look()
+            if is_heartbeat or self.decider.has_work(self.workspace.now()):
+                self._decide(is_heartbeat)
+            self._enact()
+            self._start_errands()
+        except DatabaseAwayError as error:
+            return self._wait_for_database(error)
+        if self._away_since is not None:
+            log.info("the database is back")
+            self._away_since, self._outage_noticed = None, False
+            self._faults.pop("database", None)
+        return self._pause()
+
+    def stop_agents(self) -> None:
+        """They start again with the next monitor, unless they were down anyway."""
+        self.supervisor.may_start = False
+        with self.workspace.store.write() as tx:
+            for agent in list(tx.fleet.agents.values()):
+                if agent.host == tx.host and agent.is_supervised and (agent.run or agent.start_at):
+                    agent = stopping(agent)
+                    if not (agent.suspension or agent.stopped_at or agent.hold or agent.pause):
+                        agent = replace(agent, stopped_at=tx.now, start_at=tx.now, last_exit=None)
+                    tx.put(agent)
+
+    def end(self) -> None:
+        self.wakeups.stop()
+        self.workers.close(3.0)
+        self.supervisor.close()
+        try:
+            with self.workspace.store.write() as tx:
+                tx.put(replace(self.workspace.host, monitor_pid=None, request=None))
+        except DatabaseAwayError as error:
+            log.warning("%s", error)
+        self.workspace.store.database.stop_leading()
+
+    def _put_config_in_force(self) -> None:
+        workspace = self.workspace
+        signature, config = workspace.config_signature, workspace.config
+        with workspace.store.write() as tx:
+            apply_config(tx, config, signature, MONITOR, by_monitor=True)
+            tx.put(replace(workspace.host, request=None, problem=None))
+            self._outbox.configure(tx, config)
+        self.config = self.supervisor.config = self._announcer.config = self._errands.config = config
+        workspace.secrets = secret_values(config, os.environ)
+        workspace.rules_in_force = config.diagnosis_rules
+        self.decider.start_over()
+
+    def _take_request(self) -> None:
+        request = self.workspace.host.request
+        if request is not Request.RELOAD:
+            self.request = self.request or request
+            return
+        try:
+            self._put_config_in_force()
+            log.info("reloaded the config")
+        except UsageError as error:
+            with self.workspace.store.write() as tx:
+                tx.put(
+                    replace(
+                        self.workspace.host, request=None, problem=f"{error} The old config stays in force."
+                    )
+                )
+
+    def _take_exits(self) -> None:
+        if self.supervisor.has_events:
+            decisions = self.supervisor.take_events()
+            self._enact()
+            self._tell(decisions)
+
+    def _decide(self, is_heartbeat: bool) -> None:
+        store = self.workspace.store
+        if is_heartbeat:
+            self._heartbeat_at = time.monotonic() + HEARTBEAT_SECONDS
+            self.leads = store.database.try_to_lead()
+        decisions: list[Decision] = []
+        try:
+            with store.write() as tx:
+                if is_heartbeat:
+                    beat = replace(self.workspace.host, monitor_pid=os.getpid(), last_pass_at=tx.now)
+                    tx.put(replace(beat, silence_noticed=False))
+                decisions = self.decider.decide(
+                    tx, self.leads, time.monotonic() >= self._steady_at, is_heartbeat
+                )
+                if decisions:
+                    tx.put(replace(self.workspace.host, last_acted_at=tx.now))
+        except BaseException:
+            self.decider.start_over()
+            raise
+        self._tell(decisions)
+
+    def _enact(self) -> None:
+        """A directive is in place before its agent starts or freezes."""
+        changed = self.supervisor.prepare()
+        try:
+            self._ingest.directives.sync()
+        finally:
+            self.supervisor.enact(changed)
+
+    def _start_errands(self) -> None:
+        while self._errands.decisions:
+            self._tell([self._errands.decisions.pop(0)])
+        self._errands_due = [
+            self._errands.start_due(),
+            self._outbox.send_due(self._once) if self.leads else None,
+        ]
+
+    def _absorb_jump(self) -> None:
+        self.workspace.store.refresh()  # a shared database's clock may show that only ours jumped
+        if jump := self._jumps.jump:
+            with self.workspace.store.write() as tx:
+                absorb_jump(tx, jump)
+            self._jumps.accept()
+            self._heartbeat_at, self._steady_at = 0.0, time.monotonic() + _STEADY_AFTER_SECONDS
+            self.decider.start_over()
+
+    def _wait_for_database(self, error: DatabaseAwayError) -> float:
+        now = time.monotonic()
+        self._heartbeat_at, self._steady_at = 0.0, now + _STEADY_AFTER_SECONDS
+        self._faults["database"] = str(error)
+        if self._away_since is None:
+            self._away_since = now
+            log.warning("%s Agents keep running.", error)
+        if not self.workspace.store.database.is_shared and housekeeping.spend_reserve(self.workspace.root):
+            log.warning("the disk is full; freed the reserve to go on")
+            return 0.0
+        if now - self._away_since > _OUTAGE_NOTICED_AFTER_SECONDS and not self._outage_noticed:
+            self._outage_noticed = True
+            self._outbox.send_unrecorded(self._announcer.outage(self.workspace.store.host, str(error)))
+        time.sleep(_RETRY_SECONDS)  # our own failed writes would wake us at once
+        return 0.0
+
+    def _pause(self) -> float:
+        now = self.workspace.now()
+        if self._ingest.has_more or self.decider.has_work(now):
+            return 0.0
+        due = [(at - now).total_seconds() for at in (self.decider.next_due, *self._errands_due) if at]
+        return min([self._heartbeat_at - time.monotonic(), *([] if self.workspace.clock.fixed else due)])
+
+    @contextmanager
+    def _isolated(self, work: str) -> Iterator[None]:
+        """A fault in reading what agents wrote must not end their supervision."""
+        try:
+            yield
+        except DatabaseAwayError:
+            raise
+        except Exception as error:
+            fault = one_line(f"{work} failed: {error!r}")
+            if self._faults.get(work) != fault:
+                log.exception("%s failed", work)
+                with self.workspace.store.write() as tx:
+                    record(tx, "monitor_fault", None, MONITOR, fault)
+                    tx.put(replace(self.workspace.host, problem=f"{fault}; see its log, then reload it"))
+            self._faults[work] = fault
+        else:
+            self._faults.pop(work, None)
+
+    def _tell(self, decisions: list[Decision]) -> None:
+        for decision in decisions:
+            self._on_decision(decision)

@@ -1,0 +1,156 @@
+"""The monitor as a process: its lock, log, signals and end."""
+
+import gc
+import logging
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from logging.handlers import RotatingFileHandler
+
+from console.actions.monitors import already_running, monitor_lock
+from console.diagnosis.diagnose import warm_up
+from console.effects.locks import lock_path, locked
+from console.monitor import housekeeping
+from console.monitor.decisions import Decision, log, log_line
+from console.monitor.loop import Monitor
+from console.monitor.metrics import Figures, serve_metrics
+from console.monitor.systemd import Systemd
+from console.workspace import Workspace
+from store import layout
+from store.errors import UserError
+from store.records.hosts import Request
+
+_LOG_BYTES = 5 * 1024 * 1024
+_TIDY_SECONDS = 3600.0
+_FIRST_TIDY_SECONDS = 60.0
+_WATCH_STEP_MS = 50
+"""Deaths do not come by file events, so those may be slow and cheap."""
+
+
+def run_once(workspace: Workspace) -> list[Decision]:
+    decisions: list[Decision] = []
+
+    def collect(decision: Decision) -> None:
+        decisions.append(decision)
+        log.info("%s", log_line(decision))
+
+    with _sole_monitor(workspace, collect, once=True) as monitor:
+        monitor.run_pass(None)
+        while monitor.is_busy and not monitor.failure and not monitor.request:
+            monitor.wakeups.wait(0.02)
+            monitor.run_pass(())
+        monitor.run_pass(None)  # reads back the files that it wrote
+        if monitor.failure:
+            raise UserError(monitor.failure)
+    return decisions
+
+
+def run_until_stopped(workspace: Workspace, lifeline: threading.Event | None = None) -> None:
+    """Once `lifeline` is set, it stops, and its agents with it."""
+    systemd = Systemd(os.environ)
+    with (
+        _sole_monitor(workspace, lambda decision: log.info("%s", log_line(decision))) as monitor,
+        ExitStack() as stack,
+    ):
+        if monitor.config.metrics:
+            stack.callback(serve_metrics(monitor.config.metrics, lambda: _figures(monitor)))
+        log.info("monitoring %s as pid %d", workspace.root, os.getpid())
+        pause = monitor.run_pass(None)
+        systemd.ready()
+        monitor.wakeups.start(_WATCH_STEP_MS)
+        warm_up()
+        housekeeping.keep_reserve(workspace.root)
+        gc.freeze()
+        lock = lock_path(workspace.root, monitor_lock(workspace))
+        tidy_at = time.monotonic() + _FIRST_TIDY_SECONDS
+        while monitor.request is None:
+            paths = monitor.wakeups.wait(pause)
+            if not lock.exists():
+                raise UserError(
+                    f"{layout.STATE} was removed, and the monitor's lock with it. Its agents still run."
+                )
+            pause = monitor.run_pass(paths)
+            systemd.alive()
+            if time.monotonic() >= tidy_at:
+                tidy_at = time.monotonic() + _TIDY_SECONDS
+                keep = monitor.config.keep_checkins
+                monitor.workers.start("tidy", housekeeping.tidy, workspace, keep, monitor.workers.cancel)
+            if lifeline and lifeline.is_set():
+                monitor.request = Request.STOP_AGENTS
+        systemd.stopping()
+        if monitor.request is Request.STOP_AGENTS:
+            monitor.stop_agents()
+            monitor.run_pass(())
+            while monitor.supervisor.is_busy and not monitor.failure:
+                monitor.run_pass(monitor.wakeups.wait(0.05))
+        log.info("stopped")
+
+
+@contextmanager
+def _sole_monitor(
+    workspace: Workspace, on_decision: Callable[[Decision], None], once: bool = False
+) -> Iterator[Monitor]:
+    # The wait outlasts a command that only looks whether the lock is held.
+    with locked(workspace.root, monitor_lock(workspace), wait=0.3) as is_ours, ExitStack() as stack:
+        if not is_ours:
+            raise already_running(workspace)
+        stack.enter_context(_logging(workspace))
+        monitor = Monitor(workspace, on_decision, once)
+        stack.callback(monitor.end)
+
+        def stop(*_: object) -> None:
+            monitor.request = monitor.request or Request.STOP
+            threading.Thread(target=monitor.wakeups.ring).start()  # a handler may not take the event's lock
+
+        for number, handler in (
+            (signal.SIGTERM, stop),
+            (signal.SIGINT, stop),
+            (signal.SIGHUP, lambda *_: None),
+        ):
+            stack.callback(signal.signal, number, signal.signal(number, handler))
+        monitor.begin()
+        yield monitor
+
+
+@contextmanager
+def _logging(workspace: Workspace) -> Iterator[None]:
+    path = workspace.root / layout.MONITOR_LOG
+    file = RotatingFileHandler(path, maxBytes=_LOG_BYTES, backupCount=1, encoding="utf-8")
+    handlers: list[logging.Handler] = [file]
+    if file.stream is not None:
+        layout.share_file(file.stream.fileno(), str(path.parent))
+        if not os.path.sameopenfile(file.stream.fileno(), 2):
+            handlers.append(logging.StreamHandler(sys.stderr))
+    formatter = logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%dT%H:%M:%SZ")
+    formatter.converter = time.gmtime
+    logging.raiseExceptions = False  # a full disk or a lost terminal
+    log.setLevel(logging.INFO)
+    for handler in handlers:
+        handler.setFormatter(formatter)
+        log.addHandler(handler)
+    try:
+        yield
+    finally:
+        for handler in handlers:
+            log.removeHandler(handler)
+        file.close()
+
+
+def _figures(monitor: Monitor) -> Figures:
+    workspace = monitor.workspace
+    with workspace.store.lock:
+        summary, fleet = monitor.decider.view.update().summary, workspace.fleet
+        return Figures(
+            last_pass_at=workspace.host.last_pass_at,
+            agents_by_state={str(state): count for state, count in summary.states.items()},
+            needing_attention=summary.needing_attention,
+            open_incidents=sum(incident.is_open for incident in fleet.incidents.values()),
+            open_reviews=len(fleet.open_reviews),
+            undelivered_notices=sum(notice.error is not None for notice in fleet.notices.values()),
+            crashes=monitor.supervisor.crashes,
+            leader=monitor.leads,
+        )
