@@ -4,6 +4,7 @@ It needs Debian's fonts-jetbrains-mono, fonts-dejavu-core and fonts-noto-cjk.
 """
 
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import pyte
@@ -20,20 +21,18 @@ def save_picture(screen: pyte.Screen, path: Path) -> None:
     size = (screen.columns * _CELL_WIDTH + 2 * _MARGIN, screen.lines * _CELL_HEIGHT + 2 * _MARGIN)
     image = Image.new("RGB", size, _colour(screen.buffer[0][0].bg, _DEFAULT_GROUND))
     draw = ImageDraw.Draw(image)
-    for y in range(screen.lines):
-        for x in range(screen.columns):
-            cell = screen.buffer[y][x]
-            if not cell.data:
-                continue  # the second half of a wide character
-            text, ground = _colour(cell.fg, _DEFAULT_TEXT), _colour(cell.bg, _DEFAULT_GROUND)
-            if cell.reverse:
-                text, ground = ground, text
-            left, top = _MARGIN + x * _CELL_WIDTH, _MARGIN + y * _CELL_HEIGHT
-            width = max(1, cell_len(cell.data)) * _CELL_WIDTH
-            draw.rectangle((left, top, left + width - 1, top + _CELL_HEIGHT - 1), ground)
-            if cell.data != " ":
-                font = _font_for(cell.data, cell.bold, cell.italics)
-                draw.text((left + width / 2, top + _BASELINE), cell.data, text, font, anchor="ms")
+    glyphs = []
+    for y, x in product(range(screen.lines), range(screen.columns)):
+        cell = screen.buffer[y][x]
+        text, ground = _colour(cell.fg, _DEFAULT_TEXT), _colour(cell.bg, _DEFAULT_GROUND)
+        if cell.reverse:
+            text, ground = ground, text
+        left, top = _MARGIN + x * _CELL_WIDTH, _MARGIN + y * _CELL_HEIGHT
+        draw.rectangle((left, top, left + _CELL_WIDTH - 1, top + _CELL_HEIGHT - 1), ground)
+        if cell.data.strip():
+            glyphs.append(((left + cell_len(cell.data) * _CELL_WIDTH / 2, top + _BASELINE), text, cell))
+    for place, text, cell in glyphs:  # after all the backgrounds, since some overhang their cells
+        draw.text(place, cell.data, text, _font_for(cell.data, cell.bold, cell.italics), anchor="ms")
     image.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(path, optimize=True)
 
 

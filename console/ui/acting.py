@@ -35,6 +35,8 @@ class Acting:
             browser,
             messages,
         )
+        self._refused_reply = ""
+        """Offered again, so that what was typed is not lost."""
 
     def objection(self, action: Action) -> str | None:
         """Why the action is not available just now."""
@@ -72,7 +74,7 @@ class Acting:
         elif Input.VERDICT in needs and isinstance(first, AgentView):
             self._show(forms.verdict_form(first, next(iter(effects)), request, perform))
         elif Input.TEXT in needs and isinstance(first, TaskView):
-            self._show(forms.reply_form(first, next(iter(effects)), request, perform))
+            self._show(forms.reply_form(first, next(iter(effects)), self._refused_reply, request, perform))
         else:
             left_out = len(chosen) - len(subjects)
             self._show(
@@ -119,6 +121,8 @@ class Acting:
         def heard(outcome: Outcome) -> None:
             outcomes.pop(outcome.target, None)
             outcomes[outcome.target] = outcome
+            if request.text:
+                self._refused_reply = "" if outcome.code in _TONES else request.text
             self._messages.say(*_account(action, len(subject), list(outcomes.values())), subject)
 
         def work() -> None:

@@ -1,7 +1,9 @@
 """The lines above the panes: counts, the monitor, the tabs, and whatever concerns the whole fleet."""
 
+import os
 from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
+from functools import cache
 from pathlib import Path
 
 from console.fleet.views import MonitorState, MonitorView
@@ -19,6 +21,7 @@ from store.text import one_line
 GAP = ("  ", Ink.TEXT)
 _BRAND: Line = [("agent-console", KEY)]
 _LONGEST_PATH = 32
+_WELL = {State.IDLE, State.WORKING}
 
 
 def title_line(scene: Scene, options: Options, width: int) -> Line:
@@ -31,13 +34,11 @@ def title_line(scene: Scene, options: Options, width: int) -> Line:
     ]
     right = [GAP, *joined(marks, GAP)]
     counts = [status(state, count=summary.states[state]) for state in State if state in summary.states]
-    folder = text(_folder(options.root), Ink.MUTED)
-    choices = [
-        [_BRAND, folder, *counts],
-        [_BRAND, text(one_line(options.root.name), Ink.MUTED), *counts],
-        [_BRAND, *counts],
-    ]
-    choices += [counts[:length] for length in range(len(counts), 0, -1)]
+    well = sum(summary.states.get(state, 0) for state in _WELL)
+    brief = counts[: len(summary.states.keys() - _WELL)]
+    brief += [[("● ", Ink.GOOD), (f"{well:,} well", Ink.MUTED)]] * bool(well)
+    choices = [[_BRAND, text(folder, Ink.MUTED), *counts] for folder in (*_folder(options.root), None)]
+    choices += [[_BRAND, *brief], *(brief[:length] for length in range(len(brief), 0, -1))]
     lefts = (joined(parts, GAP) for parts in choices)
     return spread(next((left for left in lefts if width_of([*left, *right]) <= width), ()), right, width)
 
@@ -105,7 +106,9 @@ def _roughly(age: timedelta) -> str:
     return "now" if age < timedelta(minutes=1) else f"{short_age(age)} ago"
 
 
-def _folder(root: Path) -> str:
-    home = Path.home()
-    shown = one_line(f"~/{root.relative_to(home)}" if home in root.parents else str(root), 4096)
-    return shown if len(shown) <= _LONGEST_PATH else f"…/{one_line(root.name)}"
+@cache
+def _folder(root: Path) -> tuple[str, ...]:
+    """Ways to name it, the longest first."""
+    home, name = Path(os.path.expanduser("~")), one_line(root.name)
+    whole = one_line(f"~/{root.relative_to(home)}" if home in root.parents else str(root))
+    return (whole, name) if len(whole) <= _LONGEST_PATH else (name,)

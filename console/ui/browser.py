@@ -127,6 +127,7 @@ class Browser:
         if selected is None:
             self.is_reading = self.is_zoomed = False
         table.active, detail.active = not self.is_reading, self.is_reading
+        table.shows_selection = True
         self._label_list(area.width)
         if selected is None:
             table.when_empty = tab.when_nothing_shows()
@@ -135,13 +136,27 @@ class Browser:
         if self.is_zoomed:
             return {detail: area}
         if area.width >= _SIDE_BY_SIDE_FROM:
-            left, right = area.split_vertical(area.width - min(100, int(area.width * tab.detail_share)))
-            return {table: left, detail: right}
+            left, right = area.split_vertical(area.width - min(100, int(area.width * tab.share_beside)))
+            return {**self._with_activity(left), detail: right}
         if area.height < 4 * _LIST_FRAME:
             return {detail if self.is_reading else table: area}
-        most = round(area.height * (1 - tab.detail_share)) - 1
+        most = int(area.height * (1 - tab.share_below))
         top, bottom = area.split_horizontal(min(len(tab.rows.items) + _LIST_FRAME, most))
         return {table: top, detail: bottom}
+
+    def _with_activity(self, area: Region) -> dict[Canvas, Region]:
+        """The room that a short list leaves shows what has happened lately."""
+        activity, needed = self.tabs["activity"], len(self.tab.rows.items) + _LIST_FRAME
+        height = max(needed, area.height // 2)
+        is_of_use = self.tab is not activity and activity.rows and not activity.is_narrowed
+        if not is_of_use or area.height - height < 3 * _LIST_FRAME:
+            return {self.tab.table: area}
+        activity.rows.move_to(0)
+        glance = activity.table
+        glance.title, glance.note = text("Activity", Ink.BOLD), ()
+        glance.active = glance.shows_selection = False
+        top, bottom = area.split_horizontal(height)
+        return {self.tab.table: top, glance: bottom}
 
     def _label_list(self, width: int) -> None:
         tab, rows = self.tab, self.tab.rows

@@ -40,7 +40,7 @@ class Detail:
         if item is not self._item or self._is_outdated:
             self._item, self._is_outdated, fetched = item, False, self._fetched
             self.pane.title = tab.heading(item)
-            self.pane.show(subject, lambda width: tab.describe(item, fetched, width), follow=tab.follows)
+            self.pane.show(subject, lambda width: tab.describe(item, fetched, width), from_end=tab.follows)
         if item is not self._fetched_for and not self._is_fetching:
             self._is_fetching, self._fetched_for = True, item
             self._app.call_after_refresh(self._fetch, tab, item, subject)  # the key's own frame goes first

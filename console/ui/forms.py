@@ -32,12 +32,13 @@ Perform = Callable[[Request], None]
 _MOST_EFFECTS = 2
 _CANDIDATE_COLUMNS = (
     Column("REVIEWER", most=18),
-    Column("SCORE"),
+    Column("SCORE", right=True),
+    Column("", spare=1),
     Column("HEALTH", right=True),
     Column("RECORD", right=True),
     Column("EXPERT", right=True),
     Column("FRESH", right=True),
-    Column("", least=8, stretches=True),
+    Column("", least=24, stretches=True),
 )
 
 
@@ -75,8 +76,8 @@ def confirmation(
     return _overruling(title, said, request, perform, action.label)
 
 
-def reply_form(view: TaskView, effect: str, request: Request, perform: Perform) -> Question:
-    reply = Field(placeholder="your decision")
+def reply_form(view: TaskView, effect: str, draft: str, request: Request, perform: Perform) -> Question:
+    reply = Field(draft, placeholder="your decision")
 
     def accept() -> None:
         perform(replace(request, text=_required(reply, "Write your decision"), title=view.task.title))
@@ -156,7 +157,7 @@ def reviewer_picker(
     options = [option(candidate) for candidate in candidates]
     you = Option(
         OPERATOR,
-        [text(OPERATOR), (), (), (), (), (), text("you", Ink.MUTED)],
+        [text(OPERATOR), *[()] * 6, text("you", Ink.MUTED)],
         lambda: perform(replace(request, reviewer=OPERATOR)),
         text(f"{effect} You then give the verdict.", Ink.MUTED),
     )
@@ -171,8 +172,9 @@ def _candidate_cells(candidate: Candidate, is_current: bool) -> list[Line]:
     objection = (candidate.objection or "").removeprefix("it ")
     return [
         text(candidate.agent_id, Ink.MUTED if barred else Ink.BOLD),
-        [(f"{authority.score:.2f} ", ink), *meter(authority.score, 5, Ink.FAINT if barred else Ink.ACCENT)],
-        *(text(f"{part:.2f}", Ink.MUTED if barred else ink) for part in parts),
+        text(f"{authority.score:.2f}", ink if barred else Ink.BOLD),
+        meter(authority.score, 8, Ink.MUTED if barred else Ink.ACCENT),
+        *(text(f"{part:.2f}", ink) for part in parts),
         text(f"✕ {objection}", Ink.MUTED) if barred else text("current" if is_current else None, Ink.ACCENT),
     ]
 

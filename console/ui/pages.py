@@ -17,32 +17,32 @@ from console.ui.tabs.parts import age, clock, text
 from store.records.history import Crash
 from store.text import clean
 
-_HELP_COLUMN = 36
+_HELP_COLUMNS = ((ACT, CONSOLE), (LOOK, LOG), (MOVE,))
+_NARROWEST_IN_COLUMNS, _ROOMY_COLUMN = 66, 42
 _KEYS_WIDTH = 7
 
 
 def help_page(keymap: Keymap) -> Page:
+    """One screen even at 80x24, by the bindings' labels; their whole meanings where there is room."""
+
     def group(name: str, width: int) -> Iterator[Line]:
-        yield text(name, Ink.BOLD)
         members = [binding for binding in keymap if binding.group == name]
         tabs = [binding for binding in members if binding.id.startswith("tab_")]
-        for binding in members:
-            if binding not in tabs:
-                yield from wrap(text(binding.meaning), width, fit(text(_keys(binding), KEY), _KEYS_WIDTH))
-        if tabs:
-            keys = "".join(keymap.key(binding.id) for binding in tabs)
-            yield [*fit(text(keys, KEY), _KEYS_WIDTH), ("A tab by its key", Ink.TEXT)]
+        rows = [
+            (_keys(binding), binding.meaning if width >= _ROOMY_COLUMN else binding.label)
+            for binding in members
+            if binding not in tabs
+        ]
+        rows += [("".join(keymap.key(binding.id) for binding in tabs), "Go to a tab")] * bool(tabs)
+        yield text(name, Ink.BOLD)
+        for keys, words in rows:
+            yield from wrap(text(words), width, text(f"{keys:<{_KEYS_WIDTH - 1}} ", KEY))
         yield ()
 
     def lines(width: int) -> Iterator[Line]:
-        layouts = (
-            [[ACT, LOOK, MOVE, LOG, CONSOLE]],
-            [[ACT, LOG], [LOOK, MOVE, CONSOLE]],
-            [[ACT], [LOOK, LOG], [MOVE, CONSOLE]],
-        )
-        layout = layouts[max(1, min(len(layouts), width // _HELP_COLUMN)) - 1]
+        layout = _HELP_COLUMNS if width >= _NARROWEST_IN_COLUMNS else [sum(_HELP_COLUMNS, ())]
         each = width // len(layout)
-        columns = [[line for name in names for line in group(name, each - 1)] for names in layout]
+        columns = [[line for name in names for line in group(name, each - 2)] for names in layout]
         for parts in zip_longest(*columns, fillvalue=()):
             yield [span for part in parts for span in fit(part, each)]
 

@@ -145,7 +145,7 @@ def test_markdown_shows_headings_lists_code_and_tables():
 
 def test_gauges_mark_edges_and_crowds():
     assert plain(meter(0.8, 10, Ink.BAD, edge=0.6)) == "━━━━━━│━━──"
-    assert plain(sparkline([0.9, 0, 0.5, 1], 3, lambda value: Ink.TEXT)) == "▁▅█"
+    assert plain(sparkline([0.9, 0, 0.5, 1], 3, lambda value: Ink.TEXT)) == "▁▄▇"
     start = datetime(2026, 1, 1, tzinfo=UTC)
     moments = [start + timedelta(minutes=minutes) for minutes in (-5, 0, 9, 10)]
     assert plain(timeline(moments, start, start + timedelta(minutes=10), 5)) == "✕───2"

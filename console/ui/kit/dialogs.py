@@ -131,7 +131,7 @@ class Picker(Table[Option], Dialog):
         self._below = self._REMARK_LINES + 1 if any(option.remark for option in options) else 0
 
     def wanted_size(self, screen: Size) -> Size:
-        return Size(min(screen.width - 2, 100), min(len(self.rows.items), 16) + self._below + 5)
+        return Size(min(screen.width - 2, 112), min(len(self.rows.items), 16) + self._below + 5)
 
     def press(self, press: Press) -> bool:
         if press.key in _PICKER_MOVES:

@@ -1,6 +1,5 @@
 """The one text widget. Lines are laid out only as far as the reader has scrolled, and then kept."""
 
-import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 
@@ -10,6 +9,8 @@ from console.ui.kit.pane import Pane, padded
 
 Text = Callable[[int], Iterable[Line]]
 """Gives the lines for a width."""
+
+_ENDLESS = 10**9
 
 
 class DocumentView(Pane):
@@ -21,34 +22,31 @@ class DocumentView(Pane):
         self._ready: list[Line] = []
         self._coming: Iterator[Line] = iter(())
         self._top = 0
-        self._follows = False
-        self._at_end = False
+        self._keeps_to_end = False
 
-    def show(self, subject: object, text: Text, *, follow: bool = False) -> None:
-        """New text on the same subject keeps the reader's place, which with `follow` may be the end."""
+    def show(self, subject: object, text: Text, *, from_end: bool = False) -> None:
+        """New text on the same subject keeps the reader's place. One who went to the end stays there."""
         if subject != self._subject:
-            self._top, self._at_end = 0, True
-        self._subject, self._text, self._follows, self._width = subject, text, follow, None
+            self._top, self._keeps_to_end = 0, from_end
+        self._subject, self._text, self._width = subject, text, None
 
     @property
     def lines_laid_out(self) -> int:
         return len(self._ready)
 
     def press(self, press: Press) -> bool:
-        distance = self.distance(press, sys.maxsize // 4)
+        distance = self.distance(press, _ENDLESS)
         if distance is not None:
-            self._top, self._at_end = max(0, self._top + distance), False
+            self._top, self._keeps_to_end = max(0, self._top + distance), distance == _ENDLESS
         return distance is not None
 
     def body(self, width: int, height: int) -> Sequence[Line]:
         if width != self._width:
             self._width, self._ready, self._coming = width, [], iter(self._text(width - 2))
-        if self._follows and self._at_end:
-            self._top = sys.maxsize // 4
+        wanted = _ENDLESS if self._keeps_to_end else self._top
         # A screen more than is shown tells the scroll bar that the text goes on.
-        self._ready += islice(self._coming, max(0, self._top + 2 * height - len(self._ready)))
-        last_top = max(0, len(self._ready) - height)
-        self._top = min(self._top, last_top)
-        self._at_end = self._top == last_top
+        self._ready += islice(self._coming, max(0, wanted + 2 * height - len(self._ready)))
+        self._top = min(wanted, max(0, len(self._ready) - height))
+        self._keeps_to_end = wanted > self._top and (self._keeps_to_end or self._top > 0)
         self.mark_position(self._top, len(self._ready), height)
         return [padded(line, width) for line in self._ready[self._top : self._top + height]]

@@ -46,6 +46,7 @@ class Field:
         after, ink = (self._after, Ink.TEXT) if self.text else (self._placeholder, Ink.MUTED | Ink.ITALIC)
         if not editing:
             return [(self._before + after, ink)]
+        after = after if self.text else f" {after}"
         before = [(self._before, Ink.TEXT)]
         return [*skip(before, width_of(before) - width + 3), (after[:1] or " ", Ink.BADGE), (after[1:], ink)]
 

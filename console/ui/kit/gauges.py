@@ -6,7 +6,7 @@ from datetime import datetime
 
 from console.ui.kit.lines import Ink, Line, Span
 
-_BARS = "▁▂▃▄▅▆▇█"
+_BARS = "▁▂▃▄▅▆▇"  # no full block, which would touch the line above
 
 
 def meter(value: float, width: int, ink: Ink, edge: float | None = None) -> Line:

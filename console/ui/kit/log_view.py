@@ -1,6 +1,7 @@
 """The log viewer. It follows the end until the reader scrolls away, and searches towards the past."""
 
 import re
+import sys
 from collections.abc import Sequence
 
 from console.ui.kit.dialogs import Dialog
@@ -122,14 +123,17 @@ class LogView(Dialog):
         if here is None:
             here = log.end if self._top is None else self._top[0] + self._room[1]
         if earlier:
-            self._search_back(min(here, log.end))
+            self._search_back(here)
         elif not self._show_match(range(max(here + 1, log.first), log.end)):
             self._remark = "no later match"
 
     def _search_back(self, before: int) -> None:
         log = self._scrollback
         self._searching_from, self._remark = None, ""
-        if self._show_match(range(before - 1, log.first - 1, -1)):
+        if log.is_loading:
+            self._searching_from = sys.maxsize
+            return
+        if self._show_match(range(min(before, log.end) - 1, log.first - 1, -1)):
             return
         if log.has_earlier and len(log.lines) < MOST_LINES:
             self._searching_from, self._remark = log.first, "searching…"
@@ -152,7 +156,7 @@ class LogView(Dialog):
             self._search_back(self._searching_from)
         elif self._rewinding:
             self._top = (log.first, 0)
-            self._rewinding = log.has_earlier and len(log.lines) < MOST_LINES
+            self._rewinding = log.is_loading or (log.has_earlier and len(log.lines) < MOST_LINES)
             log.ask_for_earlier()
         self.redraw()
 

@@ -24,6 +24,8 @@ class Column:
     right: bool = False
     spare: int = 0
     """Where room is short the highest goes first; 0 always stays."""
+    luxury: bool = False
+    """It goes even to let the stretching column grow towards its `most`."""
 
 
 class Table(Pane, Generic[T]):
@@ -33,6 +35,7 @@ class Table(Pane, Generic[T]):
         super().__init__()
         self.rows = rows
         self.when_empty: Sequence[Line] = ()
+        self.shows_selection = True
         self._columns = columns
         self._cells = cells
         self._widest = [0] * len(columns)
@@ -60,6 +63,7 @@ class Table(Pane, Generic[T]):
         widths = share_width(self._columns, self._widest, width - _GUTTERS)
         earlier = self._laid_out if widths == self._widths else {}
         self._widths, self._laid_out = widths, {}
+        selected = self.rows.selected if self.shows_selection else None
         lines: list[Line] = []
         if titled:
             lines.append(padded(self._lay_out([[(each.title, Ink.MUTED)] for each in self._columns]), width))
@@ -68,7 +72,7 @@ class Table(Pane, Generic[T]):
             spans = known[1] if known and known[0] == cells else fit(self._lay_out(cells), width - _GUTTERS)
             self._laid_out[key] = (cells, spans)
             line = [("▌", Ink.ACCENT) if key in self.rows.marks else (" ", Ink.TEXT), *spans, (" ", Ink.TEXT)]
-            lines.append(inked(line, Ink.SELECTED) if item is self.rows.selected else line)
+            lines.append(inked(line, Ink.SELECTED) if item is selected else line)
         return lines[:height]
 
     def _render_row(self, item: T) -> tuple[T, Sequence[Line]]:
@@ -100,8 +104,10 @@ def share_width(columns: Sequence[Column], widest: Sequence[int], room: int) -> 
     def left() -> int:
         return room + _GAP - sum(width + _GAP for width in widths if width)
 
+    pairs = zip(columns, widest, strict=True)
+    growth = sum(max(0, min(need, column.most) - column.least) for column, need in pairs if column.stretches)
     for index in sorted(range(len(columns)), key=lambda index: -columns[index].spare):
-        if left() < 0 and columns[index].spare:
+        if columns[index].spare and left() < growth * columns[index].luxury:
             widths[index] = 0
     for index, column in enumerate(columns):
         if column.stretches and widths[index]:

@@ -28,10 +28,10 @@ class ActivityTab(Tab[Numbered, None]):
         Column("TIME", right=True),
         Column("AGENT", most=20),
         Column("EVENT", most=20, spare=1),
-        Column("WHAT HAPPENED", least=34, stretches=True),
-        Column("BY", most=16, spare=2),
+        Column("WHAT HAPPENED", least=40, most=56, stretches=True),
+        Column("BY", most=16, spare=2, luxury=True),
     )
-    detail_share = 0.25
+    share_beside, share_below = 0.3, 0.25
     hints = ("logs",)
 
     def changes(self, update: Update) -> Mapping[str, Numbered | None]:

@@ -107,7 +107,8 @@ def _work(view: AgentView, scene: Scene, width: int) -> Iterator[Line]:
     agent = view.agent
     task = " ".join(filter(None, (agent.claim.task_id, agent.claim.title))) if agent.claim else None
     yield from fact("Tool call", text(agent.doing, Ink.CODE), width, most=2)
-    yield from fact("Task", text(task if task != headline(view, scene.now) else None), width, most=2)
+    if agent.claim and agent.claim.task_id not in view.blocks and task != headline(view, scene.now):
+        yield from fact("Task", text(task), width, most=2)
     yield from fact("Error", text(agent.last_error, Ink.WARN), width, most=3)
     if agent.resets_at and agent.resets_at > scene.now:
         yield from fact("Resets", text(f"its usage window, at {clock(agent.resets_at, scene.now)}"), width)

@@ -13,7 +13,7 @@ from console.ui.status import status
 from console.ui.tabs.agent_detail import describe_agent
 from console.ui.tabs.parts import age, pointer, text
 from console.ui.tabs.tab import Tab
-from console.ui.tabs.vitals import coherence_cell, risk_cell
+from console.ui.tabs.vitals import vitals_cells
 
 _WAYS_TO_BEGIN = (
     ("agent-console demo", "watch a sample fleet"),
@@ -29,14 +29,16 @@ class AgentsTab(Tab[AgentView, AgentHistory]):
         Column("AGENT", most=24),
         Column("STATE", least=9),
         Column("FOR", least=5, right=True),
-        Column("WHY / DOING", least=32, stretches=True),
+        Column("WHY / DOING", least=32, most=56, stretches=True),
         Column("BLOCKS", right=True, spare=1),
         Column("RISK", spare=2),
-        Column("COHERENCE", spare=3),
-        Column("HOST", most=16, spare=4),
-        Column("ROLE", most=14, spare=5),
+        Column("", spare=4),
+        Column("COH", spare=3),
+        Column("", spare=6),
+        Column("HOST", most=16, spare=5),
+        Column("ROLE", most=14, spare=7, luxury=True),
     )
-    detail_share = 0.45
+    share_beside, share_below = 0.385, 0.5
     hints = ("resume", "start", "assign-reviewer", "verdict", "logs", "incident", "restart", "stop")
 
     def changes(self, update: Update) -> Mapping[str, AgentView | None]:
@@ -72,8 +74,7 @@ class AgentsTab(Tab[AgentView, AgentHistory]):
             age(item.since, self.scene.now),
             text(headline(item, self.scene.now), Ink.TEXT if urgent else Ink.MUTED),
             text(f"{len(item.blocks):,}" if item.blocks else None, Ink.WARN),
-            risk_cell(item),
-            coherence_cell(item),
+            *vitals_cells(item),
             text(agent.host if self.scene.summary.several_hosts else None, Ink.MUTED),
             text(agent.role, Ink.MUTED),
         )

@@ -16,6 +16,7 @@ from store.records.hosts import file_key
 
 class DecisionsTab(Tab[DocumentView, str]):
     name = "decisions"
+    share_beside, share_below = 0.45, 0.45
     columns = (
         Column("ID", most=20),
         Column("KIND"),

@@ -10,7 +10,7 @@ from console.ui.kit.markdown import markdown
 from console.ui.kit.rows import Order
 from console.ui.kit.table import Column
 from console.ui.status import status
-from console.ui.tabs.parts import age, fact, seen_before, text
+from console.ui.tabs.parts import age, bullets, fact, section, seen_before, text
 from console.ui.tabs.tab import Tab
 from store.records.cases import Incident
 from store.records.vocabulary import Category
@@ -23,9 +23,10 @@ class IncidentsTab(Tab[Incident, IncidentDetail]):
         Column("AGENT", most=24),
         Column("STATUS"),
         Column("AGE", least=5, right=True),
-        Column("CAUSE", least=30, stretches=True),
-        Column("CRASHES", right=True, spare=1),
+        Column("CAUSE", least=30, most=56, stretches=True),
+        Column("CRASHES", right=True, spare=1, luxury=True),
     )
+    share_beside = 0.5
     hints = ("resume", "ack", "close", "logs")
 
     def changes(self, update: Update) -> Mapping[str, Incident | None]:
@@ -68,15 +69,17 @@ class IncidentsTab(Tab[Incident, IncidentDetail]):
         return fleet.incident_detail(item.id)
 
     def describe(self, item: Incident, fetched: IncidentDetail | None, width: int) -> Iterable[Line]:
-        preface = [
+        fixes = item.diagnosis.fixes if item.is_open else ()
+        yield from (
+            *fact("Cause", text(spell_diagnosis(item.diagnosis), Ink.BOLD), width, most=3),
+            *fact("Evidence", text(item.diagnosis.evidence, Ink.CODE), width, most=3),
+            *bullets("Fix", fixes, width, Ink.GOOD),
             *fact("Outcome", text(item.outcome, Ink.GOOD), width),
             *fact("Seen by", text(item.acknowledged_by), width),
             *fact("File", text(item.report, Ink.MUTED), width),
             *seen_before(fetched.seen_before if fetched else (), self.scene.now, width),
-        ]
-        if preface:
-            yield from (*preface[not preface[0] :], ())
-        yield from markdown(fetched.report if fetched else "", width)
+        )
+        yield from section("Report", markdown(fetched.report if fetched else "", width), width)
 
     def when_empty(self) -> Sequence[Line]:
         return [

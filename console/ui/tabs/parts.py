@@ -9,7 +9,7 @@ from console.ui.scene import Scene
 from store.durations import short_age
 from store.records.history import Note
 
-MARGIN = 10
+MARGIN = 11
 """The width of a fact's label."""
 
 _MOST_NOTES = 4

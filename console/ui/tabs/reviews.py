@@ -25,7 +25,7 @@ class ReviewsTab(Tab[ReviewView, ReviewDetail]):
         Column("REVIEW"),
         Column("AGENT", most=20),
         Column("PHASE"),
-        Column("TURN / OUTCOME", least=18, stretches=True),
+        Column("TURN / OUTCOME", least=16, stretches=True),
         Column("LEFT", right=True),
         Column("REVIEWER", most=20, spare=1),
         Column("AGE", right=True, spare=2),
@@ -104,7 +104,7 @@ class ReviewsTab(Tab[ReviewView, ReviewDetail]):
             *(paragraphs(argument.reasoning, room) if argument.reasoning else ()),
             *bullets("Cause", [argument.root_cause] if argument.root_cause else (), room),
             *bullets("Concerns", argument.concerns, room, Ink.WARN),
-            *bullets("Terms", spell_conditions(argument.conditions), room),
+            *bullets("Conditions", spell_conditions(argument.conditions), room),
             *fact("Verdict", text(argument.verdict, verdict_ink | Ink.BOLD), room),
         ]
         return ([*bar, *line] for line in lines)

@@ -22,7 +22,9 @@ class Tab(ABC, Generic[T, X]):
     columns: ClassVar[Sequence[Column]]
     hints: ClassVar[Sequence[str]] = ()
     """The bindings worth a place in the footer, when they apply."""
-    detail_share: ClassVar[float] = 0.52
+    share_beside: ClassVar[float] = 0.52
+    share_below: ClassVar[float] = 0.6
+    """How much of the screen the detail takes, beside the list or below it."""
     follows: ClassVar[bool] = False
     """Whether its detail grows at the end, as a conversation does."""
 

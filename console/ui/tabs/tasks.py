@@ -25,13 +25,13 @@ class TasksTab(Tab[TaskView, Texts]):
     columns = (
         Column("TASK", most=18),
         Column("STATUS"),
-        Column("TITLE", least=30, stretches=True),
+        Column("TITLE", least=30, most=56, stretches=True),
         Column("WAITS ON", most=19, spare=1),
         Column("AGENT", most=18, spare=2),
-        Column("ROLE", most=14, spare=3),
-        Column("PRI", right=True, spare=4),
+        Column("ROLE", most=14, spare=3, luxury=True),
+        Column("PRI", right=True, spare=4, luxury=True),
     )
-    detail_share = 0.45
+    share_beside, share_below = 0.4, 0.5
     hints = ("reply",)
 
     def changes(self, update: Update) -> Mapping[str, TaskView | None]:

@@ -17,12 +17,10 @@ _INKS = {Margin.CRITICAL: Ink.BAD, Margin.TIGHT: Ink.WARN, Margin.COMFORTABLE: I
 _CELL_METER = 5
 
 
-def risk_cell(view: AgentView) -> Line:
-    return _cell(view.agent.vitals.risk, _risk_ink(view)) if view.agent.vitals else ()
-
-
-def coherence_cell(view: AgentView) -> Line:
-    return _cell(view.agent.vitals.coherence, _coherence_ink(view)) if view.agent.vitals else ()
+def vitals_cells(view: AgentView) -> tuple[Line, ...]:
+    """Risk and its meter, then coherence and its meter."""
+    vitals = view.agent.vitals or Vitals(view.since)
+    return *_cells(vitals.risk, _risk_ink(view)), *_cells(vitals.coherence, _coherence_ink(view))
 
 
 def describe_vitals(view: AgentView, samples: Sequence[Sample], now: datetime, width: int) -> Iterator[Line]:
@@ -63,11 +61,11 @@ def _gauge(
     return [*line, *sparkline(past, min(48, width - width_of(line)), ink_of)] if len(past) > 1 else line
 
 
-def _cell(value: float | None, ink_of: Callable[[float], Ink]) -> Line:
+def _cells(value: float | None, ink_of: Callable[[float], Ink]) -> tuple[Line, Line]:
     if value is None:
-        return ()
+        return (), ()
     ink = ink_of(value)
-    return [(f"{value:.2f} ", Ink.MUTED if ink is Ink.GOOD else ink), *meter(value, _CELL_METER, ink)]
+    return text(f"{value:.2f}", Ink.MUTED if ink is Ink.GOOD else ink), meter(value, _CELL_METER, ink)
 
 
 def _risk_ink(view: AgentView) -> Callable[[float], Ink]:

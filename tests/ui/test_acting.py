@@ -1,0 +1,168 @@
+from tests.ui.driver import eventually
+
+DISK_FULL = "OSError: [Errno 28] No space left on device"
+
+
+async def test_a_resume_asks_once_and_is_verified_by_a_sign_of_life(fleet, operator):
+    fleet.write("agent-console.toml", 'resume_command = "touch resumed-{agent}"')
+    fleet.suspend("alpha")
+    await operator.open()
+    await operator.press("r")
+    await operator.see("Resume alpha?", "Runs touch resumed-alpha")
+    await operator.press("n")
+    await operator.see_no("Resume alpha?")
+    assert "suspended" in operator.row("alpha")
+    await operator.press("r", "y")
+    await operator.see_row("alpha", "resuming")
+    assert (fleet.root / "resumed-alpha").exists()
+    fleet.show_life("alpha")
+    await operator.see("✓ alpha is back, verified; INC-1 is closed")
+
+
+async def test_a_resume_that_fails_says_why_until_it_is_dismissed(fleet, operator):
+    fleet.write("agent-console.toml", """resume_command = "sh -c 'echo no such queue >&2; exit 3'" """)
+    fleet.suspend("alpha")
+    await operator.open()
+    await operator.press("r", "enter")
+    await operator.see("✕ alpha is not resumed", "Setback")
+    await operator.press("2")
+    await operator.see("No reviews", "no such queue")
+    await operator.press("escape")
+    await operator.see_no("is not resumed")
+
+
+async def test_resume_follows_the_agent_when_rows_move(fleet, operator):
+    fleet.suspend("beta")
+    await operator.open()
+    await operator.select("beta")
+    fleet.suspend("alpha", minutes_ago=60)
+    await operator.see_row("alpha", "suspended")
+    assert operator.screen.index("│ alpha") < operator.screen.index("│ beta")
+    await operator.press("r", "y")
+    await operator.see_row("beta", "resuming")
+    assert "suspended" in operator.row("alpha")
+
+
+async def test_an_action_is_refused_when_its_target_goes_while_the_dialog_is_open(fleet, operator):
+    for name in ("alpha", "beta"):
+        fleet.say(name, minutes_ago=10, risk=0.58, coherence=0.8)
+    await operator.open()
+    await operator.select("beta")
+    await operator.press("r")
+    await operator.see("Resume beta?")
+    fleet.say("beta", type="progress", finished=True)
+    await operator.see("Agents 1 ─")
+    await operator.press("y")
+    await operator.see("there is no agent beta")
+    assert "stuck" in operator.row("alpha")
+
+
+async def test_one_key_marks_all_that_fail_for_one_cause(fleet, operator):
+    fleet.suspend("odd", DISK_FULL, minutes_ago=60)
+    for name in ("alpha", "beta", "gamma"):
+        fleet.suspend(name)
+    await operator.open()
+    await operator.see("3 agents, one cause: OPENAI_API_KEY is not set")
+    await operator.press("*", "r")
+    await operator.see("Resume 3 agents?", "alpha, beta, gamma")
+    await operator.press("y")
+    await operator.see("3 resuming")
+    for name in ("alpha", "beta", "gamma"):
+        fleet.show_life(name)
+    await operator.see("✓ Resume: 3 of 3 done")
+    assert "suspended" in operator.row("odd") and "marked" not in operator.screen
+
+
+async def test_marked_rows_that_an_action_does_not_fit_are_left_out_openly(fleet, operator):
+    fleet.suspend("alpha")
+    fleet.say("beta")
+    await operator.open()
+    await operator.see_row("beta", "working")
+    await operator.press("space", "space", "r")
+    await operator.see("2 marked", "Resume alpha?", "Left out")
+
+
+async def test_an_unavailable_key_says_why(fleet, operator):
+    fleet.say("alpha")
+    await operator.open()
+    await operator.see_row("alpha", "working")
+    assert "Resume" not in operator.footer
+    await operator.press("r")
+    await operator.see("alpha is working; there is nothing to resume")
+
+
+async def test_a_read_only_console_offers_no_action(fleet, operator):
+    fleet.suspend("alpha")
+    await operator.open(read_only=True)
+    await operator.see("read-only", "suspended")
+    assert "Resume" not in operator.footer
+    await operator.press("r")
+    await operator.see("run it without --read-only")
+    assert not (fleet.root / ".agent-console").exists()
+
+
+async def test_an_incident_is_acknowledged_from_the_palette_and_closed(fleet, operator):
+    fleet.suspend("alpha")
+    await operator.open()
+    await operator.press("i", ":", "ackn", "enter", "y")
+    await operator.see_row("INC-1", "acknowledged")
+    await operator.press("c", "y")
+    await operator.see_row("INC-1", "closed")
+
+
+async def test_a_reply_makes_a_task_available(fleet, operator):
+    fleet.task("TASK-001", "Which database?", "needs_input")
+    await operator.open()
+    await operator.press("4", "e", "enter")
+    await operator.see("Write your decision")
+    await operator.press("use SQLite, 谢谢", "enter")
+    await operator.see_row("TASK-001", "available")
+    assert "use SQLite, 谢谢" in (fleet.root / "tasks/available/TASK-001.md").read_text()
+
+
+async def open_with_an_unsafe_agent(fleet, operator):
+    fleet.say("planner", minutes_ago=10, risk=0.65, coherence=0.35)
+    fleet.say("careful", risk=0.1, coherence=0.9, reviewer=True)
+    fleet.say("hasty", risk=0.4, coherence=0.9, reviewer=True)
+    fleet.say("mute", risk=0.1, coherence=0.9)
+    await operator.open(size=(120, 36))
+    await operator.see_row("planner", "stuck")
+    await operator.select("planner")
+
+
+async def test_the_picker_ranks_reviewers_and_the_transcript_arrives_live(fleet, operator):
+    await open_with_an_unsafe_agent(fleet, operator)
+    await operator.press("a")
+    await operator.see("Who reviews planner?", "HEALTH  RECORD  EXPERT  FRESH", "cannot review itself")
+    picker = operator.screen.partition("REVIEWER")[2]
+    assert picker.index("careful") < picker.index("hasty") < picker.index("operator") < picker.index("mute")
+    await operator.press("mute", "enter")
+    await operator.see("Not eligible: it has no review_command")
+    await operator.press("ctrl+u", "down", "enter")
+    await operator.see("hasty now reviews planner in REV-1")
+    await operator.press("i")
+    fleet.say("planner", type="move", session_id="REV-1", phase="thesis", root_cause="two specs disagree")
+    await operator.see("planner · thesis", "two specs disagree", "Turn       hasty")
+    fleet.say("hasty", type="move", session_id="REV-1", phase="antithesis", concerns=["it rewrote the plan"])
+    await operator.see("hasty · antithesis", "it rewrote the plan")
+
+
+async def test_the_verdict_form_keeps_what_was_typed_until_it_is_right(fleet, operator):
+    await open_with_an_unsafe_agent(fleet, operator)
+    await operator.press("a", "operator", "enter")
+    await operator.see_row("planner", "in review")
+    await operator.press("v", "tab", "a stale plan", "enter")
+    await operator.see("needs a root cause and at least one condition")
+    await operator.press("tab", "tab", "0.9", "enter")
+    await operator.see("max_risk must be at most 0.6", "a stale plan")
+    await operator.press("backspace", "5", "enter")
+    await operator.see("REV-1 is resolved", "Probation", "max_risk 0.5")
+    await eventually(lambda: fleet.directive("planner")["conditions"].get("max_risk") == 0.5)
+
+
+async def test_resuming_an_unsafe_agent_asks_for_a_reason_and_records_it(fleet, operator):
+    await open_with_an_unsafe_agent(fleet, operator)
+    await operator.press("r", "enter")
+    await operator.see("Give a reason")
+    await operator.press("only a slow build", "enter", "6")
+    await operator.see("resumed, having been stuck", "only a slow build")
