@@ -21,6 +21,8 @@ _SENTENCE_END = ["."] * 3
 _LEADING = "none"
 """The group of "no", which speaks only of the next word or two."""
 
+_HEADER = re.compile(r".{1,100}?(?=\b(?:ERROR|FATAL|CRITICAL)\b)")
+"""A logger's name says where an error was noticed, not what it is about."""
 _WORD = re.compile(
     r"(?P<url>\b[a-z]{2,8}://[^\s\"'\\]{1,300})"
     r"|(?P<settings>(?<![\w./\\~-])[\w./\\~-]{0,200}(?:\.(?:toml|ya?ml|ini|env)|(?:config|settings)\.jsonc?)\b)"
@@ -50,16 +52,17 @@ class _Span:
 
 
 def claimed_rule(text: str, reach: int | None = None) -> Rule | None:
-    """The claim whose subject and complaint stand closest in the text, at most `reach` words apart."""
-    spans = _spans(_words(text[:CHARACTERS_READ]))
-    best: tuple[int, Rule] | None = None
-    for claim in claims() if spans else ():
-        gap = min(
-            _gaps(claim, spans, claim.reach if reach is None else min(reach, claim.reach)), default=None
-        )
-        if gap is not None and (best is None or gap < best[0]):
-            best = gap, claim.rule
-    return best[1] if best else None
+    """The claim whose subject and complaint stand closest, within `reach` words. A tie is no answer."""
+    header = _HEADER.match(text)
+    spans = _spans(_words(text[header.end() if header else 0 :][:CHARACTERS_READ]))
+    found = [
+        (gap, claim.rule)
+        for claim in (claims() if spans else ())
+        for gap in _gaps(claim, spans, claim.reach if reach is None else min(reach, claim.reach))
+    ]
+    least = min((gap for gap, _ in found), default=0)
+    closest = [rule for gap, rule in found if gap == least]
+    return closest[0] if len({rule.category for rule in closest}) == 1 else None
 
 
 @cache

@@ -98,7 +98,8 @@ _NARRATION = re.compile(
 )
 _SUGGESTIONS = re.compile(
     r"(?i)(?:(?:may|might|could|can) (?:indicate|mean|be (?:due to|caused by|because))|things to try"
-    r"|(?:possible|common|likely) (?:causes|reasons|solutions|fixes)|troubleshooting(?: \w{1,8})?):$"
+    r"|(?:possible|common|likely) (?:causes|reasons|solutions|fixes)|troubleshooting(?: \w{1,8})?"
+    r"|解决方案|可能的?原因)[:：]$"
 )
 _MINIFIED = re.compile(r"[;{}](?:var|let|const|return|if|else|function|throw)\b|\)=>[{\w]")
 _PROGRESS = re.compile(
@@ -189,7 +190,7 @@ def _classify(body: str, text: str, section: _Section) -> tuple[_Section, Kind]:
         return section, Kind.QUOTED
     if section is _Section.PROSE and not (_ERROR_HEAD.match(body) or _HOST_ERROR.match(text)):
         return section, Kind.QUOTED
-    opens_suggestions = text.endswith(":") and _SUGGESTIONS.search(text[-40:])
+    opens_suggestions = text.endswith((":", "：")) and _SUGGESTIONS.search(text[-40:])
     return _Section.PROSE if opens_suggestions else _Section.OWN, _own_kind(text)
 
 

@@ -35,6 +35,7 @@ OWN_WORDS = {
     ],
     "code": [
         ("Error: 400 the last message has an odd role", "malformed request"),
+        ("run.sh: line 9: syntax error near 'fi'", "shell script"),
         ("Error: expected 2 plans, got 0", "fault"),
         ("planner.GraphShapeError: two roots", "uncaught GraphShapeError"),
         ('  File "a.py", line 2, in f\nplanner.errors.DeadEnd: node 4', "uncaught DeadEnd"),
@@ -63,6 +64,9 @@ def test_an_error_in_a_programs_own_words_is_placed(category, log, cause):
         "Error: the run failed\n    at run (/app/a.js:1:2)",
         "API Error: 400 status code (no body)",
         "Error: the model answered. Nothing else is missing",
+        "app.server - ERROR - the step gave nothing back",
+        "Error: missing python, missing model",
+        "RunError: nothing was produced. See the worker's log for details.",
         "I think the workspace is missing",
         "The workspace is missing\nwrote a.py\nwrote b.py\nwrote c.py",
         "| key | error: the config is missing | 3 |",
