@@ -16,3 +16,13 @@ def own_environment(monkeypatch, tmp_path):
         if name.startswith("AGENT_CONSOLE_") and not name.startswith("AGENT_CONSOLE_TEST_"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/no-engine.sock")
+
+
+@pytest.fixture
+def fleet(tmp_path):
+    from tests.support.fleet import Fleet
+
+    fleet = Fleet(tmp_path / "fleet")
+    (fleet.root / "tasks/available").mkdir(parents=True)
+    yield fleet
+    fleet.close()

@@ -76,7 +76,7 @@ def copy_to(options: Options, args: Namespace) -> int:
         workspace = desk.ingest.workspace
         prepare(desk)
         if is_lock_held(workspace):
-            raise UserError("a monitor is still writing here. Run `agent-console monitor stop` first.")
+            raise UserError("a monitor is running here. Run `agent-console monitor stop` first.")
         with closing(database_at(args.url, options.root, Clock(), writable=True)) as target:
             if not target.writable:
                 raise UserError(f"you cannot write {target.name}. Name another, or ask for write access.")
@@ -84,7 +84,9 @@ def copy_to(options: Options, args: Namespace) -> int:
                 assert source is not None
                 counts = copy_into(source, copy)
                 target.commit(copy)
-    steps = f"Set AGENT_CONSOLE_DB to it, and AGENT_CONSOLE_HOST to {workspace.store.host} here; then start the monitor."
+    steps = (
+        f"Start the monitor with AGENT_CONSOLE_DB set to it and AGENT_CONSOLE_HOST={workspace.store.host}."
+    )
     said = f"Copied {sum(counts.values()):,} rows to {target.name}; the source is unchanged.\n{steps}"
     return _done(args, {"rows": counts, "host": workspace.store.host}, said)
 
