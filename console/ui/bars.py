@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import cache
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from console.ui.kit.lines import KEY, Ink, Line, joined, spread, width_of, wrap
 from console.ui.kit.markdown import inline
 from console.ui.scene import Scene
 from console.ui.status import status
-from console.ui.tabs.parts import pointer, text
+from console.ui.tabs.parts import ago, pointer, text
 from store.durations import short_age
 from store.records.vocabulary import State
 from store.text import one_line
@@ -94,16 +94,11 @@ def _missed_monitors(missed: list[MonitorView], scene: Scene, width: int) -> Lin
 def _monitor(monitor: MonitorView, scene: Scene) -> Line:
     name = ("monitor ", Ink.MUTED)
     if monitor.state is MonitorState.RUNNING:
-        acted = f"acted {_roughly(scene.now - monitor.last_acted_at)}" if monitor.last_acted_at else "running"
+        acted = f"acted {ago(monitor.last_acted_at, scene.now)}" if monitor.last_acted_at else "running"
         return [name, ("● ", Ink.GOOD), (acted, Ink.MUTED)]
     if monitor.state is MonitorState.SILENT and monitor.last_pass_at:
         return [name, (f"▲ silent {short_age(scene.now - monitor.last_pass_at)}", Ink.BAD)]
     return [name, ("○ off", Ink.BAD if monitor.needs_attention else Ink.MUTED)]
-
-
-def _roughly(age: timedelta) -> str:
-    """No seconds, which would keep an idle console writing."""
-    return "now" if age < timedelta(minutes=1) else f"{short_age(age)} ago"
 
 
 @cache

@@ -21,8 +21,10 @@ _KEYS |= {"up": "\x1b[A", "down": "\x1b[B", "right": "\x1b[C", "left": "\x1b[D"}
 _KEYS |= {"pageup": "\x1b[5~", "pagedown": "\x1b[6~"}
 # The kitty keyboard protocol and mode queries. Terminals ignore those that they lack; pyte prints them.
 _UNKNOWN_TO_PYTE = re.compile(rb"\x1b\[[<>][0-9]*u|\x1b\[\?[0-9]+\$p")
-# Makes the pty the controlling terminal, as sshd does, and then becomes the program.
-_LOGIN = "import fcntl,os,sys,termios;fcntl.ioctl(0,termios.TIOCSCTTY,0);os.execvp(sys.argv[1],sys.argv[1:])"
+
+
+def _take_as_controlling_terminal():
+    fcntl.ioctl(0, termios.TIOCSCTTY, 0)
 
 
 class Terminal:
@@ -41,15 +43,15 @@ class Terminal:
         settings = {"TERM": "xterm-256color", "COLORTERM": "truecolor", "LANG": "C.UTF-8"}
         settings |= dict.fromkeys(("NO_COLOR", "LC_ALL", "LC_CTYPE", "COLUMNS", "LINES"))
         merged = {**os.environ, **settings, **(env or {})}
-        login = [sys.executable, "-ISc", _LOGIN] if controlling else []
         self.process = subprocess.Popen(
-            [*login, program, *map(str, arguments)],
+            [program, *map(str, arguments)],
             stdin=self._slave,
             stdout=self._slave,
             stderr=self._slave,
             env={name: value for name, value in merged.items() if value is not None},
             cwd=cwd,
             start_new_session=True,
+            preexec_fn=_take_as_controlling_terminal if controlling else None,
         )
 
     def __enter__(self):

@@ -45,9 +45,10 @@ class Operator:
 
     @property
     def screen(self):
-        if not self.app.screen_stack:
+        if not self.app.screen_stack or self.app.return_code is not None:
             return ""
-        return "\n".join(strip.text.rstrip() for strip in self.app.screen._compositor.render_strips())
+        with self.app._context():
+            return "\n".join(strip.text.rstrip() for strip in self.app.screen._compositor.render_strips())
 
     @property
     def footer(self):
@@ -66,6 +67,11 @@ class Operator:
         taken = []
         self.app.call_after_refresh(taken.append, True)
         await eventually(lambda: taken or self._running.done(), "the keys to be taken")
+
+    async def settle(self):
+        """Wait until the selected row's detail has been fetched and shown."""
+        await eventually(lambda: not self.app._console._detail._is_fetching, "the detail")
+        await self.press()
 
     async def see(self, *texts):
         def seen():

@@ -139,7 +139,7 @@ async def test_the_picker_ranks_reviewers_and_the_transcript_arrives_live(fleet,
     await operator.press("mute", "enter")
     await operator.see("Not eligible: it has no review_command")
     await operator.press("ctrl+u", "down", "enter")
-    await operator.see("hasty now reviews planner in REV-1")
+    await operator.see("hasty now reviews planner in REV-1", "i Review")
     await operator.press("i")
     fleet.say("planner", type="move", session_id="REV-1", phase="thesis", root_cause="two specs disagree")
     await operator.see("planner · thesis", "two specs disagree", "Turn       hasty")

@@ -1,6 +1,7 @@
 """One agent in full. What a woken operator needs comes first, since a small screen shows only the top."""
 
 from collections.abc import Iterator, Sequence
+from datetime import timedelta
 
 from console.fleet.views import AgentHistory, AgentView
 from console.fleet.wording import (
@@ -19,6 +20,7 @@ from console.ui.scene import Scene, shared_cause
 from console.ui.status import status
 from console.ui.tabs.parts import (
     MARGIN,
+    ago,
     bullets,
     clock,
     fact,
@@ -45,12 +47,10 @@ def describe_agent(view: AgentView, history: AgentHistory | None, scene: Scene, 
     yield from _restraints(view, scene, width)
     yield from describe_vitals(view, history.samples, scene.now, width)
     yield from _work(view, scene, width)
-    yield from section("Crashes", _crashes(history.crashes, scene, width), width)
     yield from seen_before(history.seen_before, scene.now, width)
+    yield from section("Crashes", _crashes(history.crashes, scene, width), width)
     events = reversed(history.events[-_MOST_EVENTS:])
-    recent = (
-        fact(f"{short_age(scene.now - each.at)} ago", text(each.summary), width, most=2) for each in events
-    )
+    recent = (fact(ago(each.at, scene.now), text(each.summary), width, most=2) for each in events)
     yield from section("Recent", (line for lines in recent for line in lines), width)
 
 
@@ -92,7 +92,7 @@ def _restraints(view: AgentView, scene: Scene, width: int) -> Iterator[Line]:
     agent, review = view.agent, view.review
     if review:
         reviewer = text(f"reviewer {review.reviewer_id}" if review.reviewer_id else "no reviewer")
-        parts = [text(review.id), status(review.phase), reviewer, pointer(scene, "incident", "opens it")]
+        parts = [text(review.id), status(review.phase), reviewer]
         yield from fact("Review", joined(parts), width)
     yield from fact("Hold", text(hold_note(agent)), width)
     if probation := agent.probation:
@@ -129,11 +129,16 @@ def _crashes(crashes: Sequence[Crash], scene: Scene, width: int) -> Iterator[Lin
     if not crashes:
         return
     now, moments = scene.now, [crash.at for crash in crashes]
-    track = timeline(moments, moments[0], now, max(4, min(60, width - MARGIN - 4)))
-    yield [*label(f"{short_age(now - moments[0])} ago"), *track, (" now", Ink.MUTED)]
+    end = now.replace(second=0, microsecond=0) + timedelta(minutes=1)  # the crosses move once a minute
+    track = timeline(moments, moments[0], end, max(4, min(60, width - MARGIN - 4)))
+    yield [*label(ago(moments[0], now)), *track, (" now", Ink.MUTED)]
     for crash in reversed(crashes[-_MOST_CRASHES:]):
         yield cut(
-            joined([text(clock(crash.at, now), Ink.MUTED), *crash_cells(crash)], ("  ", Ink.TEXT)), width
+            joined(
+                [text(clock(crash.at, now).ljust(MARGIN - 2), Ink.MUTED), *crash_cells(crash)],
+                ("  ", Ink.TEXT),
+            ),
+            width,
         )
     yield pointer(scene, "crash_logs", "reads a crash's own log")
 

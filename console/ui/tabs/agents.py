@@ -14,6 +14,7 @@ from console.ui.tabs.agent_detail import describe_agent
 from console.ui.tabs.parts import age, pointer, text
 from console.ui.tabs.tab import Tab
 from console.ui.tabs.vitals import vitals_cells
+from store.records.vocabulary import State
 
 _WAYS_TO_BEGIN = (
     ("agent-console demo", "watch a sample fleet"),
@@ -71,7 +72,7 @@ class AgentsTab(Tab[AgentView, AgentHistory]):
         return (
             text(item.id, Ink.BOLD if urgent else Ink.TEXT),
             status(item.state, urgent=urgent),
-            age(item.since, self.scene.now),
+            age(item.since, self.scene.now, to_the_second=urgent or item.state is State.RESUMING),
             text(headline(item, self.scene.now), Ink.TEXT if urgent else Ink.MUTED),
             text(f"{len(item.blocks):,}" if item.blocks else None, Ink.WARN),
             *vitals_cells(item),

@@ -1,7 +1,7 @@
 """Pieces that several tabs' rows and details are made of."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import islice
 
 from console.ui.kit.lines import KEY, Ink, Line, cut, paragraphs, wrap
@@ -13,14 +13,22 @@ MARGIN = 11
 """The width of a fact's label."""
 
 _MOST_NOTES = 4
+_MINUTE = timedelta(minutes=1)
 
 
 def text(words: str | None, ink: Ink = Ink.TEXT) -> Line:
     return [(words, ink)] if words else []
 
 
-def age(moment: datetime | None, now: datetime) -> Line:
-    return text(short_age(now - moment), Ink.MUTED) if moment else ()
+def age(moment: datetime | None, now: datetime, *, to_the_second: bool = False) -> Line:
+    if moment is None:
+        return ()
+    return text(short_age(now - moment) if to_the_second or now - moment >= _MINUTE else "<1m", Ink.MUTED)
+
+
+def ago(moment: datetime, now: datetime) -> str:
+    """No seconds, which would keep an idle console writing."""
+    return "just now" if now - moment < _MINUTE else f"{short_age(now - moment)} ago"
 
 
 def clock(moment: datetime, now: datetime) -> str:
@@ -31,7 +39,7 @@ def clock(moment: datetime, now: datetime) -> str:
 
 def when(moment: datetime, now: datetime) -> Line:
     exact = f"{clock(moment, now)} {moment.astimezone():%Z}"
-    return [(f"{short_age(now - moment)} ago", Ink.TEXT), (f", at {exact}", Ink.MUTED)]
+    return [(ago(moment, now), Ink.TEXT), (f", at {exact}", Ink.MUTED)]
 
 
 def label(name: str) -> Line:
@@ -73,7 +81,7 @@ def seen_before(notes: Sequence[Note], now: datetime, width: int) -> Iterator[Li
         line
         for note in latest
         for line in fact(
-            f"{short_age(now - note.at)} ago",
+            ago(note.at, now),
             [
                 *text("✓ " if note.is_fix else None, Ink.GOOD),
                 (note.summary, Ink.TEXT if note.is_fix else Ink.MUTED),

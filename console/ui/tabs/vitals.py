@@ -7,8 +7,7 @@ from console.fleet.views import AgentView
 from console.rules.vitals import margin_of
 from console.ui.kit.gauges import meter, sparkline
 from console.ui.kit.lines import Ink, Line, joined, width_of
-from console.ui.tabs.parts import fact, label, text
-from store.durations import short_age
+from console.ui.tabs.parts import ago, fact, label, text
 from store.records.agents import Vitals
 from store.records.history import Sample
 from store.records.vocabulary import Margin
@@ -39,7 +38,7 @@ def describe_vitals(view: AgentView, samples: Sequence[Sample], now: datetime, w
     remarks = [
         text(view.margin, _INKS[view.margin]),
         text("void active" if vitals.void_active else None, Ink.BAD),
-        text(f"{source} {short_age(now - vitals.at)} ago", Ink.MUTED),
+        text(f"{source} {ago(vitals.at, now)}", Ink.MUTED),
     ]
     yield from fact("Margin", joined(remarks), width)
 

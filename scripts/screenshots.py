@@ -1,0 +1,40 @@
+"""Makes screenshots/*.png from the installed program in a real terminal: `python -m scripts.screenshots`."""
+
+import tempfile
+from pathlib import Path
+
+from scripts.picture import save_picture
+from scripts.sample_fleet import NOW, make_sample_fleet
+from tests.support.terminal import Terminal
+
+FOLDER = Path(__file__).parents[1] / "screenshots"
+
+# The size, the keys, and the last thing to arrive on the screen.
+_PICTURES = {
+    "agents": ((120, 39), "", "Seen before"),
+    "agents-small": ((80, 24), "", "TASK-043"),
+    "agents-wide": ((160, 45), "j", "synthesis in REV-1"),
+    "review": ((100, 30), "2", "quality-1 · antithesis"),
+    "reviewer-picker": ((100, 30), "2a", "Who reviews"),
+    "incident-light": ((100, 30), "T3", "Incident report"),
+}
+
+
+def main() -> None:
+    FOLDER.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory() as home:
+        root = Path(home).resolve() / "billing"
+        root.mkdir()
+        make_sample_fleet(root)
+        environment = {"HOME": str(root.parent), "TZ": "UTC"}
+        for name, (size, keys, last) in _PICTURES.items():
+            with Terminal("-C", root, "--now", NOW.isoformat(), size=size, env=environment) as terminal:
+                terminal.see("Help")
+                terminal.press(keys)
+                terminal.see(last)
+                terminal.settle(quiet=0.5)
+                save_picture(terminal.screen, FOLDER / f"{name}.png")
+
+
+if __name__ == "__main__":
+    main()

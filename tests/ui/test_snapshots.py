@@ -1,0 +1,55 @@
+"""Whole screens as plain text. After an intended change, run these tests with UPDATE_SNAPSHOTS=1."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from scripts.sample_fleet import NOW, make_sample_fleet
+from tests.ui.driver import Operator
+
+SNAPSHOTS = Path(__file__).with_name("snapshots")
+SMALL, MEDIUM, LARGE = (80, 24), (120, 36), (160, 45)
+
+# The size, the keys, and the last thing to arrive on the screen.
+SCREENS = {
+    "agents-small": (SMALL, (), "TASK-043"),
+    "agents-large": (LARGE, (), "Seen before"),
+    "agent-in-review": (MEDIUM, ("j",), "Recent"),
+    "no-match": (SMALL, ("/zebra", "enter"), "Nothing matches"),
+    "resume": (SMALL, ("r",), "Resume implementer-1?"),
+    "reviewer-picker": (SMALL, ("ja",), "Who reviews"),
+    "verdict": (SMALL, ("2v",), "Your verdict"),
+    "reviews": (SMALL, ("2",), "quality-1 · antithesis"),
+    "incidents": (SMALL, ("3",), "Seen before"),
+    "tasks": (SMALL, ("4j",), "Done when"),
+    "decisions": (SMALL, ("5",), "3 cents"),
+    "activity": (SMALL, ("6",), "WHAT HAPPENED"),
+    "log": (SMALL, ("l",), "KeyError"),
+    "help": (SMALL, ("?",), "In a log"),
+}
+
+
+@pytest.fixture(scope="module")
+def sample(tmp_path_factory):
+    root = tmp_path_factory.mktemp("a-path-too-long-for-the-header") / "billing"
+    root.mkdir()
+    make_sample_fleet(root)
+    return root
+
+
+@pytest.mark.parametrize("name", SCREENS)
+async def test_screen(sample, utc, name):
+    size, keys, last = SCREENS[name]
+    snapshot, operator = SNAPSHOTS / f"{name}.txt", Operator(sample)
+    try:
+        await operator.open(size, now=NOW)
+        await operator.press(*keys)
+        await operator.see(last)
+        await operator.settle()
+        screen = operator.screen + "\n"
+    finally:
+        await operator.leave()
+    if os.environ.get("UPDATE_SNAPSHOTS"):
+        snapshot.write_text(screen, encoding="utf-8")
+    assert screen == snapshot.read_text(encoding="utf-8")
