@@ -9,6 +9,7 @@ from datetime import timedelta
 from pathlib import Path
 
 from console.ingest.mailboxes import inbox_path
+from console.monitor.leftovers import clear_leftovers
 from console.workspace import Workspace
 from store import layout
 from store.mailbox.inbox import is_drained
@@ -23,6 +24,7 @@ _PENDING_FOR = timedelta(days=1)
 
 def tidy(workspace: Workspace, keep: timedelta, cancel: threading.Event) -> None:
     keep_reserve(workspace.root)
+    clear_leftovers(workspace)
     _drop_old_mailboxes(workspace, keep)
     with workspace.store.write() as tx:
         for job in list(tx.fleet.jobs.values()):
@@ -37,6 +39,8 @@ def keep_reserve(root: Path) -> None:
     """Space to give back when the disk fills, so that crashes can still be committed."""
     reserve = root / layout.STATE / "reserve"
     with suppress(OSError):
+        if reserve.exists() and reserve.stat().st_size < _RESERVE_BYTES:  # a kill cut its making short
+            reserve.unlink()
         if not reserve.exists() and shutil.disk_usage(reserve.parent).free > _ROOM_FOR_RESERVE:
             with open(reserve, "xb") as file:
                 if hasattr(os, "posix_fallocate"):

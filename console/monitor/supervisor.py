@@ -12,6 +12,7 @@ from console.diagnosis.resets import stated_reset
 from console.ingest.roster import retire_if_dropped
 from console.monitor.decisions import Decision
 from console.monitor.launching import launch_of
+from console.monitor.leftovers import clear_leftovers
 from console.monitor.processes.runner import ProcessRunner
 from console.monitor.runner import Exited, Launch, Lost, RunEvent, Runner, Started, StartFailed
 from console.rules.crashes import spell_exit, stopping
@@ -52,6 +53,7 @@ class Supervisor:
         self._events: deque[RunEvent] = deque()
         self._watched: dict[str, _Watched] = {}
         self._runners: dict[bool, Runner] = {}
+        clear_leftovers(workspace)
 
     @property
     def has_events(self) -> bool:
@@ -188,6 +190,11 @@ class Supervisor:
         )
         task_id, reset = agent.claim.task_id if agent.claim else None, None
         if run.stopping or (isinstance(event, Exited) and event.requested and not obstacle):
+            if isinstance(event, Exited) and not event.requested and event.exit.code != 0:
+                # It died before the request reached it. That is history, and the request says what follows.
+                crash = self._crash_of(tx, agent, event, skew)
+                tx.add(replace(crash, counted=False))
+                record(tx, "crashed", agent.id, MONITOR, f"{crash.status}: {crash.diagnosis.cause}")
             runs.end_on_request(tx, agent)
             return []
         if obstacle:
@@ -196,16 +203,20 @@ class Supervisor:
             )
         else:
             assert isinstance(event, Exited)
-            at = min(event.at + skew, tx.now)
             if event.exit.code == 0:
-                runs.end_cleanly(tx, agent, at)
+                runs.end_cleanly(tx, agent, min(event.at + skew, tx.now))
                 return []
-            log = clean(event.log_tail, also=self._workspace.secrets)
-            diagnosis = self._workspace.diagnose(log, event.exit)
-            crash = Crash(run.id, agent.id, at, spell_exit(event.exit), diagnosis, log, task_id)
-            reset = (stated_reset(log, at) or agent.resets_at) if diagnosis.provider_limit else None
+            crash = self._crash_of(tx, agent, event, skew)
+            if crash.diagnosis.provider_limit:
+                reset = stated_reset(crash.log_tail, crash.at) or agent.resets_at
         is_hopeless = obstacle is not None and obstacle.category is Category.CONFIG
         after = runs.end_in_crash(tx, agent, crash, reset, is_hopeless)
         restraint = after.suspension or after.pause
         action = "suspended" if after.suspension else "paused"
         return [Decision(agent.id, action, restraint.reason)] if restraint else []
+
+    def _crash_of(self, tx: Transaction, agent: Agent, event: Exited, skew: timedelta) -> Crash:
+        log = clean(event.log_tail, also=self._workspace.secrets)
+        diagnosis = self._workspace.diagnose(log, event.exit)
+        at, task_id = min(event.at + skew, tx.now), agent.claim.task_id if agent.claim else None
+        return Crash(event.run_id, agent.id, at, spell_exit(event.exit), diagnosis, log, task_id)
