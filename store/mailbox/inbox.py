@@ -77,8 +77,8 @@ def read_inbox(folder: Path, cursor: Cursor | None, now: datetime, skew: timedel
             if inbox is not None and draining is not None and os.path.sameopenfile(inbox, draining):
                 inbox = None
             return _read_both(inbox, draining, cursor, _Clock(now, skew))
-    except FileNotFoundError:
-        return _read_both(None, None, cursor, _Clock(now, skew))
+    except FileNotFoundError:  # a sync or a restore may bring the folder back, with the lines that were read
+        return Batch((), cursor)
     except IrregularFileError as error:
         return Batch((), cursor, problem=str(error))
     except OSError as error:
