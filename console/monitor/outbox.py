@@ -28,6 +28,8 @@ class Outbox:
         self._workers = workers
         self._senders: dict[str, Sender] = {}
         self._tried: set[str] = set()
+        self._delivered: set[str] = set()
+        """Sent, but not yet so recorded. A database that fails must not make them repeat."""
 
     def configure(self, tx: Transaction, config: Config) -> None:
         """A new config may cure what was refused, so all of it is tried again."""
@@ -62,7 +64,10 @@ class Outbox:
         if any(self._workspace.fleet.notices.get(notice.id) != notice for notice in group):
             return  # sent since it was picked
         channel, message = group[0].channel, self._announcer.message_of(group)
-        failure = self._senders[channel].send(message)
+        ids = {notice.id for notice in group}
+        failure = None if ids <= self._delivered else self._senders[channel].send(message)
+        if failure is None:
+            self._delivered |= ids
         with self._workspace.store.write() as tx:
             for notice in group:
                 tx.put(after_failure(notice, failure, tx.now) if failure else replace(notice, gone=True))
@@ -73,6 +78,7 @@ class Outbox:
                     tx, "undelivered", group[0].agent_id, MONITOR, f"not sent to {channel}: {failure.cause}"
                 )
                 log.warning("a notice was not sent to %s: %s", channel, failure.cause)
+        self._delivered -= ids
 
 
 def groups_of(notices: Iterable[Notice]) -> list[list[Notice]]:
