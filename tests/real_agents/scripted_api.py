@@ -1,0 +1,113 @@
+"""A scripted model on loopback that speaks Anthropic's Messages and OpenAI's Responses streams.
+
+The API key chooses the script. Requests are appended to the file named by the first argument.
+"""
+
+import json
+import sys
+import uuid
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+VERDICT = {
+    "root_cause": "It rereads a file that does not exist",
+    "reasoning": "The same read failed five times",
+    "concerns": [],
+    "conditions": {"instruction": "Create the file first"},
+    "verdict": "resume",
+}
+
+
+def next_step(script, results):
+    """A shell command, an MCP tool with its arguments, or the last words, after these tool results."""
+    if script == "normal" and len(results) < 2:
+        return "shell", ("echo hello", "cat missing.txt")[len(results)]
+    if script == "write" and not results:
+        return "shell", "touch written.txt"
+    if script == "mcp" and not results:
+        return "mcp", {"coherence": 0.9, "risk": 0.1}
+    if script == "loop" and len(results) < 200 and "is holding" not in json.dumps(results[-1:]):
+        return "shell", "cat missing.txt"
+    return "say", f"```json\n{json.dumps(VERDICT)}\n```" if script == "write" else "All done."
+
+
+def messages_events(script, request):
+    blocks = [b for m in request["messages"] if isinstance(m["content"], list) for b in m["content"]]
+    results = [block for block in blocks if block["type"] == "tool_result"]
+    kind, value = next_step(script, results) if request.get("tools") else ("say", "A title")
+    if kind == "say":
+        block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": value}
+    else:
+        name = "Bash" if kind == "shell" else "mcp__agent-console__check_in"
+        given = {"command": value, "description": f"Step {len(results)}"} if kind == "shell" else value
+        block = {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": name, "input": {}}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(given)}
+    usage = {"input_tokens": 100, "cache_read_input_tokens": 1000, "output_tokens": 1}
+    message = {"id": f"msg_{uuid.uuid4().hex}", "type": "message", "role": "assistant", "content": []}
+    stop = {"stop_reason": "end_turn" if kind == "say" else "tool_use"}
+    return [
+        {"type": "message_start", "message": {**message, "model": request["model"], "usage": usage}},
+        {"type": "content_block_start", "index": 0, "content_block": block},
+        {"type": "content_block_delta", "index": 0, "delta": delta},
+        {"type": "content_block_stop", "index": 0},
+        {"type": "message_delta", "delta": stop, "usage": {"output_tokens": 20}},
+        {"type": "message_stop"},
+    ]
+
+
+def responses_events(script, request):
+    results = [item for item in request["input"] if item.get("type") == "function_call_output"]
+    if script == "mcp":
+        results = [item for item in request["input"] if item.get("name") == "check_in"]
+    kind, value = next_step(script, results)
+    if kind == "mcp" and "check_in" not in json.dumps(request["tools"]) and len(request["input"]) < 400:
+        kind, value = "shell", "sleep 1"  # Codex does not wait for a server to start
+    item = {"type": "function_call", "call_id": f"call_{uuid.uuid4().hex}"}
+    if kind == "say":
+        item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": value}]}
+    elif kind == "shell":
+        item |= {"name": "exec_command", "arguments": json.dumps({"cmd": value})}
+    else:
+        item |= {"namespace": "mcp__agent_console", "name": "check_in", "arguments": json.dumps(value)}
+    usage = {"input_tokens": 1100, "input_tokens_details": {"cached_tokens": 1000}, "output_tokens": 20}
+    response = {"id": f"resp_{uuid.uuid4().hex}"}
+    return [
+        {"type": "response.created", "response": response},
+        {"type": "response.output_item.done", "item": item},
+        {"type": "response.completed", "response": {**response, "usage": {**usage, "total_tokens": 1120}}},
+    ]
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        with open(sys.argv[1], "a") as log:
+            log.write(json.dumps(request) + "\n")
+        script = (self.headers["x-api-key"] or self.headers["Authorization"] or "").rpartition("dummy-")[2]
+        path = self.path.partition("?")[0]
+        if script == "refused":
+            error = {"type": "authentication_error", "message": "invalid x-api-key"}
+            if path.endswith("/responses"):
+                error = {"code": "invalid_api_key", "message": "Incorrect API key provided"}
+            self.answer(401, "application/json", json.dumps({"type": "error", "error": error}))
+        elif path.endswith(("/messages", "/responses")):
+            events = (messages_events if path.endswith("/messages") else responses_events)(script, request)
+            stream = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
+            self.answer(200, "text/event-stream", stream)
+        else:
+            self.answer(404, "application/json", "{}")
+
+    def answer(self, status, content_type, body):
+        self.send_response(status)
+        self.send_header("Content-Type", content_type)
+        self.send_header("Content-Length", str(len(body.encode())))
+        self.end_headers()
+        self.wfile.write(body.encode())
+
+    def log_message(self, *_):
+        pass
+
+
+if __name__ == "__main__":
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    print(server.server_port, flush=True)
+    server.serve_forever()
