@@ -5,6 +5,7 @@ database, so a console calls them from workers and never while it paints.
 """
 
 import threading
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import datetime
@@ -39,6 +40,8 @@ from store.records.history import Event
 from store.records.hosts import file_key
 
 _TICK_SECONDS = 1.0
+_QUIET_SECONDS = 0.1
+_FEW_LETTERS = 3
 _RECENT_EVENTS = 1000
 _UNSAVED = 1 << 60
 """Events that only this console has seen are numbered from here."""
@@ -53,6 +56,7 @@ class LiveFleet:
         self._fleet = Fleet(workspace)
         self._wakeups = Wakeups(workspace)
         self._summary: Summary | None = None
+        self._mail_at = 0.0
         self._events_seen = (-1, 0)
         self._unsaved_seen: set[Event] = set()
 
@@ -134,21 +138,30 @@ class LiveFleet:
         try:
             with self._desk.turn:
                 workspace.store.refresh()
-                # A running monitor reads the mailboxes, which leaves this process free to paint.
-                self._desk.ingest.changes(paths, mailboxes=not is_monitored(workspace.host, self.now()))
+                self._desk.ingest.changes(paths, mailboxes=self._reads_mail(paths))
         except UserError as error:
             return str(error)
         return None
+
+    def _reads_mail(self, paths: set[str] | None) -> bool:
+        """A lone check-in shows soonest if we read it. A steady flow is left to a running monitor."""
+        if not is_monitored(self._workspace.host, self.now()):
+            return True
+        letters = sum(path.endswith("/inbox.jsonl") for path in paths or ())
+        was_quiet = time.monotonic() - self._mail_at > _QUIET_SECONDS
+        if letters:
+            self._mail_at = time.monotonic()
+        return was_quiet and 0 < letters <= _FEW_LETTERS
 
     def _publish(self, on_update: Callable[[Update], None], stale: str | None) -> None:
         if stale and self._summary:  # time alone must not turn the last good view into alarms
             update = Update(self._summary, {}, {}, {}, {}, {})
         else:
             update = self._fleet.update()
-            if problem := self._desk.ingest.config_problem:
-                warnings = (Problem(layout.CONFIG, problem), *update.summary.warnings)
-                update = replace(update, summary=replace(update.summary, warnings=warnings))
-            update = replace(update, events=self._new_events())
+            own = ((layout.CONFIG, self._desk.ingest.config_problem), (".", self._wakeups.problem))
+            warnings = (*(Problem(path, text) for path, text in own if text), *update.summary.warnings)
+            summary = replace(update.summary, warnings=warnings)
+            update = replace(update, summary=summary, events=self._new_events())
         update = replace(update, summary=replace(update.summary, stale=stale))
         news = (
             update.agents,

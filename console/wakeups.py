@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable
 
 from console.workspace import Workspace
+from store.watching import WorkspaceWatcher
 
 
 class Wakeups:
@@ -12,14 +13,20 @@ class Wakeups:
         self._rung = threading.Event()
         self._guard = threading.Lock()
         self._paths: set[str] | None = set()
+        self._watcher: WorkspaceWatcher | None = None
         self._stoppers: list[Callable[[], None]] = []
 
     def start(self, step_ms: int = 15) -> None:
-        from store.watching import WorkspaceWatcher
-
-        watcher = WorkspaceWatcher(self._workspace.root, self._files_changed, step_ms=step_ms)
+        watcher = self._watcher = WorkspaceWatcher(self._workspace.root, self._files_changed, step_ms=step_ms)
         watcher.start()
-        self._stoppers = [watcher.stop, self._workspace.store.database.watch(self.ring)]
+        self._stoppers = [watcher.stop]
+        if self._workspace.options.database:  # the default one lies among the watched files
+            self._stoppers.append(self._workspace.store.database.watch(self.ring))
+
+    @property
+    def problem(self) -> str | None:
+        """Why changes show late, if they do."""
+        return self._watcher.problem if self._watcher else None
 
     def stop(self) -> None:
         for stop in self._stoppers:

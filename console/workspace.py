@@ -4,6 +4,7 @@ import os
 from datetime import datetime
 
 from console.config.model import Config
+from console.diagnosis.rules import Rule
 from console.options import Options
 from store import layout
 from store.clock import Clock
@@ -26,6 +27,8 @@ class Workspace:
         self._config: tuple[str | None, Config] | None = None
         self.secrets: tuple[str, ...] = ()
         """Values to mask wherever a log is quoted. Only a monitor knows any."""
+        self.rules_in_force: tuple[Rule, ...] | None = None
+        """A monitor diagnoses by the config that it was given, whatever the file says now."""
         self._awaits_files = not options.database and not layout.is_workspace(str(self.root))
         saves = not (options.read_only or options.now or self._awaits_files)
         self.store = Store(database_at(options.database, self.root, self.clock, saves), self.clock)
@@ -81,7 +84,8 @@ class Workspace:
     def diagnose(self, log: str, status: Exit | None = None) -> Diagnosis:
         from console.diagnosis.diagnose import diagnose
 
-        return diagnose(log, status, self.config_or_defaults.diagnosis_rules)
+        rules = self.rules_in_force
+        return diagnose(log, status, self.config_or_defaults.diagnosis_rules if rules is None else rules)
 
     def prepare_to_write(self) -> None:
         if self.options.now and not self.options.read_only:

@@ -22,7 +22,6 @@ _DECLARED = (
         name="resume",
         key="r",
         label="Resume",
-        help="resume agents, and wait until they are really back",
         subject=AgentView,
         objection=resume.objection,
         effect=resume.effect,
@@ -34,7 +33,6 @@ _DECLARED = (
         name="assign-reviewer",
         key="a",
         label="Assign reviewer",
-        help="give a stuck agent a reviewer, opening a review if it has none",
         subject=AgentView,
         objection=reviews.assign_objection,
         effect=reviews.assign_effect,
@@ -45,7 +43,6 @@ _DECLARED = (
         name="verdict",
         key="v",
         label="Verdict",
-        help="give the verdict of a review yourself",
         subject=AgentView,
         objection=reviews.verdict_objection,
         effect=_says("A resume takes effect under its conditions; a block suspends the agent."),
@@ -56,7 +53,6 @@ _DECLARED = (
         name="start",
         key="s",
         label="Start",
-        help="start stopped agents",
         subject=AgentView,
         objection=agents.start_objection,
         effect=_says("The monitor starts it."),
@@ -67,7 +63,6 @@ _DECLARED = (
         name="stop",
         key="x",
         label="Stop",
-        help="stop agents and all their descendants",
         subject=AgentView,
         objection=agents.stop_objection,
         effect=agents.stop_effect,
@@ -78,7 +73,6 @@ _DECLARED = (
         name="restart",
         key="R",
         label="Restart",
-        help="stop agents and start them again; this is no crash",
         subject=AgentView,
         objection=agents.restart_objection,
         effect=_says("The monitor stops it and starts it again. This counts as no crash."),
@@ -89,7 +83,6 @@ _DECLARED = (
         name="forget",
         key="D",
         label="Forget",
-        help="take agents that are gone for good off the table",
         subject=AgentView,
         objection=agents.forget_objection,
         effect=_says("Takes it off the table and closes its incident. Its history stays."),
@@ -100,7 +93,6 @@ _DECLARED = (
         name="ack",
         key="A",
         label="Acknowledge",
-        help="acknowledge incidents, which stops their reminders",
         subject=Incident,
         objection=incidents.ack_objection,
         effect=_says("Its reminders stop. It stays open until the agent is back."),
@@ -111,7 +103,6 @@ _DECLARED = (
         name="close",
         key="c",
         label="Close",
-        help="close incidents without resuming their agents",
         subject=Incident,
         objection=incidents.close_objection,
         effect=_says("Closes it. This does not resume the agent."),
@@ -122,7 +113,6 @@ _DECLARED = (
         name="reply",
         key="e",
         label="Reply",
-        help="answer a blocked or needs_input task, and make it available",
         subject=TaskView,
         objection=tasks.objection,
         effect=tasks.effect,
@@ -133,7 +123,6 @@ _DECLARED = (
         name="start-monitor",
         key="M",
         label="Start monitor",
-        help="start this host's monitor in the background",
         subject=MonitorView,
         objection=monitors.start_objection,
         effect=_says("Runs `agent-console monitor --detach`, which outlives this terminal."),
@@ -151,11 +140,15 @@ def perform(desk: Desk, action: Action, request: Request) -> Iterator[Outcome]:
 
 def prepare(desk: Desk) -> None:
     """Make sure that this is an operator who may write, and that what they act on is current."""
-    if agent_id := os.environ.get("AGENT_CONSOLE_AGENT"):
-        raise UserError(
-            f"operator actions are refused to agents, and AGENT_CONSOLE_AGENT names {one_line(agent_id, 70)}. "
-            "Ask an operator, or unset it if you are one."
-        )
+    refuse_agents()
     with desk.turn:
         desk.ingest.workspace.prepare_to_write()
         desk.ingest.everything()
+
+
+def refuse_agents() -> None:
+    if agent_id := os.environ.get("AGENT_CONSOLE_AGENT"):
+        raise UserError(
+            f"agents may not do this, and AGENT_CONSOLE_AGENT names {one_line(agent_id, 70)}. "
+            "Ask an operator, or unset it if you are one."
+        )

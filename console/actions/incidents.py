@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from console.actions import steps
 from console.actions.model import DONE, Desk, Outcome, Request
 from console.ingest.observed import is_flagged
+from console.lookup import find_incident
 from console.rules.resuming import pardoned
 from console.transitions.incidents import close_incident
 from console.transitions.journal import because, record
@@ -65,9 +65,7 @@ def _each(
     for name in request.targets:
         try:
             with desk.ingest.workspace.store.write() as tx:
-                incident = tx.fleet.incidents.get(name.upper())
-                if incident is None:
-                    raise steps.not_found("incident", name, (), "incidents")
+                incident = find_incident(tx.fleet, name)
                 if refusal := objection(incident):
                     raise UserError(refusal)
                 message = change(tx, incident)

@@ -7,6 +7,7 @@ from datetime import timedelta
 from enum import Enum
 from typing import Any
 
+from console.actions.names import HELP
 from console.fleet.views import AgentView, MonitorView, TaskView
 from console.ingest.ingest import Ingest
 from store.records.cases import Incident
@@ -73,7 +74,6 @@ class Action:
     name: str
     key: str
     label: str
-    help: str
     subject: type[Subject]
     objection: Callable[[Any], str | None]
     """Why it is not available for this subject, or None. It is checked again when it is performed."""
@@ -82,3 +82,7 @@ class Action:
     perform: Callable[[Desk, Request], Iterator[Outcome]]
     needs: Callable[[Any], Input | None] = lambda subject: None
     takes_several: bool = False
+
+    @property
+    def help(self) -> str:
+        return HELP[self.name]

@@ -82,7 +82,7 @@ def already_running(workspace: Workspace) -> UserError:
     )
 
 
-def reload(desk: Desk, request: Request) -> Iterator[Outcome]:
+def reload(desk: Desk) -> Iterator[Outcome]:
     workspace = desk.ingest.workspace
     name = workspace.store.host
     workspace.config  # noqa: B018 - raises, and so leaves the old config in force

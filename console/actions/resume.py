@@ -54,6 +54,16 @@ def is_guarded(agent: Agent) -> bool:
     return bool(agent.hold or cooling or (agent.suspension and agent.suspension.reason is Reason.VERDICT))
 
 
+def _is_over_budget(agent: Agent) -> bool:
+    return agent.hold is not None and agent.hold.reason is Reason.BUDGET
+
+
+def _goes_on_in_place(agent: Agent) -> bool:
+    """An agent that only spent its budget was not stuck, so it needs no new run."""
+    is_alive = not agent.is_supervised or (agent.run is not None and not agent.run.stopping)
+    return _is_over_budget(agent) and is_alive and agent.suspension is None
+
+
 def needs(view: AgentView) -> Input | None:
     is_unsafe = view.state is State.STUCK and reports_unsafe(view.agent.vitals, view.policy)
     return Input.REASON if is_guarded(view.agent) or is_unsafe else None
@@ -62,7 +72,7 @@ def needs(view: AgentView) -> Input | None:
 def effect(desk: Desk, view: AgentView) -> str:
     agent, workspace = view.agent, desk.ingest.workspace
     first = f"Cancels {view.review.id}. " if view.review else ""
-    if view.reason is Reason.BUDGET:
+    if _goes_on_in_place(agent):
         return "Lifts the hold, and grants the same budget again."
     if agent.is_supervised:
         proof = short_age(view.policy.stable_after)
@@ -153,8 +163,10 @@ def _commit(desk: Desk, request: Request, agent_id: str, delay: timedelta) -> tu
         note(tx, agent_id, summary, ("operator-resume",), view.reason or view.state, is_fix=is_fix, **ids)
         cancel_review(tx, agent_id, desk.actor, f"resumed by {desk.actor}")
         agent, job = replace(tx.fleet.agents[agent_id], probation=None, auto_resumes=()), None
-        if view.reason is Reason.BUDGET:  # it was not stuck, so it goes on where it was
-            tx.put(replace(with_budget_renewed(agent), hold=None, quiet_since=tx.now))
+        if _is_over_budget(agent):
+            agent = with_budget_renewed(agent)
+        if _goes_on_in_place(view.agent):
+            tx.put(replace(agent, hold=None, quiet_since=tx.now))
         else:
             agent = agent if agent.kind is Kind.OBSERVED else pardoned(agent)
             job = resume_agent(tx, agent, desk.actor, request.reason)

@@ -4,21 +4,22 @@ from collections.abc import Iterator
 
 from console.actions import steps
 from console.actions.model import DONE, UNVERIFIED, Desk, Outcome, Request
-from console.fleet.standing import candidates_for, open_review_of
+from console.fleet.standing import candidates_for
 from console.fleet.views import AgentView
 from console.fleet.wording import spell_state
+from console.lookup import find_agent, find_review
 from console.rules.reviewers import Candidate
 from console.rules.stuck import evidence_of, stuck_of
 from console.transitions.reviews import assign, make_move, open_review
 from store.errors import UserError
-from store.records.cases import OPERATOR, Review
+from store.records.cases import OPERATOR
 from store.records.vocabulary import State
-from store.replica import Replica
 from store.transaction import Transaction
 
 
 def assign_objection(view: AgentView) -> str | None:
-    if view.review or view.state is State.STUCK:
+    is_overdue = view.state is State.RESUMING and view.needs_attention
+    if view.review or view.state is State.STUCK or is_overdue:
         return None
     return f"{view.id} is {spell_state(view.state)}; only an agent that is stuck or in review gets a reviewer"
 
@@ -41,7 +42,8 @@ def assign_reviewer(desk: Desk, request: Request) -> Iterator[Outcome]:
         reviewer, review = _choose(tx, view, request), view.review
         if review is None:
             stuck = stuck_of(view.agent, tx.now, view.policy)
-            assert stuck is not None
+            if stuck is None:
+                raise UserError(f"{agent_id} is overdue, but not yet stuck. Resume it again, or wait.")
             evidence = evidence_of(stuck, view.agent, view.policy, tx.now)
             review = open_review(tx, view.agent, stuck.reason, evidence, desk.actor, reviewer)
         if reviewer:
@@ -76,20 +78,11 @@ def is_session_id(name: str) -> bool:
     return name.upper().startswith("REV-")
 
 
-def find_review(fleet: Replica, name: str) -> Review:
-    """By its id, or by that of the agent that it is open on."""
-    agent = fleet.agents.get(name)
-    review = open_review_of(fleet, agent) if agent else fleet.reviews.get(name.upper())
-    if review is None:
-        raise steps.not_found("open session for" if agent else "session", name, (), "reviews")
-    return review
-
-
 def _choose(tx: Transaction, view: AgentView, request: Request) -> str | None:
     if request.reviewer == OPERATOR:
         return OPERATOR
     if request.reviewer is not None:
-        steps.find_agent(tx.fleet, request.reviewer)
+        find_agent(tx.fleet, request.reviewer)
     candidates = candidates_for(tx.fleet, view.agent, tx.host, tx.now, also=request.reviewer)
     if request.reviewer is None:
         return _best(candidates, view)

@@ -1,34 +1,19 @@
 """The steps that actions share."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
-from difflib import get_close_matches
+from collections.abc import Callable, Iterator
 
 from console.actions.model import Desk
 from console.fleet.standing import agent_view
 from console.fleet.views import AgentView
+from console.lookup import find_agent
 from console.rules.state import is_monitored
-from store.errors import NotFoundError, UserError
-from store.records.agents import Agent
+from store.errors import UserError
 from store.records.hosts import Job
-from store.replica import Replica
-from store.text import one_line
 from store.transaction import Transaction
 
 _LOOK_SECONDS = 0.05
 _SWEEP_SECONDS = 0.5
-
-
-def not_found(noun: str, name: str, known: Iterable[str], command: str) -> NotFoundError:
-    close = get_close_matches(name, list(known), n=1)
-    step = f"Did you mean {close[0]}?" if close else f"`agent-console {command}` lists them."
-    return NotFoundError(f"there is no {noun} {one_line(name, 80)}. {step}")
-
-
-def find_agent(fleet: Replica, agent_id: str) -> Agent:
-    if agent_id not in fleet.agents:
-        raise not_found("agent", agent_id, fleet.agents, "status")
-    return fleet.agents[agent_id]
 
 
 def checked(tx: Transaction, agent_id: str, objection: Callable[[AgentView], str | None]) -> AgentView:

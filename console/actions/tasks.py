@@ -6,6 +6,7 @@ from console.actions import steps
 from console.actions.model import DONE, FAILED, UNVERIFIED, Desk, Outcome, Request
 from console.fleet.tasks import TaskGraph
 from console.fleet.views import TaskView
+from console.lookup import not_found
 from console.transitions.journal import order, record
 from console.transitions.recovery import LEFT_TO_OPERATOR
 from store import layout
@@ -89,5 +90,5 @@ def _find(fleet: Replica, name: str) -> TaskView:
     task_id = name if name in known else name.upper()
     pending = any(job.kind is JobKind.REPLY and job.subject == task_id for job in fleet.jobs.values())
     if (view := graph.view(task_id, pending)) is None:
-        raise steps.not_found("task", name, (), "tasks")
+        raise not_found("task", name, (), "tasks")
     return view

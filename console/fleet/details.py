@@ -48,7 +48,7 @@ def crashes_of(workspace: Workspace, incident: Incident) -> list[Crash]:
 
 
 def log_path_of(agent: Agent) -> str:
-    return f"{layout.LOGS if agent.is_supervised else layout.OBSERVED_LOGS}/{agent.id}.log"
+    return f"{layout.LOGS if agent.is_supervised or agent.run else layout.OBSERVED_LOGS}/{agent.id}.log"
 
 
 def log_of(workspace: Workspace, agent: Agent) -> Path | str:

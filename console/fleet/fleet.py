@@ -33,7 +33,7 @@ class Fleet:
         self.tasks: dict[str, TaskView] = {}
         self.reviews: dict[str, ReviewView] = {}
         self.agenda = Agenda()
-        self._documents: dict[str, DocumentView] = {}
+        self.documents: dict[str, DocumentView] = {}
         self._files: dict[str, File] = {}
         self._bad_files: dict[str, File] = {}
         self._graph = TaskGraph()
@@ -74,7 +74,7 @@ class Fleet:
                 if file and isinstance(entry, Document) and is_shown
                 else None
             )
-            if _keep(self._documents, key, shown) or shown:
+            if _keep(self.documents, key, shown) or shown:
                 documents[key] = shown
         if self._changes.take(Job):
             replying = {job.subject for job in self._replica.jobs.values() if job.kind is JobKind.REPLY}

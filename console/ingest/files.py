@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from console.effects.arrivals import confirm_arrivals
 from console.ingest import observed
 from console.transitions.journal import WORKSPACE, record
 from console.workspace import Workspace
@@ -105,7 +106,7 @@ class _Intake:
                 observed.take_report(tx, look.path, report, look.reading.text, self._workspace.diagnose)
         for agent_id in sorted(self._touched & tx.fleet.agents.keys()):
             observed.settle(tx, agent_id, self._skew)
-        _confirm_arrivals(tx)
+        confirm_arrivals(tx)
         tx.put(replace(self._workspace.host, scanned=True))
 
     def _take_file(self, look: _Look) -> None:
@@ -177,17 +178,3 @@ class _Intake:
     def _is_agent_like(name: str) -> bool:
         """Orchestrators number their agents. Any other log there may be their own."""
         return name.rpartition("-")[2].isdecimal()
-
-
-def _confirm_arrivals(tx: Transaction) -> None:
-    for job in list(tx.fleet.jobs.values()):
-        if job.awaits and job.host == tx.host and has_arrived(tx, job.awaits):
-            tx.put(replace(job, gone=True))
-
-
-def has_arrived(tx: Transaction, path: str) -> bool:
-    """A task that we made available may have been claimed before the sync brought it here."""
-    stages = ("available", "claimed", "done") if path.startswith("tasks/available/") else ("available",)
-    return any(
-        file_key(tx.host, path.replace("/available/", f"/{stage}/")) in tx.fleet.files for stage in stages
-    )

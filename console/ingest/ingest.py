@@ -47,8 +47,9 @@ class Ingest:
     def changes(self, paths: Collection[str] | None, mailboxes: bool = True) -> None:
         """These paths, or with None all. Events are only hints, so now and then it looks at all anyway."""
         workspace, store = self.workspace, self.workspace.store
-        if workspace.is_empty:
-            return
+        if workspace.is_empty or not layout.is_workspace(str(workspace.root)):
+            self._sweep_at = 0.0
+            return  # with --db, a look from some other folder must not pass for a workspace that was emptied
         started = time.monotonic()
         if store.rewinds != self._rewinds or started >= self._sweep_at:
             paths = None

@@ -228,7 +228,7 @@ def _with_claims(agent: Agent, entries: list[Task | Lock], now: datetime, skew: 
         )
     claim = max(claims, key=lambda claim: (claim.locked, claim.since or agent.first_seen), default=None)
     asked = next((task for task in tasks.values() if task.status is TaskStatus.NEEDS_INPUT), None)
-    question = asked and Claim(asked.id, asked.title, now)
+    question = Claim(asked.id, asked.title, now) if asked else None
     if asked and agent.question and agent.question.task_id == asked.id:
         question = replace(agent.question, title=asked.title)
     return replace(agent, claim=claim, question=question)

@@ -32,11 +32,16 @@ def follow_up(tx: Transaction, incident: Incident, announcer: Announcer) -> date
     """Returns when it next needs a look."""
     policy = tx.fleet.policy_of(tx.fleet.agents.get(incident.agent_id))
     if announcer.has_channels and incident.filed and not incident.wound_up:
+        # A channel that is down collects no pile of reminders.
+        is_queued = any(
+            notice.incident_id == incident.id and notice.due_at for notice in tx.fleet.notices.values()
+        )
         is_unheeded = incident.status is IncidentStatus.OPEN
         if incident.noticed_at is None or (
             is_unheeded and tx.now >= incident.noticed_at + policy.remind_after
         ):
-            announcer.incident(tx, incident, is_reminder=incident.noticed_at is not None)
+            if not is_queued:
+                announcer.incident(tx, incident, is_reminder=incident.noticed_at is not None)
             tx.put(incident := replace(incident, noticed_at=tx.now))
         if is_unheeded and incident.noticed_at:
             return incident.noticed_at + policy.remind_after

@@ -1,0 +1,15 @@
+"""What each action does, in one line. Apart from the catalog, so that `--help` imports nothing heavy."""
+
+HELP = {
+    "resume": "resume agents, and wait until they are really back",
+    "assign-reviewer": "give a stuck agent a reviewer, opening a review if it has none",
+    "verdict": "give the verdict of a review yourself",
+    "start": "start stopped agents",
+    "stop": "stop agents and all their descendants",
+    "restart": "stop agents and start them again; this is no crash",
+    "forget": "take agents that are gone for good off the table",
+    "ack": "acknowledge incidents, which stops their reminders",
+    "close": "close incidents without resuming their agents",
+    "reply": "answer a blocked or needs_input task, and make it available",
+    "start-monitor": "start this host's monitor in the background",
+}
