@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from textual import events
 
 from console.options import Options
+from console.ui.kit.dialogs import CONFIRMING_KEYS
 from console.ui.kit.keymap import Press
 from console.ui.kit.lines import KEY, Ink
 from console.ui.kit.pane import Notice
@@ -64,7 +65,6 @@ class ConsoleApp(TerminalApp):
         """Keys are handled at once. Sent through widgets' queues, `r` and `y` could change places."""
         if isinstance(event, events.Key):
             self._take_key(event)
-            self._draw()
         elif isinstance(event, events.Paste) and self._console:
             self._console.press(Press("paste", event.text))
             self._draw()
@@ -110,16 +110,20 @@ class ConsoleApp(TerminalApp):
 
     def _release_keys(self) -> None:
         held, self._typed_ahead = self._typed_ahead or [], None
+        self._draw()
         for event in held:
             self._take_key(event)
 
     def _take_key(self, event: events.Key) -> None:
         if event.key == "ctrl+c" or (event.key == "q" and self._console is None):
             self.exit()
+        elif self._console is None and event.key in CONFIRMING_KEYS:
+            pass  # what was typed before there was anything to see confirms nothing
         elif self._typed_ahead is not None:
             self._typed_ahead.append(event)
         elif self._console:
             self._console.press(self._console.scene.keymap.read(event))
+            self._draw()
 
     def _open(self) -> "LiveFleet":
         import console.ui.console  # noqa: F401 - here, so that the loop does not stall on it

@@ -22,6 +22,7 @@ from console.ui.messages import Messages, Tone
 from console.ui.scene import Scene
 from store.errors import UsageError, UserError
 from store.layout import CONFIG
+from store.records.vocabulary import State
 
 if TYPE_CHECKING:
     from console.ui.app import ConsoleApp
@@ -38,6 +39,7 @@ class Console:
             raise UsageError(f'{CONFIG}: theme is {theme!r}; write "dark" or "light"')
         self.scene = Scene(keymap_with(fleet.config.keys), fleet.now())
         self._app, self._fleet = app, fleet
+        self._hint = app.hint
         self._messages = Messages()
         self._detail = Detail(app, fleet)
         self._browser = Browser(self.scene, self._detail)
@@ -49,6 +51,8 @@ class Console:
 
     def take(self, update: Update) -> None:
         self.scene.now = self._fleet.now()
+        if State.SUSPENDED in self.scene.summary.states.keys() - update.summary.states.keys():
+            self._hint = None  # it tells how to get a suspended agent going, and none is left
         troubled = self.scene.take(update)
         self._browser.take(update)
         if update.events:
@@ -85,7 +89,7 @@ class Console:
         top = [
             bars.title_line(scene, app.options, width),
             bars.tab_line(problems, browser.tab.name, scene, app.options.now, width),
-            *bars.banners(scene, app.hint, width),
+            *bars.banners(scene, self._hint, width),
         ]
         bottom = [*self._messages.lines(width), footer(scene, browser, self._acting, width)]
         app.stage.show(browser.arrange(app.stage.between(top, bottom)))

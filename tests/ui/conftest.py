@@ -24,9 +24,12 @@ async def operator(root):
 
 
 @pytest.fixture
-def utc():
+def time_zone():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("TZ", "UTC")
-        time.tzset()
-        yield
+
+        def set_zone(name):
+            patch.setenv("TZ", name)
+            time.tzset()
+
+        yield set_zone
     time.tzset()

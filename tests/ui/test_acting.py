@@ -1,3 +1,7 @@
+import asyncio
+import threading
+
+from console.ui.app import ConsoleApp
 from tests.ui.driver import eventually
 
 DISK_FULL = "OSError: [Errno 28] No space left on device"
@@ -166,3 +170,22 @@ async def test_resuming_an_unsafe_agent_asks_for_a_reason_and_records_it(fleet, 
     await operator.see("Give a reason")
     await operator.press("only a slow build", "enter", "6")
     await operator.see("resumed, having been stuck", "only a slow build")
+
+
+async def test_keys_typed_while_it_loads_are_kept_but_confirm_nothing(fleet, operator, monkeypatch):
+    fleet.suspend("alpha")
+    typed, load = threading.Event(), ConsoleApp._open
+    monkeypatch.setattr(ConsoleApp, "_open", lambda app: typed.wait() and load(app))
+    opening = asyncio.create_task(operator.open())
+    await eventually(lambda: operator.app and "Reading the workspace" in operator.screen)
+    await operator.press("3", "r", "y", "enter")
+    typed.set()
+    await opening
+    await operator.see("Incidents 1 ─", "Resume alpha?", "1 suspended")
+
+
+async def test_keys_typed_while_a_dialog_is_prepared_arrive_in_order(fleet, operator):
+    fleet.suspend("alpha")
+    await operator.open()
+    await operator.press("L", "escape", "4", "y")
+    await eventually(lambda: operator.app.clipboard.startswith("TASK-901"), "the task to be copied")

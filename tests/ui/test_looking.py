@@ -139,6 +139,8 @@ async def test_remapped_keys_work_and_show_in_the_footer_and_the_help(fleet, ope
     await operator.press("escape", "f5")
     await operator.see("Resume alpha?")
     assert not operator.app.look.dark
+    await operator.press("y")
+    await operator.see_no("Press F5 to resume")
 
 
 @pytest.mark.parametrize(
@@ -195,3 +197,16 @@ async def test_a_tiny_terminal_breaks_nothing(fleet, operator, size):
     operator.app.post_message(events.Resize(Size(80, 24), Size(80, 24)))
     await operator.press("1")
     await operator.see_row("alpha", "suspended")
+
+
+@pytest.mark.parametrize("zone", ["EAST-14", "WEST+12"])
+async def test_dates_at_the_ends_of_the_calendar_break_nothing(fleet, operator, time_zone, zone):
+    time_zone(zone)
+    for number, date in enumerate(("0001-01-01T00:00:00Z", "9999-12-31T23:59:59Z")):
+        header = f"id: THR-00{number}\ntopic: When?\nstatus: open\nstarted_at: {date}"
+        fleet.write(f"decisions/threads/THR-00{number}.md", f"---\n{header}\n---\nbody {number}\n")
+    await operator.open()
+    await operator.press("5")
+    await operator.see("body 0")
+    await operator.press("j")
+    await operator.see("body 1")

@@ -39,7 +39,8 @@ def sample(tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", SCREENS)
-async def test_screen(sample, utc, name):
+async def test_screen(sample, time_zone, name):
+    time_zone("UTC")
     size, keys, last = SCREENS[name]
     snapshot, operator = SNAPSHOTS / f"{name}.txt", Operator(sample)
     try:

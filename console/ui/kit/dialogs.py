@@ -18,6 +18,8 @@ from console.ui.kit.rows import Rows
 from console.ui.kit.table import Column, Table
 from store.errors import UserError
 
+CONFIRMING_KEYS = ("enter", "y", "Y")
+
 _GAP = ("  ", Ink.TEXT)
 _PICKER_MOVES = {"up": "up", "ctrl+p": "up", "down": "down", "ctrl+n": "down", "tab": "down"}
 _PICKER_MOVES |= {"pageup": "page_up", "pagedown": "page_down"}
@@ -64,7 +66,7 @@ class Question(Dialog):
         return Size(width, len(list(self._text(width - 6))) + len(self._form(width - 6)) + 4)
 
     def press(self, press: Press) -> bool:
-        if press.key == "enter" or (press.key in ("y", "Y") and not self._fields):
+        if press.key == "enter" or (press.key in CONFIRMING_KEYS and not self._fields):
             try:
                 self._accept()
                 self.done = True

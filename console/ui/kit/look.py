@@ -27,12 +27,13 @@ class Theme:
     selected: str
 
 
+# The dark layers are greyish enough to become greys in 256 colours, which is what SSH usually gives.
 DARK = Theme(
     ("#ff6b81", "#f2c069", "#7fd69a", "#a99bff", "#7fcfe6", "#9298ad", "#4b5066"),
     text="#dfe2ee",
-    ground="on #14151c",
-    raised="on #1e202b",
-    selected="on #32304f",
+    ground="on #16171c",
+    raised="on #21222a",
+    selected="on #353343",
 )
 LIGHT = Theme(
     ("#c4213f", "#935c00", "#1a7540", "#5b3fd1", "#0b6a8a", "#5f6578", "#b0b4c4"),
@@ -56,7 +57,8 @@ _STAND_INS = {
     "▌›→▸▶": ">",
     "‹←": "<",
     "…": "~",
-    "●•◆": "*",
+    "●•": "*",
+    "◆": "%",
     "○◇◐": "o",
     "▲": "!",
     "✕×": "x",

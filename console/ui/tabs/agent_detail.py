@@ -82,10 +82,11 @@ def _calm(view: AgentView, scene: Scene, width: int) -> Iterator[Line]:
 
 
 def _blocked(task_ids: Sequence[str], scene: Scene, width: int) -> Iterator[Line]:
-    for task_id in task_ids[:_MOST_BLOCKED]:
+    named = _MOST_BLOCKED + (len(task_ids) == _MOST_BLOCKED + 1)
+    for task_id in task_ids[:named]:
         title = scene.tasks[task_id].task.title if task_id in scene.tasks else ""
         yield cut([(f"{task_id} ", Ink.WARN), (title, Ink.TEXT)], width)
-    yield text(some(task_ids[_MOST_BLOCKED:], 4), Ink.WARN)
+    yield text(some(task_ids[named:], 4), Ink.WARN)
 
 
 def _restraints(view: AgentView, scene: Scene, width: int) -> Iterator[Line]:
