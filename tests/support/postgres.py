@@ -1,0 +1,145 @@
+"""A real, private PostgreSQL server, which listens only on a socket in its own temporary folder."""
+
+import itertools
+import os
+import pwd
+import shutil
+import signal
+import subprocess
+import tempfile
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+from tests.support.waiting import wait_for
+
+_PORT = 5432  # only names the socket file
+_SETTINGS = ("listen_addresses=", "fsync=off", "shared_buffers=16MB", "autovacuum=off")
+
+
+@cache
+def binaries():
+    folders = [Path(found).resolve().parent for found in [shutil.which("initdb")] if found]
+    if pg_config := shutil.which("pg_config"):
+        asked = subprocess.run([pg_config, "--bindir"], capture_output=True, text=True, check=False)
+        folders += [Path(line) for line in asked.stdout.splitlines()]
+    folders += sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
+    return next(
+        (each for each in folders if (each / "initdb").exists() and (each / "postgres").exists()), None
+    )
+
+
+def why_absent():
+    if binaries() is None:
+        return "PostgreSQL's server is not installed (Debian: apt-get install postgresql)"
+    return None if find_spec("psycopg") else 'psycopg is not installed (pip install ".[postgres]")'
+
+
+def require_postgres():
+    if reason := why_absent():
+        if os.environ.get("AGENT_CONSOLE_TEST_POSTGRES") == "required":
+            pytest.fail(f"{reason}, and AGENT_CONSOLE_TEST_POSTGRES=required")
+        pytest.skip(reason)
+
+
+class PostgresServer:
+    def __enter__(self):
+        self.folder = Path(tempfile.mkdtemp(prefix="pg-"))  # a socket's path must be short
+        self._process = None
+        self._numbers = itertools.count(1)
+        self._as_owner = {"cwd": self.folder, "env": {"LC_ALL": "C"}, "stdin": subprocess.DEVNULL}
+        try:
+            if os.getuid() == 0:  # PostgreSQL refuses to run as root
+                nobody = pwd.getpwnam("nobody")
+                os.chown(self.folder, nobody.pw_uid, nobody.pw_gid)
+                self._as_owner |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+            initdb = [binaries() / "initdb", "-D", "data", "-U", "console", "-A", "trust", "-E", "UTF8", "-N"]
+            made = subprocess.run(initdb, capture_output=True, text=True, check=False, **self._as_owner)
+            assert made.returncode == 0, made.stderr
+            self.start()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        self.stop(immediate=True)
+        shutil.rmtree(self.folder)
+
+    def url(self, database, user="console"):
+        return f"postgresql://{user}@/{database}?host={self.folder}&port={_PORT}"
+
+    def new_database(self):
+        name = f"fleet{next(self._numbers)}"
+        self.execute(self.url("postgres"), f"CREATE DATABASE {name}")
+        return self.url(name)
+
+    def execute(self, url, statement):
+        import psycopg
+
+        with psycopg.connect(url, autocommit=True) as connection:
+            cursor = connection.execute(statement)
+            return cursor.fetchall() if cursor.description else None
+
+    def start(self):
+        """Returns once it accepts connections. Does nothing if it is running."""
+        if self._process is not None:
+            return
+        command = [binaries() / "postgres", "-D", "data", "-k", self.folder, "-p", str(_PORT)]
+        command += [word for setting in _SETTINGS for word in ("-c", setting)]
+        with open(self.folder / "log", "a") as log:
+            self._process = subprocess.Popen(command, stdout=log, stderr=log, **self._as_owner)
+        wait_for(self._accepts, self.log)
+
+    def stop(self, immediate=False):
+        """Drops every client. `immediate` skips the checkpoint, so the next start recovers as from a crash."""
+        process, self._process = self._process, None
+        if process is not None:
+            process.send_signal(signal.SIGQUIT if immediate else signal.SIGINT)
+            process.wait()
+
+    def restart(self, immediate=False):
+        self.stop(immediate)
+        self.start()
+
+    def log(self):
+        return (self.folder / "log").read_text()
+
+    def _accepts(self):
+        import psycopg
+
+        assert self._process.poll() is None, self.log()
+        try:
+            return self.execute(self.url("postgres"), "SELECT 1")
+        except psycopg.OperationalError:
+            return None
+
+
+_shared = []
+
+
+@pytest.fixture(scope="session")
+def postgres_session():
+    """One server for each test process, however many conftest files import this fixture."""
+    require_postgres()
+    if _shared:
+        yield _shared[0]
+        return
+    with PostgresServer() as server:
+        _shared.append(server)
+        yield server
+        _shared.clear()
+
+
+@pytest.fixture
+def postgres(postgres_session):
+    """The running server. A test may stop it. Import `postgres_session` along with this."""
+    postgres_session.start()
+    return postgres_session
+
+
+@pytest.fixture
+def postgres_url(postgres):
+    return postgres.new_database()
