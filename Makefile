@@ -16,6 +16,7 @@ demo: $(READY)
 	@$(BIN)/agent-console demo
 
 test: $(READY)
+	@$(BIN)/python -m compileall -q console store
 	$(BIN)/pytest --numprocesses=3 --dist=worksteal --quiet
 
 lint: $(READY)

@@ -1,10 +1,11 @@
 """The schema. Each table has the fields of the record of the same name; a change here needs a migration."""
 
+from collections.abc import Callable
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import TypeAdapter
+from pydantic import Discriminator, TypeAdapter
 from sqlalchemy import BigInteger, Dialect, Index, Integer, MetaData, Text, TypeDecorator, text
 from sqlmodel import Field, SQLModel
 
@@ -37,10 +38,13 @@ class Json(TypeDecorator[Any]):
             return None
         return "[]" if value == () else self._adapter.dump_json(value).decode()
 
-    def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
-        if value is None:
-            return None
-        return () if value == "[]" else self._adapter.validate_json(value)
+    def result_processor(self, dialect: Dialect, coltype: Any) -> Callable[[str | None], Any]:
+        """One call a value, where `process_result_value` takes two: a large fleet has many values."""
+        return lambda text: None if text is None else () if text == "[]" else self._read(text)
+
+    @cached_property
+    def _read(self) -> Callable[[str], Any]:
+        return self._adapter.validator.validate_json
 
 
 class Word(TypeDecorator[Any]):
@@ -77,10 +81,8 @@ def _serial() -> Any:
 
 
 def _one_open_per_agent(table: str) -> Index:
-    still_open = text("closed_at IS NULL")
-    return Index(
-        f"uq_{table}_open", "agent_id", unique=True, sqlite_where=still_open, postgresql_where=still_open
-    )
+    """The migration makes it partial on PostgreSQL too. Saying so here would import that dialect."""
+    return Index(f"uq_{table}_open", "agent_id", unique=True, sqlite_where=text("closed_at IS NULL"))
 
 
 class Row(SQLModel):
@@ -228,7 +230,7 @@ class FileRow(Revised, table=True):
     host: str
     path: str
     signature: str
-    entry: Any = _json(Entry)
+    entry: Any = _json(Annotated[Entry, Discriminator("kind")])
     problem: str | None
     problem_until: datetime | None
     gone: bool

@@ -21,6 +21,10 @@ def monitor(options: Options, args: Namespace) -> int:
     if options.now and not args.once:
         raise UsageError("a monitor cannot keep running on a fixed clock. Use --now with `monitor --once`.")
     refuse_agents()
+    if not (args.order or options.read_only):
+        from console.monitor.housekeeping import spend_reserve
+
+        spend_reserve(options.root)  # on a full disk, even opening the database takes room
     with desk_for(options) as desk:
         workspace = desk.ingest.workspace
         workspace.prepare_to_write()

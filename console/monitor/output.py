@@ -19,7 +19,7 @@ from store.text import clean, mask
 from store.transaction import Transaction
 
 _PER_LOOK = 2 * 1024 * 1024
-_EVENT = b'{"type":'
+_EVENT = b'"type":'
 
 
 class OutputReader:
