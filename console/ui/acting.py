@@ -35,6 +35,8 @@ class Acting:
             browser,
             messages,
         )
+        self.batches: list[Request] = []
+        """Actions on several targets that are under way. This process takes them in turn."""
         self._refused_reply = ""
         """Offered again, so that what was typed is not lost."""
 
@@ -125,12 +127,16 @@ class Acting:
                 self._refused_reply = "" if outcome.code in _TONES else request.text
             self._messages.say(*_account(action, len(subject), list(outcomes.values())), subject)
 
+        def ended(_: None) -> None:
+            self.batches = [batch for batch in self.batches if batch is not request]
+
         def work() -> None:
             for outcome in self._fleet.perform(action, request):
                 self._app.soon(heard, outcome)
 
         self._messages.say(f"{action.label} {some(subject, 4)}…", Tone.UNDER_WAY, subject)
-        self._app.in_background(work, lambda _: None, self._failed)
+        self.batches += [request] * (len(subject) > 1)
+        self._app.in_background(work, ended, self._failed)
 
 
 def _account(action: Action, count: int, outcomes: list[Outcome]) -> tuple[str, Tone]:

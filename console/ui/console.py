@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from console.actions.catalog import ACTIONS
 from console.fleet.views import Update
 from console.live import LiveFleet
-from console.ui import bars, pages
+from console.ui import bars, forms, pages
 from console.ui.acting import Acting
 from console.ui.bindings import keymap_with
 from console.ui.browser import Browser
@@ -116,7 +116,7 @@ class Console:
             "palette": self._palette,
             "theme": lambda: self._set_dark(not self._app.look.dark),
             "help": lambda: self._app.stage.dialogs.append(pages.help_page(self.scene.keymap)),
-            "quit": self._app.exit,
+            "quit": self._quit,
         }
 
     def _run(self, name: str) -> None:
@@ -124,6 +124,12 @@ class Console:
             self._commands[name]()
         except UserError as refusal:
             self._messages.say(str(refusal), Tone.REFUSED)
+
+    def _quit(self) -> None:
+        if self._acting.batches:
+            self._app.stage.dialogs.append(forms.quit_question(self._app.exit))
+        else:
+            self._app.exit()
 
     def _back(self) -> None:
         if not self._messages.dismiss():

@@ -76,6 +76,11 @@ def confirmation(
     return _overruling(title, said, request, perform, action.label)
 
 
+def quit_question(leave: Callable[[], None]) -> Question:
+    said = text("An action on several agents is under way. Any that it has not reached stay as they are.")
+    return Question("Quit now?", _blocks([said]), leave, verb="Quit")
+
+
 def reply_form(view: TaskView, effect: str, draft: str, request: Request, perform: Perform) -> Question:
     reply = Field(draft, placeholder="your decision")
 

@@ -71,6 +71,9 @@ async def test_one_key_marks_all_that_fail_for_one_cause(fleet, operator):
     await operator.see("Resume 3 agents?", "alpha, beta, gamma")
     await operator.press("y")
     await operator.see("3 resuming")
+    await operator.press("q")
+    await operator.see("Quit now?", "is under way")
+    await operator.press("n")
     for name in ("alpha", "beta", "gamma"):
         fleet.show_life(name)
     await operator.see("✓ Resume: 3 of 3 done")

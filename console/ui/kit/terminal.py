@@ -6,7 +6,10 @@ import select
 import signal
 import threading
 import traceback
+from collections.abc import Callable
 from contextlib import suppress
+from contextvars import copy_context
+from functools import partial
 
 from rich.text import Text
 from textual.app import App
@@ -18,7 +21,8 @@ from store.text import clean
 
 _SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
-_HANGUP_CHECK_MS = 250
+_HUNG_UP = 128 + signal.SIGHUP
+_HANGUP_CHECK_SECONDS = 0.2
 _GRACE_SECONDS = 0.7
 
 
@@ -57,16 +61,21 @@ class TerminalApp(App[None], inherit_bindings=False):
         handlers = {number: signal.getsignal(number) for number in _STOP_SIGNALS}
         try:
             asyncio.run(self._run_guarded(left))
+        except OSError:
+            if not _has_hung_up():  # else Textual failed to read it, and then to tell it so
+                raise
         finally:
             left.set()
             for number, handler in handlers.items():
                 signal.signal(number, handler)
-        return self.return_code or 0
+        return _HUNG_UP if _has_hung_up() else self.return_code or 0
 
     async def _run_guarded(self, left: threading.Event) -> None:
+        loop = asyncio.get_running_loop()
         for number in _STOP_SIGNALS:
-            asyncio.get_running_loop().add_signal_handler(number, self.exit, None, 128 + number)
-        threading.Thread(target=_leave_on_hangup, args=(left,), name="hangup", daemon=True).start()
+            loop.add_signal_handler(number, self.exit, None, 128 + number)
+        leave = partial(loop.call_soon_threadsafe, self.exit, context=copy_context())
+        threading.Thread(target=_leave_on_hangup, args=(leave, left), name="hangup", daemon=True).start()
         await self.run_async(mouse=False)
 
     def on_unmount(self) -> None:
@@ -88,14 +97,18 @@ class TerminalApp(App[None], inherit_bindings=False):
         self.panic(Text(clean("".join(traceback.format_exception(self._exception)))))
 
 
-def _leave_on_hangup(left: threading.Event) -> None:
-    """Textual spins on a dead terminal, and no SIGHUP need arrive to tell it."""
+def _has_hung_up() -> bool:
     terminal = select.poll()
     terminal.register(0, select.POLLHUP)
-    while not terminal.poll(_HANGUP_CHECK_MS):
-        if left.is_set():
+    return any(flags & select.POLLHUP for _, flags in terminal.poll(0))
+
+
+def _leave_on_hangup(leave: Callable[[], object], left: threading.Event) -> None:
+    """Textual spins on a dead terminal, and no SIGHUP need arrive to tell it."""
+    while not _has_hung_up():
+        if left.wait(_HANGUP_CHECK_SECONDS):
             return
-    if not left.is_set():
-        os.kill(os.getpid(), signal.SIGHUP)  # an orderly exit first: our caller may have to clean up
+    with suppress(RuntimeError):  # the loop has closed already
+        leave()  # in good order first: our caller may have to clean up
     if not left.wait(_GRACE_SECONDS):
-        os._exit(128 + signal.SIGHUP)
+        os._exit(_HUNG_UP)
