@@ -19,6 +19,7 @@ from tests.faults.onlookers import PARTS
 from tests.faults.rig import CALLER, CRASH_LIMIT, CRASHERS, TALKERS
 
 _OUR_FILES = re.compile(r"tasks/\w+/TASK-\d+\.md|decisions/incidents/(README|INCIDENT-\w+(-\d+)?)\.md")
+_FAILED_WRITE = re.compile(rb"disk is full|No space left|disk I/O error|File too large|free some disk")
 _ANSWER = "## 用户决策"
 
 
@@ -30,6 +31,18 @@ def audit(rig):
     with fresh_read(rig) as workspace:
         for check in (_crashes, _checkins, _actions, _suspensions, _files, _leftovers):
             yield from check(rig, workspace)
+
+
+def glance(rig):
+    """For during the storm: closing an incident removes every copy of its task, and so the evidence."""
+    incidents = Counter()
+    for path in list(rig.root.glob("tasks/blocked/*")):
+        with suppress(FileNotFoundError):
+            text = path.read_text()
+            incidents.update(set(re.findall(r"INC-\d+", text)))
+            if not _is_whole(path.name, text):
+                yield f"tasks/blocked/{path.name} was half-written"
+    yield from (f"{name} had several blocked tasks" for name, times in incidents.items() if times > 1)
 
 
 def _crashes(rig, workspace):
@@ -139,6 +152,7 @@ def _leftovers(rig, workspace):
     for path in (*rig.logs.iterdir(), rig.root / layout.MONITOR_LOG):
         if b"Traceback" in path.read_bytes():
             yield f"there is a traceback in {path}"
+        rig.tally["logs that tell of a failed write"] += bool(_FAILED_WRITE.search(path.read_bytes()))
     for pattern in ("runs/*", "locks/job-*", ".draft-*", "mailboxes/*/.directive*"):
         if left := [path.name for path in (rig.root / layout.STATE).glob(pattern)]:
             yield f"{len(left)} files were left in {layout.STATE}/{pattern}, such as {left[0]}"

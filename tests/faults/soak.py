@@ -16,6 +16,7 @@ from tests.faults.audit import audit, differences_of_view, fresh_read
 from tests.faults.disk import Disk
 from tests.faults.rig import CRASHERS, Rig
 from tests.faults.storm import Storm
+from tests.support.postgres import PostgresServer, why_absent
 from tests.support.waiting import wait_for
 
 DATABASES = ("sqlite", "postgres")
@@ -27,7 +28,7 @@ def soak(database, seed, kills, seconds, may_mount):
     disk, began, problems = Disk(folder / "disk", may_mount), time.monotonic(), ["it did not finish"]
     try:
         with ExitStack() as stack:
-            server = _postgres(stack) if database == "postgres" else None
+            server = stack.enter_context(PostgresServer()) if database == "postgres" else None
             rig = Rig(folder, disk, server and server.new_database(), seed, stack)
             storm = Storm(rig, seed, server)
             storm.rage(kills, seconds)
@@ -46,12 +47,6 @@ def soak(database, seed, kills, seconds, may_mount):
     figures = {"database": database, "seed": seed, "full disk by": disk.method, "kills": storm.kills}
     figures |= {"seconds": round(time.monotonic() - began), **dict(sorted(rig.tally.items()))}
     return figures, problems
-
-
-def _postgres(stack):
-    from tests.support.postgres import PostgresServer
-
-    return stack.enter_context(PostgresServer())
 
 
 def _calm_down(rig, storm):
@@ -111,6 +106,8 @@ def main():
     args = parser.parse_args()
     if sys.platform != "linux":
         parser.error("the fault harness needs Linux")
+    if args.database != "sqlite" and (reason := why_absent()):
+        parser.error(f"{reason}; or give --database sqlite")
     if args.database == "both":  # each in a process of its own, which has its own mounts
         again = [sys.executable, "-m", __spec__.name, *sys.argv[1:], "--kills", str(-(-args.kills // 2))]
         return max([subprocess.call([*again, "--database", name]) != 0 for name in DATABASES])

@@ -4,8 +4,9 @@ import os
 import random
 import shutil
 import signal
+import sqlite3
 import time
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -13,6 +14,7 @@ import psutil
 from store import layout
 from store.records.vocabulary import IncidentStatus, TaskStatus
 from tests.faults import tripwire
+from tests.faults.audit import glance
 from tests.faults.onlookers import Screen
 from tests.faults.rig import CALLER, TALKERS, Asked
 from tests.support.waiting import wait_for
@@ -28,29 +30,28 @@ class Storm:
         self._postgres = postgres
         self._monitor = self._console = self._screen = None
         self._command_seconds = 0.1
+        self._steps = []
 
     def rage(self, kills, seconds):
         """Until so many kills have landed, or the time is up."""
         self.revive_monitor()
         wait_for(lambda: len(self.rig.view["agents"]) > len(TALKERS), "the first agents")
-        deadline = time.monotonic() + seconds
+        deadline, deck = time.monotonic() + seconds, []
+        opening = list(dict.fromkeys(self._deck()))  # one of each, however short the run
         try:
-            while True:
-                for fault in self._deck():
-                    if self.kills >= kills or time.monotonic() > deadline:
-                        return
-                    self.revive_monitor()
-                    self._resume_some()
-                    fault()
+            while opening or (self.kills < kills and time.monotonic() < deadline):
+                deck = deck or self._deck()
+                self.revive_monitor()
+                self._resume_some()
+                (opening or deck).pop()()
         finally:
             self._end_console()
 
     def _deck(self):
-        """Each fault comes at least once in a deck, so that a short run meets them all."""
-        deck = [self._kill_monitor] * 5 + [self._trip_monitor] * 7 + [self._kill_command] * 14
+        deck = [self._kill_monitor] * 5 + [self._trip_monitor] * 7 + [self._kill_command] * 18
         deck += [self._kill_console] * 3 + [self._replace_folder] * 2
-        deck += [self._replace_mailbox, self._fill_disk]
-        deck += [self._restart_postgres] if self._postgres else []
+        deck += [self._replace_mailbox] + [self._fill_disk] * 2
+        deck += [self._restart_postgres] * 2 if self._postgres else []
         self._dice.shuffle(deck)
         return deck
 
@@ -82,18 +83,24 @@ class Storm:
             self._pass_time(self._dice.uniform(0, 0.5))
 
     def _trip_monitor(self):
+        if not self._steps:  # the likeliest to double something come more often
+            self._steps = tripwire.steps_around() + ["after link"] * 4 + ["after commit", "after spawn"] * 2
+            self._dice.shuffle(self._steps)
+        step = self._steps.pop()
         self._bury_monitor()
-        step = self._dice.choice(tripwire.MONITOR_STEPS)
-        passes = self._dice.randrange(8 if step in tripwire.FREQUENT_STEPS else 2)
+        passes = self._dice.randrange(8 if step.endswith(("commit", "lock")) else 2)
         monitor = self.revive_monitor(trip=(step, passes))
-        self._pass_time(1.5, until=monitor.has_ended)
+        for _ in range(3):  # a resumed agent gives it work of every kind
+            if not monitor.has_ended():
+                self._resume_some(beyond=0)
+                self._pass_time(0.6, until=monitor.has_ended)
         self._bury_monitor()
 
     # Consoles
 
     def _kill_console(self):
         self._screen = screen = Screen()
-        trip = (self._dice.choice(tripwire.COMMIT_STEPS), self._dice.randrange(3))
+        trip = (self._dice.choice(tripwire.steps_around("commit")), self._dice.randrange(3))
         console = self._console = self.rig.start(terminal=screen.path, trip=self._dice.choice((trip, None)))
         self._pass_time(10, until=lambda: b"crasher" in screen.output or console.has_ended())
         for _ in range(self._dice.randrange(4)):
@@ -150,7 +157,7 @@ class Storm:
         elif self._dice.random() < 0.5:
             self.command(verb, target, kill_after=self._dice.uniform(0.1, 1.1) * self._command_seconds)
         else:
-            steps = (*tripwire.COMMIT_STEPS, *(("os.link", "os.remove") if verb == "reply" else ()))
+            steps = tripwire.steps_around("commit", *(("link", "unlink") if verb == "reply" else ()))
             self.command(verb, target, trip=(self._dice.choice(steps), self._dice.randrange(2)))
 
     def _choose_command(self):
@@ -176,19 +183,23 @@ class Storm:
     def suspended(self):
         return sorted(name for name, view in self.rig.view["agents"].items() if view.agent.suspension)
 
-    def _resume_some(self):
+    def _resume_some(self, beyond=1):
         """Only the suspended, so that no requested stop ever races with a crash."""
-        if len(names := self.suspended()) > 1:
+        if len(names := self.suspended()) > beyond:
             self.command("resume", self._dice.choice(names))
 
     # The surroundings
 
     def _fill_disk(self):
         disk, is_relentless = self.rig.disk, self._dice.random() < 0.7
+        self._pass_time(self._dice.uniform(0.2, 0.6))
+        if not self._postgres:  # or commits would reuse the log's old pages, and never ask for room
+            with closing(sqlite3.connect(self.rig.root / layout.DATABASE, timeout=2)) as database:
+                database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         disk.fill()
         self._limit_monitor()
         try:
-            for _ in range(self._dice.randrange(3, 7)):
+            for _ in range(self._dice.randrange(4, 10)):
                 self._pass_time(self._dice.uniform(0.1, 0.3), until=disk.fill if is_relentless else None)
                 self.command(*self._choose_command())
                 if self._dice.random() < 0.15:
@@ -205,7 +216,7 @@ class Storm:
 
     def _restart_postgres(self):
         self._pass_time(self._dice.uniform(0.1, 0.5))
-        self._postgres.stop()
+        self._postgres.stop(immediate=self._dice.random() < 0.5)
         self.command(*self._choose_command())
         self._pass_time(self._dice.uniform(0, 0.7))
         self._postgres.start()
@@ -265,9 +276,10 @@ class Storm:
         deadline = time.monotonic() + seconds
         while (left := deadline - time.monotonic()) > 0 and not (until and until()):
             time.sleep(min(left, 0.01))
+        self.rig.problems += sorted(set(glance(self.rig)) - set(self.rig.problems))
 
     def _count(self, victim, fork, stage):
         self.kills += 1
         self.rig.tally[f"kills of a {victim}, {stage}"] += 1
         if step := tripwire.tripped_at(fork.output):
-            self.rig.tally[f"of the kills, tripped at {step}"] += 1
+            self.rig.tally[f"of the kills, tripped {step}"] += 1

@@ -1,51 +1,55 @@
 """Makes a process kill itself between two steps of its work, where a timed kill would rarely land."""
 
+import fcntl
 import os
 import re
 import resource
 import signal
-import sys
 from contextlib import suppress
 
+from console.notify.send import Sender
 from store.database import Database
 
-COMMIT_STEPS = ("before commit", "after commit")
-FREQUENT_STEPS = (*COMMIT_STEPS, "os.chmod", "fcntl.flock")
-MONITOR_STEPS = (
-    *FREQUENT_STEPS,
-    "os.link",
-    "os.rename",
-    "os.remove",
-    "os.posix_spawn",
-    "os.kill",
-    "socket.connect",
-)
-"""But for commits, these are Python's audit events, each raised just before the call."""
+_kill = os.kill
+_CALLS = {
+    "commit": (Database, "commit"),
+    "link": (os, "link"),  # gives a finished task or report its name
+    "rename": (os, "rename"),
+    "unlink": (os, "unlink"),
+    "spawn": (os, "posix_spawn"),
+    "signal": (os, "kill"),
+    "lock": (fcntl, "flock"),
+    "notice": (Sender, "send"),
+}
+
+
+def steps_around(*calls):
+    return [f"{side} {call}" for call in calls or _CALLS for side in ("before", "after")]
 
 
 def lay(step, passes, log):
     """SIGKILL on reaching the step, once it has been passed so many times."""
+    side, name = step.split()
+    real = getattr(*_CALLS[name])
 
-    def reach(event, _=None):
+    def reach(where):
         nonlocal passes
-        if event == step and (passes := passes - 1) == -1:
+        if where == side and (passes := passes - 1) == -1:
             with suppress(OSError):
-                os.write(log, f"\ntripped at {step}\n".encode())
-            os.kill(os.getpid(), signal.SIGKILL)
+                os.write(log, f"\ntripped {step}\n".encode())
+            _kill(os.getpid(), signal.SIGKILL)
 
-    real_commit = Database.commit
+    def call(*arguments, **options):
+        reach("before")
+        result = real(*arguments, **options)
+        reach("after")
+        return result
 
-    def commit(database, connection):
-        reach("before commit")
-        real_commit(database, connection)
-        reach("after commit")
-
-    Database.commit = commit
-    sys.addaudithook(reach)
+    setattr(*_CALLS[name], call)
 
 
 def tripped_at(output):
-    found = re.search(r"^tripped at (.+)$", output, re.MULTILINE)
+    found = re.search(r"^tripped (.+)$", output, re.MULTILINE)
     return found and found[1]
 
 
