@@ -35,4 +35,4 @@ bench: $(READY)
 	$(BIN)/python -m benchmarks
 
 screenshots: $(READY)
-	$(BIN)/python scripts/screenshots.py
+	$(BIN)/python -m scripts.screenshots

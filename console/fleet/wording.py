@@ -124,7 +124,7 @@ def spell_conditions(conditions: Conditions) -> tuple[str, ...]:
 def spell_argument(argument: Argument) -> str:
     gist = argument.root_cause or argument.reasoning or "; ".join(argument.concerns)
     parts = (argument.verdict, gist, ", ".join(spell_conditions(argument.conditions)))
-    return "; ".join(part for part in parts if part)
+    return "; ".join(part.rstrip(".") for part in parts if part)
 
 
 def spell_usage(usage: Usage) -> str:

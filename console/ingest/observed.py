@@ -158,7 +158,8 @@ def _take_crash(
     tail = hashlib.sha256(crash.log_tail.strip()[-_COMPARED_TAIL:].encode()).hexdigest()[:16]
     is_settled = seen.settled_until is not None and at <= seen.settled_until
     counts = not is_settled and tail != seen.spare_tail
-    status = f"recorded as {crash.recorded_reason}" if crash.recorded_reason else "no exit status"
+    is_named = crash.recorded_reason not in (None, "unknown")
+    status = f"recorded as {crash.recorded_reason}" if is_named else "exit status unknown"
     diagnosis = diagnose(crash.log_tail)
     tx.add(Crash(source, agent_id, at, status, diagnosis, crash.log_tail, crash.task_id, counts))
     if not is_settled:
