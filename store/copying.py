@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from sqlalchemy import Connection, MetaData, NullPool, Table, create_engine, func, select
+from sqlalchemy import URL, Connection, MetaData, NullPool, Table, create_engine, func, select
 
 from store import rows
 from store.errors import UserError
@@ -14,7 +14,7 @@ _BATCH = 5000
 def copy_to_file(source: Connection, target: Path) -> None:
     """Into a new SQLite file, at the source's own schema version."""
     version = source.exec_driver_sql("SELECT version_num FROM agent_console_schema").scalar_one()
-    with create_engine(f"sqlite:///{target}", poolclass=NullPool).begin() as copy:
+    with create_engine(URL.create("sqlite", database=str(target)), poolclass=NullPool).begin() as copy:
         upgrade(copy, version)
         theirs, ours = MetaData(), MetaData()
         ours.reflect(copy, only=lambda name, _: name != "agent_console_schema")

@@ -1,13 +1,17 @@
 """One connection to the fleet's database, which comes back by itself, and says clearly why it cannot."""
 
+import os
+import sqlite3
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from sqlalchemy import Connection, Engine
 from sqlalchemy.exc import DBAPIError, IntegrityError, SQLAlchemyError
 
 from store.errors import UserError
+from store.text import one_line
 
 SCHEMA = "0001"
 """The newest migration. Named here because importing Alembic to ask takes half a second."""
@@ -39,6 +43,26 @@ class Database(ABC):
 
     def commit(self, connection: Connection) -> None:
         connection.commit()
+
+    def try_to_lead(self) -> bool:
+        """Whether this monitor makes the fleet-wide decisions. Ask every few seconds."""
+        return True
+
+    def stop_leading(self) -> None:  # noqa: B027 - one host has nothing to hand over
+        pass
+
+    def back_up(self, target: Path) -> None:
+        """Write a consistent copy as a SQLite file, which appears whole or not at all."""
+        partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
+        try:
+            partial.touch(0o600)  # it holds logs and tasks, and may land in a folder that anyone can read
+            self._copy_to(partial)
+            partial.replace(target)
+        except (DBAPIError, sqlite3.Error, OSError) as error:
+            cause = one_line(str(getattr(error, "orig", None) or getattr(error, "strerror", error)))
+            raise UserError(f"cannot write {target}: {cause}. Check its folder and the free space.") from None
+        finally:
+            partial.unlink(missing_ok=True)
 
     def reopen(self, writable: bool) -> None:
         self.close()
@@ -80,38 +104,40 @@ class Database(ABC):
         try:
             version = self._version(connection)
             connection.rollback()
+            self._refuse_newer(version)
+            self._prepare(connection)  # which may find that we cannot write
             if version is None and not self.writable:
                 connection.close()
                 return None
-            self._check_version(version)
-            self._prepare(connection)
             if version != SCHEMA:
-                self._migrate(connection, version)
+                self._migrate(connection)
         except BaseException:
             connection.close()
             raise
         return connection
 
-    def _check_version(self, version: str | None) -> None:
+    def _refuse_newer(self, version: str | None) -> None:
         if version is not None and version > SCHEMA:
             raise UserError(
                 f"{self.name} was written by a newer agent-console (schema {version}; this one knows "
                 f"{SCHEMA}), and was left untouched. Upgrade agent-console on this host."
             )
-        if version != SCHEMA and not self.writable:
+
+    def _migrate(self, connection: Connection) -> None:
+        if not self.writable:
             raise UserError(
                 f"{self.name} has an older schema, which a read-only command may not migrate. "
                 "Run `agent-console status` once with write access."
             )
-
-    def _migrate(self, connection: Connection, version: str | None) -> None:
         from store.migrations.upgrade import upgrade
 
         self._lock_for_migration(connection)
         if (version := self._version(connection)) != SCHEMA:  # another process may have been first
+            self._refuse_newer(version)
             if version is not None:
                 self._back_up_before_migration(version)
             upgrade(connection)
+            self._version(connection)  # lets a subclass note which database this now is
         connection.commit()
 
     @abstractmethod
@@ -119,8 +145,7 @@ class Database(ABC):
         """Call back, from another thread, when another process may have committed. Returns the stopper."""
 
     @abstractmethod
-    def back_up(self, target: str) -> None:
-        """Write a consistent copy, as a SQLite file that does not exist yet."""
+    def _copy_to(self, target: Path) -> None: ...
 
     @abstractmethod
     def _engine(self) -> Engine | None: ...

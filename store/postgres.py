@@ -20,6 +20,7 @@ from store.text import one_line
 try:
     import psycopg
     from psycopg.conninfo import conninfo_to_dict
+    from psycopg.types.string import StrDumperUnknown
 except ImportError:
     raise UsageError(
         'PostgreSQL needs the postgres extra. Run `pip install ".[postgres]"` in a clone of agent-console.'
@@ -30,12 +31,20 @@ _LEADER_LOCK, _MIGRATION_LOCK = 0x61636F6E_0001, 0x61636F6E_0002
 _CONNECTING = {
     "connect_timeout": 3,
     "application_name": "agent-console",
+    "client_encoding": "utf8",
     "keepalives_idle": 5,
     "keepalives_interval": 2,
     "keepalives_count": 3,
     "tcp_user_timeout": 10_000,
 }
 _SKEW_AGES_AFTER = 1.0
+
+
+class _WithoutNul(StrDumperUnknown):
+    """PostgreSQL refuses NUL in text, and a row that can never be saved would stall every decision."""
+
+    def dump(self, obj: str) -> Any:
+        return super().dump(obj.replace("\0", ""))
 
 
 class PostgresDatabase(Database):
@@ -57,6 +66,8 @@ class PostgresDatabase(Database):
         self._skew_measured = float("-inf")
         self._leading: psycopg.Connection[Any] | None = None
         self._leads = False
+        self._was_writable = False
+        self._identity: int | None = None
 
     def commit(self, connection: Connection) -> None:
         connection.exec_driver_sql(f"NOTIFY {_CHANNEL}")
@@ -80,7 +91,6 @@ class PostgresDatabase(Database):
         return stopped.set
 
     def try_to_lead(self) -> bool:
-        """Take the fleet's one leader lock, or confirm that we still hold it. Call it every few seconds."""
         try:
             if self._leading is None:
                 self._leading = self._connect(autocommit=True)
@@ -97,21 +107,27 @@ class PostgresDatabase(Database):
         if connection is not None:
             connection.close()
 
-    def back_up(self, target: str) -> None:
+    def _copy_to(self, target: Path) -> None:
         from store.copying import copy_to_file
 
         with self._engine().connect() as source:
             self._begin(source, write=False)
-            copy_to_file(source, Path(target))
+            copy_to_file(source, target)
 
     def _connect(self, autocommit: bool = False) -> "psycopg.Connection[Any]":
-        return psycopg.connect(autocommit=autocommit, **self._parameters)
+        connection = psycopg.connect(autocommit=autocommit, **self._parameters)
+        connection.adapters.register_dumper(str, _WithoutNul)
+        return connection
 
     def _engine(self) -> Engine:
         return create_engine("postgresql+psycopg://", creator=self._connect, poolclass=NullPool)
 
     def _version(self, connection: Connection) -> str | None:
-        if connection.exec_driver_sql("SELECT to_regclass('agent_console_schema')").scalar() is None:
+        identity = connection.exec_driver_sql("SELECT to_regclass('agent_console_schema')::oid").scalar()
+        if self._identity not in (None, identity):
+            self.generation += 1
+        self._identity = identity
+        if identity is None:
             return None
         return connection.exec_driver_sql("SELECT version_num FROM agent_console_schema").scalar()
 
@@ -123,13 +139,16 @@ class PostgresDatabase(Database):
             "SELECT current_setting('transaction_read_only') = 'off' "
             "AND coalesce(has_table_privilege(to_regclass('fleet'), 'UPDATE'), true)"
         ).scalar()
-        self.writable = self.writable and bool(may_write)
+        # Losing the right later, as in a failover, is an outage: a monitor must not go on in memory.
+        self.writable = self.writable and (bool(may_write) or self._was_writable)
+        self._was_writable = self.writable
         connection.commit()
 
     def _begin(self, connection: Connection, write: bool) -> None:
         if not write:
             connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
-        if self._clock.fixed is None and time.monotonic() - self._skew_measured > _SKEW_AGES_AFTER:
+        # By the wall clock, so that setting that clock makes us measure again at once.
+        if self._clock.fixed is None and not 0 <= time.time() - self._skew_measured < _SKEW_AGES_AFTER:
             self._measure_skew(connection)
 
     def _measure_skew(self, connection: Connection) -> None:
@@ -139,7 +158,7 @@ class PostgresDatabase(Database):
         if not before <= server - self._clock.skew <= after:  # else the skew that we have still fits
             skew = server - (before + (after - before) / 2)
             self._clock.skew = skew if abs(skew) > after - before else timedelta(0)
-        self._skew_measured = time.monotonic()
+        self._skew_measured = time.time()
 
     def _is_outdated(self) -> bool:
         return False
@@ -150,11 +169,12 @@ class PostgresDatabase(Database):
 
     def _back_up_before_migration(self, version: str) -> None:
         target = Path(layout.make_state_folder(str(self._root))) / f"postgres.schema-{version}.backup"
-        target.unlink(missing_ok=True)
-        self.back_up(str(target))
+        self.back_up(target)
 
     def _explain(self, error: DBAPIError) -> UserError:
         cause = one_line(str(error.orig).partition("\n")[0])
         if isinstance(error.orig, psycopg.errors.DuplicateTable):
             return UserError(f"{self.name} holds another program's tables: {cause}. Use an empty database.")
+        if isinstance(error.orig, psycopg.errors.InsufficientPrivilege):
+            return DatabaseAwayError(f"cannot use {self.name}: {cause}. Grant that to the URL's user.")
         return DatabaseAwayError(f"cannot use {self.name}: {cause}. Check the server and the URL.")

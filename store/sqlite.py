@@ -36,7 +36,7 @@ class SqliteDatabase(Database):
 
         return watch_commits(self.path, on_change)
 
-    def back_up(self, target: str) -> None:
+    def _copy_to(self, target: Path) -> None:
         with closing(self._connect()) as source, closing(sqlite3.connect(target)) as copy:
             source.backup(copy)
             copy.execute("PRAGMA journal_mode=DELETE")
@@ -97,8 +97,13 @@ class SqliteDatabase(Database):
         return connection.exec_driver_sql("SELECT version_num FROM agent_console_schema").scalar()
 
     def _prepare(self, connection: Connection) -> None:
-        if not self.writable:
-            return
+        if self.writable:
+            self._use_wal(connection)
+        connection.exec_driver_sql("PRAGMA schema_version").all()  # reading makes the side files
+        connection.rollback()
+        self._share_side_files()
+
+    def _use_wal(self, connection: Connection) -> None:
         deadline = time.monotonic() + _BUSY_SECONDS
         while True:
             try:
@@ -110,8 +115,6 @@ class SqliteDatabase(Database):
                 time.sleep(0.02)
         connection.exec_driver_sql("PRAGMA synchronous=NORMAL")
         connection.exec_driver_sql("PRAGMA journal_size_limit=16777216")
-        connection.rollback()
-        self._share_side_files()
 
     def _share_side_files(self) -> None:
         """They get their maker's group, which other operators may not be in."""
@@ -136,14 +139,15 @@ class SqliteDatabase(Database):
         self._begin(connection, write=True)
 
     def _back_up_before_migration(self, version: str) -> None:
-        self.back_up(f"{self.path}.schema-{version}.backup")
+        self.back_up(Path(f"{self.path}.schema-{version}.backup"))
 
     def _explain(self, error: DBAPIError) -> UserError:
         code = getattr(error.orig, "sqlite_errorname", "")
         if code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
             return UserError(
-                f"{self.path} is corrupt or not a database ({error.orig}), and was left untouched. Put a "
-                "backup in its place, or move it aside to start afresh from the workspace's files."
+                f"{self.path} is corrupt or not a database ({error.orig}), and was left untouched. Move it "
+                "aside to start afresh from the workspace's files, or then restore a backup with "
+                f"`agent-console --db BACKUP copy-to {self.path}`."
             )
         if code.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
             step = "Another process holds it; try again, and look for a stopped (Ctrl-Z) agent-console."

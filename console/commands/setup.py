@@ -7,6 +7,7 @@ from pathlib import Path
 
 from console.commands.printing import say, say_json
 from console.options import Options
+from store import layout
 from store.errors import UsageError, UserError
 
 
@@ -57,38 +58,50 @@ def backup(options: Options, args: Namespace) -> int:
         database = look.workspace.store.database
         with database.reading() as connection:
             if connection is None:
-                raise UserError(f"there is no database at {database.name} yet. Name the workspace with -C.")
+                raise _no_database(database.name)
         database.back_up(target)
-    return _done(args, {"path": str(target)}, f"Wrote {target}. `agent-console --db {args.file}` opens it.")
+    return _done(
+        args, {"path": str(target)}, f"Wrote {target}. `agent-console --read-only --db {args.file}` opens it."
+    )
 
 
 def copy_to(options: Options, args: Namespace) -> int:
     from contextlib import closing
+    from dataclasses import replace
 
-    from console.actions.catalog import prepare
+    from console.actions.catalog import refuse_agents
     from console.actions.monitors import is_lock_held
-    from console.commands.actions import desk_for
+    from console.workspace import Workspace
     from store.clock import Clock
     from store.copying import copy_into
     from store.opening import database_at
 
-    with desk_for(options) as desk:
-        workspace = desk.ingest.workspace
-        prepare(desk)
-        if is_lock_held(workspace):
+    _refuse_read_only(options)
+    refuse_agents()
+    # The source may be a backup, so it is only read. What it has not taken in yet waits in the files.
+    with (
+        closing(Workspace(replace(options, read_only=True))) as workspace,
+        workspace.store.database.reading() as source,
+        closing(database_at(args.url, options.root, Clock(), writable=True)) as target,
+    ):
+        if source is None:
+            raise _no_database(workspace.store.database.name)
+        if (options.root / layout.STATE).is_dir() and is_lock_held(workspace):
             raise UserError("a monitor is running here. Run `agent-console monitor stop` first.")
-        with closing(database_at(args.url, options.root, Clock(), writable=True)) as target:
-            if not target.writable:
-                raise UserError(f"you cannot write {target.name}. Name another, or ask for write access.")
-            with workspace.store.database.reading() as source, target.writing() as copy:
-                assert source is not None
-                counts = copy_into(source, copy)
-                target.commit(copy)
+        if not target.writable:
+            raise UserError(f"you cannot write {target.name}. Name another, or ask for write access.")
+        with target.writing() as copy:
+            counts = copy_into(source, copy)
+            target.commit(copy)
     steps = (
         f"Start the monitor with AGENT_CONSOLE_DB set to it and AGENT_CONSOLE_HOST={workspace.store.host}."
     )
     said = f"Copied {sum(counts.values()):,} rows to {target.name}; the source is unchanged.\n{steps}"
     return _done(args, {"rows": counts, "host": workspace.store.host}, said)
+
+
+def _no_database(name: str) -> UserError:
+    return UserError(f"there is no database at {name} yet. Name the workspace with -C.")
 
 
 def _refuse_read_only(options: Options) -> None:

@@ -73,7 +73,7 @@ class PostgresServer:
 
     def new_database(self):
         name = f"fleet{next(self._numbers)}"
-        self.execute(self.url("postgres"), f"CREATE DATABASE {name}")
+        self.execute(self.url("template1"), f"CREATE DATABASE {name} TEMPLATE template0")
         return self.url(name)
 
     def execute(self, url, statement):
@@ -94,7 +94,7 @@ class PostgresServer:
         wait_for(self._accepts, self.log)
 
     def stop(self, immediate=False):
-        """Drops every client. `immediate` skips the checkpoint, so the next start recovers as from a crash."""
+        """Drops every client. After an `immediate` stop, the next start recovers as from a crash."""
         process, self._process = self._process, None
         if process is not None:
             process.send_signal(signal.SIGQUIT if immediate else signal.SIGINT)
@@ -142,4 +142,11 @@ def postgres(postgres_session):
 
 @pytest.fixture
 def postgres_url(postgres):
-    return postgres.new_database()
+    """An empty database. It is the same one each time, since making and deleting one takes a second."""
+    name = "postgres"
+    url = postgres.url(name)
+    postgres.execute(url, f"BEGIN READ WRITE; ALTER DATABASE {name} RESET ALL; COMMIT")
+    others = "FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
+    postgres.execute(url, f"SELECT pg_terminate_backend(pid) {others}")
+    postgres.execute(url, "DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+    return url
