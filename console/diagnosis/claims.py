@@ -3,7 +3,6 @@
 import re
 import tomllib
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import product
@@ -13,10 +12,8 @@ from typing import Any
 from console.diagnosis.rules import Rule, Strength
 from store.records.vocabulary import Category
 
-USUAL_REACH = 4
+USUAL_REACH = 3
 CHARACTERS_READ = 1_200
-_LONE_SUBJECT_GAP = 2
-"""A phrase that is complete in itself ranks like a pair this far apart."""
 _SENTENCE_END = ["."] * 3
 _LEADING = "none"
 """The group of "no", which speaks only of the next word or two."""
@@ -51,18 +48,15 @@ class _Span:
     end: int
 
 
-def claimed_rule(text: str, reach: int | None = None) -> Rule | None:
-    """The claim whose subject and complaint stand closest, within `reach` words. A tie is no answer."""
+def claimed_rules(text: str) -> list[Rule]:
+    """The first claim of each category that the text makes. More than one means that it is ambiguous."""
     header = _HEADER.match(text)
     spans = _spans(_words(text[header.end() if header else 0 :][:CHARACTERS_READ]))
-    found = [
-        (gap, claim.rule)
-        for claim in (claims() if spans else ())
-        for gap in _gaps(claim, spans, claim.reach if reach is None else min(reach, claim.reach))
-    ]
-    least = min((gap for gap, _ in found), default=0)
-    closest = [rule for gap, rule in found if gap == least]
-    return closest[0] if len({rule.category for rule in closest}) == 1 else None
+    rules: dict[Category, Rule] = {}
+    for claim in claims() if spans else ():
+        if _is_made(claim, spans):
+            rules.setdefault(claim.rule.category, claim.rule)
+    return list(rules.values())
 
 
 @cache
@@ -138,13 +132,14 @@ def _spans(words: list[str]) -> dict[str, list[_Span]]:
     return spans
 
 
-def _gaps(claim: Claim, spans: dict[str, list[_Span]], reach: int) -> Iterator[int]:
+def _is_made(claim: Claim, spans: dict[str, list[_Span]]) -> bool:
     for subject in (span for group in claim.subjects for span in spans.get(group, ())):
         if not claim.complaints:
-            yield _LONE_SUBJECT_GAP
+            return True
         for group in claim.complaints:
             for complaint in spans.get(group, ()):
                 before, after = subject.start - complaint.end, complaint.start - subject.end
-                gap, most = (before, 1) if group == _LEADING else (max(before, after), reach)
+                gap, most = (before, 1) if group == _LEADING else (max(before, after), claim.reach)
                 if 0 <= gap <= most:
-                    yield gap
+                    return True
+    return False

@@ -50,7 +50,7 @@ _PREFIX = re.compile(
     r"|agent-[\w.-]{1,64}:(?: |$)|\[[a-z]{1,32}[-_][\w.-]{1,32}\] |std(?:out|err) F ){0,4}"
 )
 _LABEL = re.compile(r"(?!error|fatal|warn|info|debug|panic)[a-z][\w.-]{0,63}:(?= |$)")
-_DECORATION = " \t|│┃║⎿■✕✗✘✖×❌⛔🛑🚨💥⚠️🖐"
+_DECORATION = " \t|│┃║⎿■✕✗✘✖×❌⛔🛑🚨💥⚠️🖐\N{INFORMATION SOURCE}"
 
 _FOREIGN_HEAD = re.compile(
     r"(?:user|User instructions:|exec|apply_patch.{0,300}|file update:?)$"
@@ -73,6 +73,8 @@ _HOST_ERROR = re.compile(
     r"|You hit your|Quota exceeded\.|Your (?:workspace|access token)|Codex |Selected model|We['’]re currently"
     r"|Prompt is too long|Credit balance|Context limit reached|Invalid API key ·)"
     r"|ERROR: (?:stream |Reconnecting|request timed out|\{\")"
+    r"|(?:Claude (?:AI )?usage|5-hour|Weekly|Session|Opus weekly) limit reached|You['’]re out of extra usage"
+    r"|Error running remote compact|A potential loop was detected|Error: Reached max turns"
 )
 _FRAME = re.compile(
     r"File \"|at (?:\S{1,300}$|.{0,300}(?:[:(]\d|\)$|\) \{$))|[\^~ ]{1,400}$|[─━═╭╮╰╯+| -]{1,400}$"
@@ -84,7 +86,7 @@ _QUOTED = re.compile(
     r"(?:❱ |-{0,4}> )?\d{1,6}(?:\t| {0,3}[|│→]| {2,}[a-z]| [+-] )"
     r"|[\w./-]{1,200}\.\w{1,4}:\d{1,6}:(?: {2}|\t|[a-z]{1,9} )"
     r"|[-+*•>$] |[+-](?:\t|[A-Za-z])|\*\*|#{1,4} |// |\d{1,2}[.)] "
-    r"|(?:raise|except|throw|catch|assert|return|def|class|import|const|elif) |(?:print"
+    r"|(?:raise|except|throw|catch|assert|return|def|class|import|const|elif) |(?:print|console\.\w{3,5}"
     r"|log\w{0,4}\.\w{1,9})\("
     r"|(?:I|I['’](?:ve|ll|m)|Fixed|Added|Resolved|Implemented|Handled|Updated|If|Fix|Note:|Task:"
     r"|Prompt:|Thought:) "

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from console.diagnosis.claims import claimed_rule
+from console.diagnosis.claims import claimed_rules
 from console.diagnosis.lines import Kind, Line, shortened, shows_progress
 from console.diagnosis.rules import Rule, Strength, compiled
 from store.records.vocabulary import Category
@@ -18,23 +18,24 @@ INDENTED_LINE_WEIGHT = 0.25
 NEARBY_LINES = 20
 SHORTEST_WRAPPED_LINE = 20
 LINES_OF_A_MESSAGE = 4
-UNMARKED_REACH = 2
-UNMARKED_CHARACTERS = 200
 
 _ROUTINE = re.compile(r"(?<![\w.])(?:INFO|DEBUG|TRACE)\b|\[(?:info|debug)\b|level\"?[=:] ?\"?(?:info|debug)")
 _ENDING = re.compile(r"(?i)error|exception|fail|fatal|exit|shut|stop|clos|clean|terminat|finish|retry|retrie")
 _WARNING = re.compile(r"\bWARN(?:ING)?\b|Warning:|\bwarn(?:ing)?\b|\(ignor|\bnon-fatal\b")
+_RELAYED = re.compile(r"Error\b|Exception\b|\b(?:error|stderr|fatal)\"?[:=]")
+_SURVIVED = re.compile(
+    r"(?i)optional|ignor|non-fatal|skip|fall(?:ing)? ?back|continu|proceed|trying next|disabl"
+)
 _RETRY = re.compile(r"(?i)\bretrying\b|\bwill retry\b|\breconnecting\b|\battempt \d")
 _FAILURE = re.compile(
-    r"Error\b|Exception\b|ERR|FATAL|CRITICAL|Fail(?:ed|ure)|\b(?:error|exception|fatal|panic)\W{0,2}[:=,\]]"
+    r"(?!Error (?:[Hh]andling|[Rr]eporting|[Mm]essages|[Cc]odes)$)(?:"
+    r"(?:Error|Exception)(?:[:(\"']|$)|\bError \w{1,20}ing\b|\bERR(?:OR)?\b|FATAL|CRITICAL|Fail(?:ed|ure)"
+    r"|\b(?:error|exception|fatal|panic)\W{0,2}[:=,\]]"
     r"|^(?:[Ee]rror|[Ff]atal|Could not|Couldn.t|Cannot|Unable to|Missing|Invalid|Unsupported) "
-    r"|\bfailed\b|\b(?:exception|error)s?\.[A-Z]|npm error|error occurred|错误|失败|异常"
+    r"|\bfailed\b|\b(?:exception|error)s?\.[A-Z]|npm error|error occurred|Fatal error|错误|失败|异常)"
 )
 _WRAPPER = re.compile(r"\b(?:Error|ERROR|error):|^Failed to ")
 _QUOTATION = re.compile(r"`[^`]{1,300}`")
-_CHATTER = re.compile(
-    r"\b(?:I|[Ll]et me|[Ll]et['’]s|[Ii]t['’]s|if|when|can|will|now)\b|[?,]$|^(?:and|or|the) "
-)
 _CHAINED = ("During handling of the above", "The above exception was")
 _FIELD = re.compile(r"['\"]?(?:code|errno|type|status)['\"]?: ")
 
@@ -56,6 +57,7 @@ def find_cause(lines: Sequence[Line], extra: Sequence[Rule], builtin: Sequence[R
         if distance <= LINES_AFTER_A_CAUSE and (finding := _match_own(lines[index], extra, distance)):
             return finding
     best: Finding | None = None
+    warned: Finding | None = None
     for index, distance in stretch:
         if distance > (best.distance + LINES_WITHIN_A_FAILURE if best else LINES_AFTER_A_CAUSE):
             break
@@ -63,15 +65,28 @@ def find_cause(lines: Sequence[Line], extra: Sequence[Rule], builtin: Sequence[R
             break
         if _is_routine(lines[index]) and not _RETRY.search(lines[index].text):
             continue
-        finding = _match(lines, index, builtin, distance)
-        if finding is None or finding.strength < Strength.WORDING:
-            finding = _match_wording(lines, index, distance) or finding
+        finding = _read(lines, index, builtin, distance)
         if finding and _may_be_fatal(finding, best):
             if best is None or _explains(finding, best):
                 best = finding
             if best.strength is Strength.SPECIFIC:
                 break
-    return best
+        elif finding and _is_fatal_warning(finding):
+            warned = warned or finding
+    return best or warned
+
+
+def _read(lines: Sequence[Line], index: int, rules: Sequence[Rule], distance: float) -> Finding | None:
+    """By a pattern, else by wording, else by a last resort. Ambiguous wording rules out a last resort too."""
+    finding = _match(lines, index, rules, distance)
+    if finding and finding.strength > Strength.WORDING:
+        return finding
+    match _match_wording(lines, index):
+        case []:
+            return finding
+        case [rule]:
+            return Finding(rule, lines[index], None, rule.strength, distance)
+    return None
 
 
 def _final_stretch(lines: Sequence[Line]) -> Iterator[tuple[int, float]]:
@@ -114,6 +129,17 @@ def _may_be_fatal(finding: Finding, later: Finding | None) -> bool:
     return not _is_routine(line)
 
 
+def _is_fatal_warning(finding: Finding) -> bool:
+    """Supervisors relay their child's fatal error as a warning, and agents announce their limits as one."""
+    text = finding.line.text
+    warning = _WARNING.search(text[:80])
+    if not warning or finding.strength < Strength.BROAD or _SURVIVED.search(text):
+        return False
+    if finding.rule.category is Category.TASK:
+        return finding.distance <= LAST_WORDS
+    return finding.distance < 1 and bool(_RELAYED.search(text, warning.end()))
+
+
 def _explains(earlier: Finding, later: Finding) -> bool:
     """A bug that was logged and survived does not explain a provider's or the network's error after it."""
     if earlier.rule.category is Category.CODE and later.rule.category is not Category.CODE:
@@ -146,20 +172,14 @@ def _match(lines: Sequence[Line], index: int, rules: Sequence[Rule], distance: f
     return None
 
 
-def _match_wording(lines: Sequence[Line], index: int, distance: float) -> Finding | None:
-    """Ordinary words prove little: they count within a failure, or as a short, plain last statement."""
-    line = lines[index]
-    text = (
-        line.text if _WRAPPER.search(line.text.partition("`")[0]) else _QUOTATION.sub(_only_names, line.text)
-    )
-    message = lines[max(0, index - LINES_OF_A_MESSAGE) : index + 2]
-    if any(other.kind is Kind.SAID and _FAILURE.search(other.text) for other in message):
-        rule = claimed_rule(text)
-    elif distance <= LAST_WORDS and len(line.text) <= UNMARKED_CHARACTERS and not _CHATTER.search(line.text):
-        rule = claimed_rule(text, UNMARKED_REACH)
-    else:
-        return None
-    return Finding(rule, line, None, rule.strength, distance) if rule else None
+def _match_wording(lines: Sequence[Line], index: int) -> list[Rule]:
+    """Ordinary words prove little: they count only within a message that reports a failure."""
+    message = lines[max(0, index - LINES_OF_A_MESSAGE) : index + 1]
+    if not any(line.kind is Kind.SAID and _FAILURE.search(line.text) for line in message):
+        return []
+    text = lines[index].text
+    is_wrapper = _WRAPPER.search(text.partition("`")[0])
+    return claimed_rules(text if is_wrapper else _QUOTATION.sub(_only_names, text))
 
 
 def _only_names(quotation: re.Match[str]) -> str:
@@ -177,7 +197,7 @@ def _possible_wrap(lines: Sequence[Line], index: int) -> str:
 def _in_backticks(match: re.Match[str]) -> bool:
     """Prose quotes an error that way. So does an error that wraps another, but it says so first."""
     text = match.string
-    is_inside = text.count("`", 0, match.start()) % 2 == 1 and "`" in text[match.end() :]
+    is_inside = text.count("`", 0, match.start()) % 2 == 1 and "`" in text[match.end() - 1 :]
     return is_inside and not _WRAPPER.search(text, 0, text.find("`"))
 
 

@@ -13,7 +13,7 @@ OWN_WORDS = {
         ("Error: QUEUE_URL is malformed", "a setting"),
         ("error: --depth must be a number", "argument"),
         ("错误：密钥已过期", "key or login"),
-        ("Workspace not found.", "a setting"),
+        ("Error: workspace not found.", "a setting"),
     ],
     "environment": [
         ("Error: ffmpeg could not be located", "installed"),
@@ -31,12 +31,11 @@ OWN_WORDS = {
         ("Stopping: iterations exhausted", "steps"),
         ("Error: the model output was malformed", "answer"),
         ("Error: reply flagged by moderation", "content"),
-        ("Error: lint failed", "checks"),
     ],
     "code": [
         ("Error: 400 the last message has an odd role", "malformed request"),
         ("run.sh: line 9: syntax error near 'fi'", "shell script"),
-        ("Error: expected 2 plans, got 0", "fault"),
+        ("Error: invariant broken in the planner", "fault"),
         ("planner.GraphShapeError: two roots", "uncaught GraphShapeError"),
         ('  File "a.py", line 2, in f\nplanner.errors.DeadEnd: node 4', "uncaught DeadEnd"),
         ("  ERROR  list is frozen\n /app/cli.js:10:44", "list is frozen"),
@@ -68,6 +67,15 @@ def test_an_error_in_a_programs_own_words_is_placed(category, log, cause):
         "Error: missing python, missing model",
         "RunError: nothing was produced. See the worker's log for details.",
         "I think the workspace is missing",
+        "Setup\n\nThe viewer requires a recent version of Python.",
+        "Requires-Python: >=3.11",
+        "For local work, make a self-signed certificate first.",
+        "Usage: planner [options] <goal>\nPrints a plan for the goal.",
+        "Error handling\nThe token is required for private projects.",
+        "litellm.APIConnectionError: odd chunk",
+        "Error: MCP error -32000: Connection closed",
+        "planner.GenerationError: nothing came back",
+        "Error during compaction: Request was aborted",
         "The workspace is missing\nwrote a.py\nwrote b.py\nwrote c.py",
         "| key | error: the config is missing | 3 |",
         "Exited with code 1. Possible causes:\nInvalid configuration\nNetwork error",
@@ -78,9 +86,10 @@ def test_words_alone_make_no_cause(log):
     assert diagnose(log).category == "unknown"
 
 
-def test_the_closest_pair_decides():
-    assert diagnose("Error: the model loaded, but python is missing").category == "environment"
-    assert diagnose("Error: python loaded, but the model is missing").category == "config"
+def test_words_of_two_categories_decide_nothing():
+    assert diagnose("SetupError: python is missing").category == "environment"
+    assert diagnose("SetupError: the password was rejected").category == "config"
+    assert diagnose("SetupError: python is missing and the password was rejected").category == "unknown"
 
 
 @pytest.mark.parametrize("shape", ["{code}", "API Error: {code}", "API Error: {status} {code} (retrying)"])
