@@ -2,7 +2,6 @@
 
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 import psutil
 import pytest
@@ -65,9 +64,9 @@ def test_resume_and_review_across_hosts_survive_the_leaders_death(hosts, feishu)
     )
     for host in hosts:
         host.configure(config)
-    leader = start(a)
-    start(b)
-    steady = b.wait_pid("steady")
+    leader = start(b)
+    start(a)
+    b.wait_pid("steady")
 
     # B's agent is suspended, read and resumed from A.
     incident = a.wait_state("keyless", "suspended")["incident_id"]
@@ -92,23 +91,24 @@ def test_resume_and_review_across_hosts_survive_the_leaders_death(hosts, feishu)
     a.ok("review", "antithesis", session, "--agent", "critic", "--reasoning", "it took on too much")
     wait_for(lambda: b.list("reviews")[0]["phase"] == "synthesis")
 
-    assert "dialectic" in a.monitor_log().lower()
-    assert "dialectic" not in b.monitor_log().lower()
+    # The leader dies mid-review, and the other monitor finishes it.
+    assert ("dialectic" in a.monitor_log(), "dialectic" in b.monitor_log()) == (False, True)
+    keyless = a.agent("keyless")["pid"]
     leader.kill()
     leader.wait()
     verdict = ("--root-cause", "too much", "--condition", "max_risk=0.5", "--verdict", "resume")
     a.ok("review", "synthesis", session, "--agent", "critic", *verdict)
-    a.status()  # with A's monitor dead, any console there takes the move in
-    b.wait_pid("unsafe", other_than=held["pid"])
-    b.wait_state("unsafe", "working")
-    assert b.directive("unsafe")["conditions"]["max_risk"] == 0.5
+    wait_for(lambda: "unsafe resolved" in a.monitor_log(), a.monitor_log)
 
-    # A is silent: its agent is unknown, is noticed once, and is left where it is.
-    b.wait_state("steady", "unknown")
-    wait_for(lambda: b.events("host_silent") and titles(feishu, "silent"), b.monitor_log)
+    # B is silent: its agents are unknown, it is noticed once, and they are left where they are.
+    wait_for(lambda: titles(feishu, "on b is silent"), a.monitor_log)
+    assert a.agent("keyless")["state"] == "unknown"
     assert (running(a), running(b)) == ({"steady"}, {"keyless", "unsafe"})
-    start(a)
-    assert b.wait_state("steady", "working")["pid"] == steady
+    start(b)
+    assert a.wait_state("keyless", "working")["pid"] == keyless
+    a.wait_pid("unsafe", other_than=held["pid"])
+    wait_for(lambda: (a.agent("unsafe")["state"], a.agent("unsafe")["risk"]) == ("working", 0.1))
+    assert b.directive("unsafe")["conditions"]["max_risk"] == 0.5
 
     (review,) = b.list("reviews")
     assert (review["reviewer_id"], review["phase"], review["verdict"]) == ("critic", "resolved", "resume")
@@ -136,25 +136,27 @@ def test_a_reply_is_written_on_the_host_of_its_task(hosts):
     assert list(a.root.glob("**/*.md")) == []
 
 
-@pytest.mark.parametrize("offset", ["-40m", "+40m"])
-def test_a_host_whose_clock_is_wrong_raises_no_alarm(hosts, offset):
-    library = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
-    if library is None:
-        pytest.skip("libfaketime is not installed (Debian: apt-get install libfaketime)")
+@pytest.mark.parametrize("minutes", [-40, 40])
+def test_hosts_whose_clocks_differ_from_the_servers_raise_no_alarm(hosts, postgres, postgres_url, minutes):
+    """The server's clock is the one that is moved, so files' times are as wrong as the hosts' clocks."""
+    postgres.execute(
+        postgres_url,
+        "CREATE FUNCTION public.clock_timestamp() RETURNS timestamptz LANGUAGE sql AS "
+        f"$$ SELECT pg_catalog.clock_timestamp() + interval '{minutes} minutes' $$;"
+        "ALTER DATABASE postgres SET search_path = public, pg_catalog",
+    )
     a, b = hosts
-    wrong = {"LD_PRELOAD": str(library), "FAKETIME": offset, "FAKETIME_DONT_FAKE_MONOTONIC": "1"}
-    b.configure(QUICK + agent("worker", "['sh', '-c', 'date +%s > clock; exec sleep 600']"))
-    b.monitors.append(b.spawn("monitor", env=wrong))
-    wait_for(lambda: monitors(a).get("b") == "running", b.monitor_log)
-    stated = datetime.now(UTC) + timedelta(minutes=int(offset[:-1]))
-    b.checkin("tight", coherence=0.5, risk=0.3, state="working", at=stated.isoformat())
+    b.configure(QUICK + agent("worker"))
+    b.checkin("stated", coherence=0.5, risk=0.3, state="working", at=datetime.now(UTC).isoformat())
+    b.checkin("unstated", coherence=0.5, risk=0.3, state="working")
+    start(b)
     a.wait_state("worker", "working")
-    wait_for(lambda: a.agent("tight"), b.monitor_log)
-    assert abs(int((b.root / "clock").read_text()) - stated.timestamp()) < 60
     assert a.list("monitor", "--once") == []
-    assert (a.states(), a.status()["warnings"]) == ({"tight": "working", "worker": "working"}, [])
-    times = [each["since"] for each in a.agents().values()] + [each["at"] for each in a.list("events")]
-    assert all(abs(datetime.now(UTC) - datetime.fromisoformat(time)) < timedelta(minutes=1) for time in times)
+    status = a.status()
+    assert ([each["state"] for each in status["agents"]], status["warnings"]) == (["working"] * 3, [])
+    server = datetime.now(UTC) + timedelta(minutes=minutes)
+    for time in [each["since"] for each in status["agents"]] + [each["at"] for each in a.list("events")]:
+        assert abs(server - datetime.fromisoformat(time)) < timedelta(minutes=3)
     assert a.events("clock_jump") == []
 
 
