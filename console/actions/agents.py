@@ -35,7 +35,10 @@ def restart_objection(view: AgentView) -> str | None:
 
 def start_objection(view: AgentView) -> str | None:
     runs = view.agent.run is not None and not view.agent.run.stopping
-    return restart_objection(view) or (f"{view.id} is already running" if runs else None)
+    is_on = runs or view.agent.resume is not None
+    return restart_objection(view) or (
+        f"{view.id} is already {'running' if runs else 'starting'}" if is_on else None
+    )
 
 
 def stop_objection(view: AgentView) -> str | None:

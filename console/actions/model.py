@@ -44,6 +44,8 @@ class Outcome:
     message: str
     final: bool = True
     """False for word on the way; the target's final outcome follows."""
+    tried: bool = True
+    """False if it was left alone because of what became of another target."""
     session_id: str | None = None
     reviewer_id: str | None = None
 

@@ -25,7 +25,7 @@ from store.records.hosts import Job, JobKind
 from store.records.vocabulary import Kind, Reason, State
 
 _SPACING = timedelta(milliseconds=250)
-_CROWD = 4
+CROWD = 4
 """From this many agents with one cause, a few go first."""
 _WAVE_GROWTH = 4
 _PAPERWORK_SECONDS = 3.0
@@ -39,6 +39,8 @@ def objection(view: AgentView) -> str | None:
         return None
     if view.state in (State.WORKING, State.IDLE) or (view.state is State.RESUMING and not agent.resume):
         return f"{agent.id} is {view.why or view.state}; there is nothing to resume"
+    if view.state is State.RESUMING and agent.is_supervised and not view.needs_attention:
+        return f"{agent.id} is already resuming; wait until it is verified"
     if view.reason is Reason.NEEDS_INPUT and agent.question:
         return f"{agent.id} waits for an answer; reply to {agent.question.task_id}"
     if view.reason is Reason.PERMISSION:
@@ -79,6 +81,8 @@ def effect(desk: Desk, view: AgentView) -> str:
         return f"{first}The monitor restarts it, and checks that it stays up {proof}."
     if command := resume_command_of(agent, workspace.fleet.hosts.get(agent.host), workspace.root):
         return f"{first}Runs `{shlex.join(command)}`, then waits for a sign of life."
+    if agent.kind is Kind.OBSERVED and not (agent.suspension or agent.crashed_at):
+        return f"{first}Only waits for a sign of life: no resume_command is set, so restart it yourself."
     if agent.kind is Kind.OBSERVED:
         return (
             f"{first}Clears its entry in {layout.CRASH_HISTORY}. "
@@ -98,7 +102,7 @@ def perform(desk: Desk, request: Request) -> Iterator[Outcome]:
     size = 1 if request.wait else len(request.targets)
     while queues:
         waves = {
-            c: queue if len(queue) < _CROWD and size == 1 else queue[:size] for c, queue in queues.items()
+            c: queue if len(queue) < CROWD and size == 1 else queue[:size] for c, queue in queues.items()
         }
         codes = yield from _resume_wave(desk, request, [name for wave in waves.values() for name in wave])
         size = len(request.targets) if UNVERIFIED in codes.values() else size * _WAVE_GROWTH
@@ -107,7 +111,9 @@ def perform(desk: Desk, request: Request) -> Iterator[Outcome]:
             dead = next((name for name in wave if codes.get(name) == FAILED), None)
             if dead or desk.cancel.is_set():
                 why = f"{dead} had the same cause and failed again" if dead else "the resume was interrupted"
-                yield from (Outcome(name, FAILED, f"{name} was not resumed: {why}") for name in rest)
+                yield from (
+                    Outcome(name, FAILED, f"{name} was not resumed: {why}", tried=False) for name in rest
+                )
             elif rest:
                 queues[cause] = rest
 
@@ -125,6 +131,7 @@ def _resume_wave(desk: Desk, request: Request, wave: list[str]) -> Generator[Out
             continue
         steps.run_if_local(desk, job)
     steps.catch_up(desk)
+    waited = short_age(request.timeout)
     codes: dict[str, int] = {}
     told: set[str] = set()
     for _ in steps.looks(desk, request.timeout.total_seconds() if request.wait else 0):
@@ -142,7 +149,7 @@ def _resume_wave(desk: Desk, request: Request, wave: list[str]) -> Generator[Out
         said = _on_its_way(desk, watched[agent_id])
         if request.wait:
             yield Outcome(
-                agent_id, UNVERIFIED, f"{said}, but no sign of life came in {short_age(request.timeout)}"
+                agent_id, UNVERIFIED, f"{said}\nIt is not verified: no sign of life came in {waited}."
             )
         else:
             yield Outcome(agent_id, DONE, f"{said}; not yet verified")

@@ -85,13 +85,14 @@ _FRAME = re.compile(
 _QUOTED = re.compile(
     r"(?:❱ |-{0,4}> )?\d{1,6}(?:\t| {0,3}[|│→]| {2,}[a-z]| [+-] )"
     r"|[\w./-]{1,200}\.\w{1,4}:\d{1,6}:(?: {2}|\t|[a-z]{1,9} )"
-    r"|[-+*•>$] |[+-](?:\t|[A-Za-z])|\*\*|#{1,4} |// |\d{1,2}[.)] "
+    r"|[-+*•>$] |(?!-(?:ba|z|da|k)?sh:)[+-](?:\t|[A-Za-z])|\*\*|#{1,4} |// |\d{1,2}[.)] "
     r"|(?:raise|except|throw|catch|assert|return|def|class|import|const|elif) |(?:print|console\.\w{3,5}"
     r"|log\w{0,4}\.\w{1,9})\("
     r"|(?:I|I['’](?:ve|ll|m)|Fixed|Added|Resolved|Implemented|Handled|Updated|If|Fix|Note:|Task:"
     r"|Prompt:|Thought:) "
 )
 _UNSET_ITEM = re.compile(r"- [A-Z][A-Z0-9_]{2,60}: (?:Not set|[Mm]issing)$")
+_GUESSES = re.compile(r"(?i)(?:often|usually|may be|can be) caused by|possible (?:causes|reasons)")
 _ADVICE = re.compile(r"(?:Please c|C)heck |Try (?!again)|Make sure |Ensure |Hint: |Tip: ")
 _NARRATION = re.compile(
     r" (?:fixed\b|no longer (?:occurs|fails|happens)|is gone|(?:is|was|now) resolved|handling for"
@@ -204,7 +205,7 @@ def _is_failed_event(text: str) -> bool:
 def _own_kind(text: str) -> Kind:
     if _FRAME.match(text) or _is_minified_source(text):
         return Kind.FRAME
-    if (_QUOTED.match(text) and not _UNSET_ITEM.match(text)) or _ADVICE.match(text):
+    if (_QUOTED.match(text) and not _UNSET_ITEM.match(text)) or _ADVICE.match(text) or _GUESSES.search(text):
         return Kind.QUOTED
     if _NARRATION.search(text) and not _ERROR_HEAD.match(text):
         return Kind.QUOTED

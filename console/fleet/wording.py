@@ -89,6 +89,8 @@ def next_steps(view: AgentView) -> tuple[str, ...]:
             return ("Restart its orchestrator, which may not have noticed the resume",)
         case State.RESUMING:
             return ("Check that its process is alive, and read its log",)
+        case State.STUCK if agent.kind is Kind.OBSERVED:
+            return ("Read its log; restart it through its orchestrator, or release its task",)
         case State.STUCK:
             return ("Read its log, then resume it or assign a reviewer",)
         case State.WAITING if view.reason is Reason.NEEDS_INPUT and agent.question:

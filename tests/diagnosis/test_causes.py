@@ -21,6 +21,10 @@ FAILURES = {
         ("NotFoundError: The model `tiny-9` does not exist", "model is unknown"),
         ("Error code: 400 - Unsupported parameter: 'top_k'", "model setting"),
         ("tomllib.TOMLDecodeError: Expected '=' (at line 2, column 5)", "settings file"),
+        (
+            "Error: 'max_tokens' is too large: 9000. This model's maximum context length is 8192",
+            "model setting",
+        ),
         ("worker: error: unrecognized arguments: --fast", "wrong argument"),
         ("sh: 1: /opt/env/bin/python: not found", "/opt/env/bin/python does not exist"),
         ("Error: could not decrypt the stored credentials", "key or login"),
@@ -149,3 +153,15 @@ def test_real_logs():
     pairs = [(row["category"], diagnose(row["log"]).category) for row in rows]
     assert sum(label == found for label, found in pairs) >= 0.9 * len(pairs)
     assert {found for label, found in pairs if label == "unknown"} == {"unknown"}
+
+
+@pytest.mark.parametrize(
+    ("log", "category"),
+    [
+        ("-bash: /opt/agent/run: Permission denied", "environment"),
+        ("note: run with `RUST_BACKTRACE=1` environment variable to display a backtrace", "code"),
+        ("Error: the worker exited. This is often caused by: a missing API key, or a full disk", "unknown"),
+    ],
+)
+def test_a_login_shell_is_no_diff_and_a_guess_is_no_cause(log, category):
+    assert diagnose(log).category == category
