@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from console.actions.model import DONE, UNVERIFIED, Action, Input, Outcome, Request, Subject
-from console.fleet.views import AgentView, MonitorView, TaskView
+from console.fleet.views import AgentView, DocumentView, MonitorView, TaskView
 from console.live import LiveFleet
 from console.rules.reviewers import Candidate
 from console.ui import forms
@@ -22,6 +22,12 @@ if TYPE_CHECKING:
     from console.ui.app import ConsoleApp
 
 _TONES = {DONE: Tone.DONE, UNVERIFIED: Tone.UNVERIFIED}
+_HOMES: dict[type[Subject], tuple[str, str]] = {
+    AgentView: ("an agent", "agents"),
+    Incident: ("an incident", "incidents"),
+    TaskView: ("a task", "tasks"),
+    MonitorView: ("a monitor", "agents"),
+}
 
 
 class Acting:
@@ -46,8 +52,7 @@ class Acting:
             return self._scene.summary.read_only
         subjects = self._subjects(action)
         if not subjects:
-            noun = {Incident: "an incident", TaskView: "a task"}.get(action.subject, "an agent")
-            return f"{action.label} needs {noun}, and none is selected"
+            return self._where_to(action)
         return (
             None
             if any(action.objection(each) is None for each in subjects)
@@ -82,6 +87,14 @@ class Acting:
             self._show(
                 forms.confirmation(action, subjects, effects, left_out, request, perform, self._scene.now)
             )
+
+    def _where_to(self, action: Action) -> str:
+        selected = self._browser.tab.rows.selected
+        if action.subject is TaskView and isinstance(selected, DocumentView) and selected.document.is_open:
+            return f"{action.label} is for tasks. A thread is only shown here: answer where it was asked"
+        noun, tab = _HOMES[action.subject]
+        way = f"; {self._scene.keymap.key(f'tab_{tab}')} lists them" * (self._browser.tab.name != tab)
+        return f"{action.label} needs {noun}, and none is selected{way}"
 
     def _subjects(self, action: Action) -> Sequence[Subject]:
         if action.subject is MonitorView:
@@ -118,7 +131,7 @@ class Acting:
 
     def _perform(self, action: Action, request: Request) -> None:
         outcomes: dict[str, Outcome] = {}
-        subject = request.targets
+        subject = frozenset(request.targets)
 
         def heard(outcome: Outcome) -> None:
             outcomes.pop(outcome.target, None)
@@ -134,7 +147,8 @@ class Acting:
             for outcome in self._fleet.perform(action, request):
                 self._app.soon(heard, outcome)
 
-        self._messages.say(f"{action.label} {some(subject, 4)}…", Tone.UNDER_WAY, subject)
+        self._messages.supersede(subject)
+        self._messages.say(f"{action.label} {some(request.targets, 4)}…", Tone.UNDER_WAY, subject)
         self.batches += [request] * (len(subject) > 1)
         self._app.in_background(work, ended, self._failed)
 
@@ -148,9 +162,14 @@ def _account(action: Action, count: int, outcomes: list[Outcome]) -> tuple[str, 
     told = next((each for each in ended if _TONES.get(each.code, Tone.FAILED) is worst), outcomes[-1])
     if count == 1 or ", " in told.target:  # the request was refused whole
         return told.message, tone
-    setbacks = ((tones[Tone.FAILED], "not done"), (tones[Tone.UNVERIFIED], "not verified"))
+    spared = sum(not each.tried for each in ended)
+    setbacks = (
+        (tones[Tone.FAILED] - spared, "failed"),
+        (spared, "not tried"),
+        (tones[Tone.UNVERIFIED], "not verified"),
+    )
     tally = [
         f"{tones[Tone.DONE]} of {count} done",
         *(f"{number} {word}" for number, word in setbacks if number),
     ]
-    return f"{action.label}: {', '.join(tally)}. {told.message}", tone
+    return f"{action.label}{' halted' * bool(spared)}: {', '.join(tally)}. {told.message}", tone

@@ -59,7 +59,7 @@ def tab_line(
     return spread(line, as_of, width) if width_of([*line, *as_of]) <= width else line
 
 
-def banners(scene: Scene, hint: str | None, width: int) -> Iterator[Line]:
+def banners(scene: Scene, hint: str | None, in_batch: bool, width: int) -> Iterator[Line]:
     summary = scene.summary
     if summary.stale:
         words = f"This is the last known state, and the console keeps trying: {one_line(summary.stale, 150)}"
@@ -68,7 +68,7 @@ def banners(scene: Scene, hint: str | None, width: int) -> Iterator[Line]:
         yield _missed_monitors(missed, scene, width)
     if cause := scene.commonest_cause():
         crowd = [(f"■ {len(scene.failing[cause]):,} agents, one cause: ", Ink.BAD), (cause, Ink.BOLD)]
-        yield _banner(crowd, pointer(scene, "mark_alike", "marks them"), width)
+        yield _banner(crowd, () if in_batch else pointer(scene, "mark_alike", "marks them"), width)
     if summary.warnings:
         first = summary.warnings[0]
         words = one_line(f"{first.path}: {first.message}")
@@ -88,7 +88,8 @@ def _missed_monitors(missed: list[MonitorView], scene: Scene, width: int) -> Lin
     where = f" on {', '.join(monitor.host for monitor in missed)}" if scene.summary.several_hosts else ""
     how = "silent" if first.state is MonitorState.SILENT else "not running"
     line = text(f"■ The monitor{where} is {how}: nothing restarts or reports agents", Ink.BAD)
-    return _banner(line, pointer(scene, "start-monitor", "starts it") if first.is_local else (), width)
+    can_start = first.is_local and not scene.summary.read_only
+    return _banner(line, pointer(scene, "start-monitor", "starts it") if can_start else (), width)
 
 
 def _monitor(monitor: MonitorView, scene: Scene) -> Line:

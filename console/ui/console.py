@@ -47,6 +47,7 @@ class Console:
         self._looking = Looking(app, fleet, self.scene, self._browser, self._messages)
         self._commands = self._command_table()
         self._settles_at: float | None = None
+        self._was_refused = False
         self._set_dark(theme == "dark")
 
     def take(self, update: Update) -> None:
@@ -61,6 +62,7 @@ class Console:
             self._settles_at = time.monotonic() + _SETTLING_SECONDS
         elif troubled:
             self._app.bell()
+            self._messages.expire()  # or "it is back" would stand under an agent that is down again
             self._show_first_trouble(self._settles_at)
         count = self.scene.summary.needing_attention
         alarm = f"({count}!) " if count else ""
@@ -73,7 +75,10 @@ class Console:
 
     def press(self, press: Press) -> None:
         self._settles_at = 0
-        self._messages.key_pressed()
+        was_refused, self._was_refused = self._was_refused, False
+        if was_refused and press.key == "y":
+            return  # meant for a dialog that never opened; copying would hide the reason
+        self._messages.expire()
         if dialogs := [dialog for dialog in self._app.stage.dialogs if not dialog.done]:
             dialogs[-1].press(press)
         elif self._browser.is_filtering:
@@ -89,7 +94,7 @@ class Console:
         top = [
             bars.title_line(scene, app.options, width),
             bars.tab_line(problems, browser.tab.name, scene, app.options.now, width),
-            *bars.banners(scene, self._hint, width),
+            *bars.banners(scene, self._hint, bool(self._acting.batches), width),
         ]
         bottom = [*self._messages.lines(width), footer(scene, browser, self._acting, width)]
         app.stage.show(browser.arrange(app.stage.between(top, bottom)))
@@ -114,7 +119,7 @@ class Console:
             "warnings": looking.warnings,
             "copy": partial(looking.copy, self._detail),
             "palette": self._palette,
-            "theme": lambda: self._set_dark(not self._app.look.dark),
+            "theme": self._switch_theme,
             "help": lambda: self._app.stage.dialogs.append(pages.help_page(self.scene.keymap)),
             "quit": self._quit,
         }
@@ -124,6 +129,7 @@ class Console:
             self._commands[name]()
         except UserError as refusal:
             self._messages.say(str(refusal), Tone.REFUSED)
+            self._was_refused = name in ACTIONS
 
     def _quit(self) -> None:
         if self._acting.batches:
@@ -149,7 +155,13 @@ class Console:
     def _mark_alike(self) -> None:
         cause = self._browser.mark_alike()
         count, key = len(self._browser.tab.rows.marks), self.scene.keymap.key("resume")
-        self._messages.say(f"Marked {count:,}: {cause}. Fix that, then {key} resumes them.")
+        way = "" if self.scene.summary.read_only else f" Fix that, then {key} resumes them."
+        self._messages.say(f"Marked {count:,}: {cause}.{way}")
+
+    def _switch_theme(self) -> None:
+        if self._app.look.fallback:
+            raise UserError("themes need a TERM with 256 colours, and NO_COLOR unset")
+        self._set_dark(not self._app.look.dark)
 
     def _set_dark(self, dark: bool) -> None:
         if dark != self._app.look.dark:

@@ -17,7 +17,8 @@ def footer(scene: Scene, browser: Browser, acting: Acting, width: int) -> Line:
         return joined([hint("Enter", "Keep the filter"), hint("↑ ↓", "Move"), hint("Esc", "Clear")], GAP)
     selected = tab.rows.selected
     view = None if selected is None else scene.agents.get(tab.agent_of(selected) or "")
-    hints = []
+    is_missed = any(monitor.is_local and monitor.needs_attention for monitor in scene.summary.monitors)
+    hints = [keymap.hint("start-monitor")] * (is_missed and not acting.objection(ACTIONS["start-monitor"]))
     for name in tab.hints:
         if name in ACTIONS:
             hints += [keymap.hint(name)] * (acting.objection(ACTIONS[name]) is None)

@@ -7,6 +7,7 @@ from datetime import datetime
 from functools import partial
 
 from console.actions.model import Action, Input, Request, Subject
+from console.actions.resume import CROWD
 from console.fleet.views import AgentView, MonitorView, TaskView
 from console.fleet.wording import counted, headline, spell_diagnosis
 from console.rules.reviewers import Candidate
@@ -17,6 +18,7 @@ from console.ui.kit.gauges import meter
 from console.ui.kit.lines import Ink, Line, joined, wrap
 from console.ui.kit.markdown import inline
 from console.ui.kit.table import Column
+from console.ui.scene import shared_cause
 from console.ui.status import status
 from console.ui.tabs.parts import some, text
 from store.durations import spell_duration
@@ -58,13 +60,20 @@ def confirmation(
     several = len(subjects) > 1
     noun = "incident" if action.subject is Incident else "agent"
     target = counted(len(subjects), noun) if several else request.targets[0]
-    said = [text(some(request.targets, 10), Ink.BOLD) if several else _standing(subjects[0], now)]
+    said = [text(some(request.targets, 5), Ink.BOLD) if several else _standing(subjects[0], now)]
+    causes = Counter(filter(None, (shared_cause(each) for each in subjects if isinstance(each, AgentView))))
+    cause, sharing = causes.most_common(1)[0] if causes else ("", 0)
+    if sharing > 1:
+        who = "All" if sharing == len(subjects) else f"{sharing:,}"
+        said.append([(f"{who} have one cause: ", Ink.BAD), (cause, Ink.TEXT)])
     said += [
         inline(clean(f"Each: {effect}" if count == len(subjects) > 1 else effect))
         for effect, count in effects.most_common(_MOST_EFFECTS)
     ]
     if len(effects) > _MOST_EFFECTS:
         said.append(text("And likewise for the others.", Ink.MUTED))
+    if action.name == "resume" and sharing >= CROWD:
+        said.append(text("One goes first, then larger waves. If one dies again, the rest are not tried."))
     if left_out:
         said.append(
             text(f"Left out, since this does not apply to them: {left_out} of those marked.", Ink.WARN)
@@ -123,7 +132,11 @@ def verdict_form(view: AgentView, effect: str, request: Request, perform: Perfor
 
     fields: dict[str, Field | Choice] = {"Verdict": verdict, "Root cause": cause, "Reasoning": reasoning}
     fields |= {kind.replace("_", " ").capitalize(): field for kind, field in terms.items()}
-    said = [text(view.review.evidence if view.review else None, Ink.CODE), text(effect, Ink.MUTED)]
+    needed = "To resume, give a root cause and at least one condition."
+    said = [
+        text(view.review.evidence if view.review else None, Ink.CODE),
+        text(f"{effect} {needed}", Ink.MUTED),
+    ]
     return Question(
         f"Your verdict on {view.id} in {request.targets[0]}", _blocks(said), accept, fields, "Give it"
     )

@@ -25,14 +25,23 @@ class Tone(Enum):
 
 class Messages:
     def __init__(self) -> None:
-        self._said: dict[object, tuple[str, Tone, float]] = {}
+        self._said: dict[frozenset[str] | None, tuple[str, Tone, float]] = {}
 
-    def say(self, words: str, tone: Tone = Tone.REMARK, subject: object = None) -> None:
-        """Replaces what was last said on the same subject."""
+    def say(self, words: str, tone: Tone = Tone.REMARK, subject: frozenset[str] | None = None) -> None:
+        """Replaces what was last said on the same subject: the targets of an action."""
         self._said.pop(subject, None)
         self._said[subject] = (clean(words), tone, time.monotonic() + tone.value[2])
 
-    def key_pressed(self) -> None:
+    def supersede(self, targets: frozenset[str]) -> None:
+        """Another attempt begins, so what came of earlier ones on any of these targets is old news."""
+        self._said = {
+            subject: said
+            for subject, said in self._said.items()
+            if said[1] is Tone.UNDER_WAY or subject is None or subject.isdisjoint(targets)
+        }
+
+    def expire(self) -> None:
+        """Drop what has been shown for long enough."""
         now = time.monotonic()
         self._said = {subject: said for subject, said in self._said.items() if said[2] > now}
 

@@ -33,7 +33,8 @@ def help_page(keymap: Keymap) -> Page:
             for binding in members
             if binding not in tabs
         ]
-        rows += [("".join(keymap.key(binding.id) for binding in tabs), "Go to a tab")] * bool(tabs)
+        tab_keys = "".join(keymap.key(binding.id) for binding in tabs)
+        rows += [("1-6" if tab_keys == "123456" else tab_keys, "Go to a tab")] * bool(tabs)
         yield text(name, Ink.BOLD)
         for keys, words in rows:
             yield from wrap(text(words), width, text(f"{keys:<{_KEYS_WIDTH - 1}} ", KEY))

@@ -9,6 +9,9 @@ from console.ui.kit.dialogs import Dialog
 from console.ui.kit.lines import Line
 from console.ui.kit.pane import Bar, Canvas
 
+_LEAST_MARGIN = 3
+"""Beside a dialog. A thinner strip would show only the borders of what lies behind."""
+
 
 class Stage:
     def __init__(self, screen: Screen[object], size: Size) -> None:
@@ -52,4 +55,6 @@ class Stage:
 
     def _centre(self, wanted: Size) -> Region:
         width, height = min(wanted.width, self.size.width), min(wanted.height, self.size.height)
+        if self.size.width - width < 2 * _LEAST_MARGIN:
+            width = self.size.width
         return Region((self.size.width - width) // 2, (self.size.height - height) * 2 // 5, width, height)

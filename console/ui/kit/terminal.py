@@ -5,6 +5,7 @@ import os
 import select
 import signal
 import threading
+import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
@@ -17,6 +18,7 @@ from textual.drivers.linux_driver import LinuxDriver
 
 from console.ui.kit.lines import Ink, printable
 from console.ui.kit.look import look_for
+from console.ui.kit.repeats import Repeats
 from store.text import clean
 
 _SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
@@ -29,9 +31,13 @@ _GRACE_SECONDS = 0.7
 class _Screenful:
     """Standard output, for Textual's writer. That thread dies of a failed write, and the app then hangs."""
 
+    def __init__(self) -> None:
+        self._repeats = Repeats()
+
     def write(self, text: str) -> None:
-        left = text.encode(errors="replace")
         with suppress(OSError):
+            size = os.get_terminal_size(1)
+            left = self._repeats.without(text, size, time.monotonic()).encode(errors="replace")
             while left:
                 left = left[os.write(1, left) :]
 

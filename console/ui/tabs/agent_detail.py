@@ -36,6 +36,7 @@ from console.ui.tabs.parts import (
 from console.ui.tabs.vitals import describe_vitals
 from store.durations import short_age
 from store.records.history import Crash
+from store.records.vocabulary import State
 
 _NO_HISTORY = AgentHistory((), (), (), ())
 _MOST_CRASHES, _MOST_EVENTS, _MOST_BLOCKED = 5, 8, 3
@@ -63,7 +64,8 @@ def _trouble(view: AgentView, scene: Scene, width: int) -> Iterator[Line]:
         "Evidence", text(evidence if evidence not in (None, why) else None, Ink.CODE), width, most=3
     )
     yield from fact("Setback", text(agent.setback, Ink.BAD), width, most=3)
-    crashes = ", ".join(filter(None, (counted(agent.crashes, "crash"), agent.last_exit)))
+    ending = agent.last_exit if agent.last_exit != why else None
+    crashes = ", ".join(filter(None, (counted(agent.crashes, "crash"), ending)))
     yield from fact(
         "Since", joined([when(view.since, scene.now), text(crashes if agent.crashes else None)]), width
     )
@@ -76,7 +78,12 @@ def _trouble(view: AgentView, scene: Scene, width: int) -> Iterator[Line]:
 
 def _calm(view: AgentView, scene: Scene, width: int) -> Iterator[Line]:
     why = headline(view, scene.now)
-    yield from fact("Now", text(why if why != view.agent.doing else None), width, most=3)
+    yield from fact(
+        "Why" if view.state is State.STOPPED else "Now",
+        text(why if why != view.agent.doing else None),
+        width,
+        most=3,
+    )
     yield from fact("Since", when(view.since, scene.now), width)
     yield from facts("Blocks", _blocked(view.blocks, scene, width - MARGIN), width)
 
@@ -132,18 +139,15 @@ def _crashes(crashes: Sequence[Crash], scene: Scene, width: int) -> Iterator[Lin
     now, moments = scene.now, [crash.at for crash in crashes]
     end = now.replace(second=0, microsecond=0) + timedelta(minutes=1)  # the crosses move once a minute
     track = timeline(moments, moments[0], end, max(4, min(60, width - MARGIN - 4)))
-    yield [*label(ago(moments[0], now)), *track, (" now", Ink.MUTED)]
+    start = ago(moments[0], now) if now - moments[0] >= timedelta(minutes=1) else clock(moments[0], now)
+    yield [*label(start), *track, (" now", Ink.MUTED)]
     for crash in reversed(crashes[-_MOST_CRASHES:]):
-        yield cut(
-            joined(
-                [text(clock(crash.at, now).ljust(MARGIN - 2), Ink.MUTED), *crash_cells(crash)],
-                ("  ", Ink.TEXT),
-            ),
-            width,
-        )
+        at = text(clock(crash.at, now).ljust(MARGIN - 2), Ink.MUTED)
+        yield cut(joined([at, *crash_cells(crash)], ("  ", Ink.TEXT)), width)
     yield pointer(scene, "crash_logs", "reads a crash's own log")
 
 
 def crash_cells(crash: Crash) -> list[Line]:
     remark = text(None if crash.counted else " (not counted)", Ink.MUTED)
-    return [text(crash.status, Ink.BAD), [(spell_diagnosis(crash.diagnosis), Ink.TEXT), *remark]]
+    cause = spell_diagnosis(crash.diagnosis)
+    return [text(crash.status, Ink.BAD), [*text(cause if cause != crash.status else None), *remark]]

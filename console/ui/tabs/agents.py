@@ -14,11 +14,13 @@ from console.ui.tabs.agent_detail import describe_agent
 from console.ui.tabs.parts import age, pointer, text
 from console.ui.tabs.tab import Tab
 from console.ui.tabs.vitals import vitals_cells
+from store.layout import CONFIG
 from store.records.vocabulary import State
 
 _WAYS_TO_BEGIN = (
     ("agent-console demo", "watch a sample fleet"),
-    ("agent-console init", "supervise your own agents"),
+    ("agent-console init", "write a config for your own agents"),
+    (f"$EDITOR {CONFIG}", "list them; they show here at once"),
     ("agent-console connect claude", "watch Claude Code, or codex"),
     ("agent-console -C DIR", "open another workspace"),
 )
@@ -31,11 +33,11 @@ class AgentsTab(Tab[AgentView, AgentHistory]):
         Column("STATE", least=9),
         Column("FOR", least=5, right=True),
         Column("WHY / DOING", least=32, most=56, stretches=True),
-        Column("BLOCKS", right=True, spare=1),
+        Column("BLOCKS", right=True),
         Column("RISK", spare=2),
-        Column("", spare=4),
+        Column("", spare=4, luxury=True),
         Column("COH", spare=3),
-        Column("", spare=6),
+        Column("", spare=6, luxury=True),
         Column("HOST", most=16, spare=5),
         Column("ROLE", most=14, spare=7, luxury=True),
     )

@@ -38,7 +38,10 @@ def clock(moment: datetime, now: datetime) -> str:
 
 
 def when(moment: datetime, now: datetime) -> Line:
+    """Only the time of day at first: a row may be counting the seconds beside it."""
     exact = f"{clock(moment, now)} {moment.astimezone():%Z}"
+    if now - moment < _MINUTE:
+        return text(exact)
     return [(ago(moment, now), Ink.TEXT), (f", at {exact}", Ink.MUTED)]
 
 
