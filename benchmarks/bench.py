@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from benchmarks import fleets, supervisors
-from benchmarks.processes import Failed, running, settle
+from benchmarks.processes import Failed, running, settle, wait_until
 from benchmarks.supervisors import Supervised
 from benchmarks.terminal import Terminal
 from benchmarks.tools import Tools
@@ -87,9 +87,10 @@ class Bench:
         """It spares the rows on screen, whose repainting could pass for the answer to a key."""
         folder, log = self.fleet(size) / fleets.MAILBOXES, self.scratch / "traffic.out"
         with running(self.tools.script("traffic", folder, str(CHECKINS_A_SECOND), str(_ON_SCREEN)), log):
+            wait_until(log.read_text, "the first second of check-ins")
             start = time.monotonic()
             yield
-            if len(log.read_text().split()) < max(1, time.monotonic() - start - 3):
+            if len(log.read_text().split()) < time.monotonic() - start - 2:
                 raise Failed(f"the check-ins fell short of {CHECKINS_A_SECOND} a second")
 
 
