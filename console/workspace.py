@@ -4,6 +4,7 @@ import os
 from datetime import datetime
 
 from console.config.model import Config
+from console.config.rehearsal import refuse_rehearsal
 from console.diagnosis.rules import Rule
 from console.options import Options
 from store import layout
@@ -89,9 +90,7 @@ class Workspace:
 
     def prepare_to_write(self) -> None:
         if self.options.now and not self.options.read_only:
-            refuse_rehearsal(self.config)
-            if any(agent.is_supervised for agent in self.fleet.agents.values()):
-                raise UserError(_NO_REHEARSAL)
+            refuse_rehearsal(self.config, any(agent.is_supervised for agent in self.fleet.agents.values()))
         if self.is_empty and not self.options.read_only:
             raise UsageError(
                 f"{self.root} is not a workspace. Name one with -C, or begin one with `agent-console init`."
@@ -114,17 +113,6 @@ class Workspace:
         from console.config.load import load_config
 
         return load_config(self.root)
-
-
-_NO_REHEARSAL = (
-    "--now cannot write where supervised agents or notices are configured, as real processes and people "
-    "would act on a false time. Rehearse in a copy without them."
-)
-
-
-def refuse_rehearsal(config: Config) -> None:
-    if config.channels or any(agent.command or agent.container for agent in config.agents.values()):
-        raise UserError(_NO_REHEARSAL)
 
 
 def operator_name() -> str:

@@ -79,7 +79,7 @@ def stop(desk: Desk, request: Request) -> Iterator[Outcome]:
             last_exit=None,
             crashed_at=None,
             resume=None,
-            pause=None,
+            pause=agent.pause if agent.pause and agent.pause.reason is Reason.COOLDOWN else None,
         )
 
     return _change(desk, request, "stop", stop_objection, stopped)

@@ -104,7 +104,12 @@ def stop(desk: Desk, with_agents: bool) -> Iterator[Outcome]:
     if not is_lock_held(workspace):
         with workspace.store.write() as tx:
             tx.put(replace(workspace.host, monitor_pid=None, request=None))
-        yield Outcome(name, UNVERIFIED if with_agents else DONE, "no monitor was running")
+        if with_agents and any(agent.run and agent.host == name for agent in workspace.fleet.agents.values()):
+            yield Outcome(
+                name, UNVERIFIED, "only a monitor stops agents: run `monitor --detach`, then this again"
+            )
+        else:
+            yield Outcome(name, DONE, "no monitor was running")
         return
     _ask(desk, hosts.Request.STOP_AGENTS if with_agents else hosts.Request.STOP)
     patience = _ANSWERS_WITHIN + (workspace.host.policy.stop_timeout.total_seconds() if with_agents else 0)

@@ -10,6 +10,7 @@ from console.actions.model import DONE, FAILED, UNVERIFIED, Desk, Input, Outcome
 from console.effects.resume_command import resume_command_of
 from console.fleet.views import AgentView
 from console.fleet.wording import spell_diagnosis, spell_state
+from console.ingest.roster import setup_of
 from console.rules.reports import with_budget_renewed
 from console.rules.resuming import pardoned
 from console.rules.vitals import reports_unsafe
@@ -162,6 +163,10 @@ def _commit(desk: Desk, request: Request, agent_id: str, delay: timedelta) -> tu
         if is_guarded(view.agent) and not (request.force and request.reason):
             state = "blocked by a verdict" if view.agent.suspension else f"held ({spell_state(view.state)})"
             raise UserError(f"{agent_id} is {state}. To overrule that, give --force and --reason TEXT.")
+        if _awaits_reload(desk, view.agent):
+            raise UserError(
+                f"{agent_id} has changed in the config. Run `agent-console monitor reload` first."
+            )
         was = f"{spell_state(view.state)}" + (f" ({view.reason})" if view.reason else "")
         record(tx, "resume", agent_id, desk.actor, f"resumed, having been {was}{because(request.reason)}")
         summary = f"{desk.actor} resumed {agent_id}, which was {was}{because(request.reason)}"
@@ -180,6 +185,15 @@ def _commit(desk: Desk, request: Request, agent_id: str, delay: timedelta) -> tu
             if agent.is_supervised:
                 tx.put(replace(tx.fleet.agents[agent_id], start_at=tx.now + delay))
         return tx.fleet.agents[agent_id], job
+
+
+def _awaits_reload(desk: Desk, agent: Agent) -> bool:
+    """Its fix is in the file, but the monitor would start it the old way."""
+    if not (desk.ingest.config_problem and agent.setup and agent.is_supervised):
+        return False
+    workspace = desk.ingest.workspace
+    entry = workspace.config_or_defaults.agents.get(agent.id) if agent.host == workspace.store.host else None
+    return entry is not None and setup_of(entry).launch != agent.setup.launch
 
 
 def _outcome(desk: Desk, resumed: Agent) -> Outcome | None:

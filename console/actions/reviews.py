@@ -13,7 +13,7 @@ from console.rules.stuck import evidence_of, stuck_of
 from console.transitions.reviews import assign, make_move, open_review
 from store.errors import UserError
 from store.records.cases import OPERATOR
-from store.records.vocabulary import State
+from store.records.vocabulary import Phase, State
 from store.transaction import Transaction
 
 
@@ -46,10 +46,11 @@ def assign_reviewer(desk: Desk, request: Request) -> Iterator[Outcome]:
                 raise UserError(f"{agent_id} is overdue, but not yet stuck. Resume it again, or wait.")
             evidence = evidence_of(stuck, view.agent, view.policy, tx.now)
             review = open_review(tx, view.agent, stuck.reason, evidence, desk.actor, reviewer)
-        if reviewer:
+        is_kept = view.review and reviewer == review.reviewer_id and review.phase is not Phase.ESCALATED
+        if reviewer and not is_kept:
             review = assign(tx, review, reviewer, desk.actor, request.reason)
     steps.catch_up(desk, sweep=False)
-    code, message = DONE, f"{reviewer} now reviews {agent_id} in {review.id}"
+    code, message = DONE, f"{reviewer} {'already' if is_kept else 'now'} reviews {agent_id} in {review.id}"
     if reviewer is None:
         message = f"{review.id} is open on {agent_id}, and escalated: no reviewer is eligible"
     elif view.agent.is_supervised and (why := steps.no_monitor(desk, view.agent.host)):
@@ -94,7 +95,9 @@ def _choose(tx: Transaction, view: AgentView, request: Request) -> str | None:
 
 
 def _best(candidates: list[Candidate], view: AgentView) -> str | None:
-    best = next((candidate.agent_id for candidate in candidates if candidate.objection is None), None)
+    eligible = [candidate.agent_id for candidate in candidates if candidate.objection is None]
+    passed_over = view.review.passed_over if view.review else ()
+    best = min(eligible, key=lambda name: name in passed_over, default=None)
     if best is None and view.review:
         reasons = "; ".join(f"{candidate.agent_id}: {candidate.objection}" for candidate in candidates[:3])
         raise UserError(

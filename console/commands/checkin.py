@@ -36,6 +36,8 @@ def run(workspace: str | None, now: str | None, arguments: list[str]) -> int:
         print(_help())
         return 0
     fields = _fields(given, now)
+    if now is not None:
+        _allow_rehearsal(workspace)
     try:
         agent_id, folder = own_mailbox(workspace, options.get("--agent"))
         append_line(folder, fields)
@@ -51,6 +53,16 @@ def run(workspace: str | None, now: str | None, arguments: list[str]) -> int:
 
         print(describe(agent_id, directive))
     return _HELD if directive["action"] == "hold" else 0
+
+
+def _allow_rehearsal(workspace: str | None) -> None:
+    from pathlib import Path
+
+    from console.config.load import load_config
+    from console.config.rehearsal import refuse_rehearsal
+    from store.layout import find_workspace
+
+    refuse_rehearsal(load_config(Path(find_workspace(workspace))))
 
 
 def _parse(arguments: list[str]) -> list[tuple[str, str]]:

@@ -12,6 +12,8 @@ from console.commands import shapes
 from console.commands.actions import desk_for, report
 from console.commands.looking import looking
 from console.commands.printing import moment, say, say_fields, say_json
+from console.config.load import load_config
+from console.config.rehearsal import refuse_rehearsal
 from console.fleet.briefs import message_parts
 from console.fleet.details import review_detail
 from console.lookup import find_review
@@ -98,6 +100,8 @@ def _move_by_mail(options: Options, args: Namespace, fields: dict[str, object]) 
     """An agent needs only its mailbox: the move goes in the inbox, and its fate comes in the directive."""
     if options.read_only:
         raise UserError("a move writes to a mailbox; run it without --read-only")
+    if options.now:
+        refuse_rehearsal(load_config(options.root))
     agent_id, folder = own_mailbox(str(options.root), args.agent)
     _ingest_if_we_may(options)
     before = read_directive(folder)["last_move"]

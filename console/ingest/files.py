@@ -11,8 +11,10 @@ from console.transitions.journal import WORKSPACE, record
 from console.workspace import Workspace
 from store import layout
 from store.logs import tail
+from store.records.agents import Agent
 from store.records.entries import Cursor, Document, Entry, Lock, Reading, Task
 from store.records.hosts import File, file_key
+from store.records.vocabulary import Category
 from store.text import clean
 from store.transaction import Transaction
 from store.workspace.scan import is_read, scan, signature
@@ -170,9 +172,17 @@ class _Intake:
         written = self._workspace.clock.from_timestamp(log.st_mtime)
         grew = log.st_size != old.offset if isinstance(old, Cursor) else is_known
         plausible = old is None and not agent.suspension and written <= self._tx.now
-        if log.st_size and (grew or plausible):
+        if log.st_size and (grew or plausible) and not self._died_again(agent, path, old):
             observed.see_life(self._tx, agent_id, written)
             self._touched.add(agent_id)
+
+    def _died_again(self, agent: Agent, path: str, old: Entry | None) -> bool:
+        """An agent that was down is not back if all that it has written ends in a fatal error."""
+        if not (agent.resume or agent.suspension or agent.crashed_at):
+            return False
+        log = self._workspace.root / path
+        added = tail(log, start=old.offset if isinstance(old, Cursor) else 0) or tail(log)
+        return self._workspace.diagnose(added).category is not Category.UNKNOWN
 
     @staticmethod
     def _is_agent_like(name: str) -> bool:

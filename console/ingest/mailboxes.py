@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
+from console.ingest.observed import settle
 from console.ingest.reports import take_report
 from console.transitions.journal import record
 from console.workspace import Workspace
@@ -86,6 +87,8 @@ def _take_mailbox(workspace: Workspace, tx: Transaction, folder: Path, rotate: b
             refusals.append(cause)
         elif isinstance(item, Progress) and (agent := tx.fleet.agents.get(name)) and not agent.hooked:
             tx.put(replace(agent, hooked=True))
+    if batch.items and (agent := tx.fleet.agents.get(name)) and agent.observation:
+        settle(tx, name, workspace.clock.skew)
     for cause in refusals[:_RECORDED_REFUSALS]:
         record(tx, "refused", name, name, f"a mailbox line was refused: {cause}")
     file = replace(file, entry=batch.cursor)

@@ -140,10 +140,6 @@ def settle(tx: Transaction, agent_id: str, skew: timedelta) -> None:
                 tx, agent.id, WORKSPACE, "its claim ended" if released else "it showed a sign of life"
             )
     verify(tx, agent_id, WORKSPACE)
-    agent = tx.fleet.agents[agent_id]
-    incident = tx.fleet.incidents.get(agent.incident_id or "")
-    if incident and life and life > incident.opened_at and not (agent.resume or agent.crashed_at):
-        close_incident(tx, incident.id, WORKSPACE, "showed a sign of life", recovered=True)
 
 
 def _take_crash(
@@ -157,7 +153,9 @@ def _take_crash(
     seen = agent.observation or Observation()
     tail = hashlib.sha256(crash.log_tail.strip()[-_COMPARED_TAIL:].encode()).hexdigest()[:16]
     is_settled = seen.settled_until is not None and at <= seen.settled_until
-    counts = not is_settled and tail != seen.spare_tail
+    life = agent.last_life_at
+    has_run_since = life is not None and seen.settled_until is not None and seen.settled_until < life < at
+    counts = not is_settled and (has_run_since or tail != seen.spare_tail)
     is_named = crash.recorded_reason not in (None, "unknown")
     status = f"recorded as {crash.recorded_reason}" if is_named else "exit status unknown"
     diagnosis = diagnose(crash.log_tail)

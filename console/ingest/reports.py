@@ -45,7 +45,7 @@ def take_report(
         tx.add(Sample(agent.id, report.at, agent.vitals.coherence, agent.vitals.risk))
     if isinstance(report, Progress) and report.finished:
         _finish(tx, agent, report)
-    elif not agent.is_supervised and (agent.resume or agent.crashed_at):
+    elif not agent.is_supervised and (agent.resume or agent.crashed_at or agent.incident_id):
         verify(tx, agent.id, agent.id)
     return None
 

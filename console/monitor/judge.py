@@ -9,7 +9,7 @@ from console.rules import session
 from console.rules.reports import overspending
 from console.rules.reviewers import unfitness
 from console.rules.state import is_monitored
-from console.rules.stuck import evidence_of, may_auto_resume, stuck_of
+from console.rules.stuck import Stuck, evidence_of, may_auto_resume, stuck_of
 from console.transitions import reviews
 from console.transitions.journal import MONITOR, note, order, record
 from console.transitions.recovery import auto_resume
@@ -17,7 +17,7 @@ from store.durations import spell_duration
 from store.records.agents import Agent, Restraint
 from store.records.cases import OPERATOR, Review
 from store.records.hosts import JobKind
-from store.records.vocabulary import Activity, Phase, Reason
+from store.records.vocabulary import Activity, Kind, Phase, Reason
 from store.transaction import Transaction
 
 
@@ -37,7 +37,7 @@ def judge_agent(tx: Transaction, agent_id: str, announcer: Announcer) -> list[De
         note(tx, agent.id, f"Held {agent.id}, as it {spent}", ("budget",), Reason.BUDGET)
         announcer.budget_spent(tx, agent, spent)
         return [Decision(agent.id, "paused", Reason.BUDGET)]
-    if stuck := stuck_of(agent, tx.now, policy):
+    if (stuck := stuck_of(agent, tx.now, policy)) and not _has_had_advice(tx, agent, stuck):
         if may_auto_resume(agent, tx.now, policy):
             auto_resume(tx, agent, stuck)
             return [Decision(agent.id, "auto_resumed", stuck.reason)]
@@ -45,7 +45,7 @@ def judge_agent(tx: Transaction, agent_id: str, announcer: Announcer) -> list[De
         return [
             on_review("dialectic_triggered", reviews.open_review(tx, agent, stuck.reason, evidence, MONITOR))
         ]
-    if agent.probation and agent.probation.until <= tx.now:
+    if agent.probation and agent.probation.until <= tx.now and not agent.pause:
         record(
             tx, "probation_ended", agent.id, MONITOR, f"kept the conditions of {agent.probation.session_id}"
         )
@@ -59,6 +59,14 @@ def judge_agent(tx: Transaction, agent_id: str, announcer: Announcer) -> list[De
         tx.put(replace(agent, wait_noticed=True))
         announcer.long_wait(tx, agent)
     return []
+
+
+def _has_had_advice(tx: Transaction, agent: Agent, stuck: Stuck) -> bool:
+    """Advice moves nothing, so the agent stays stuck. Asking for it again would never end."""
+    return agent.kind is Kind.OBSERVED and any(
+        review.agent_id == agent.id and review.verdict and review.opened_at >= stuck.since
+        for review in tx.fleet.reviews.values()
+    )
 
 
 def judge_review(

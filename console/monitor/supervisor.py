@@ -18,13 +18,13 @@ from console.monitor.runner import Exited, Launch, Lost, RunEvent, Runner, Start
 from console.rules.crashes import spell_exit, stopping
 from console.transitions import runs
 from console.transitions.journal import MONITOR, record
-from console.transitions.recovery import resume_agent, verify
+from console.transitions.recovery import end_pause, verify
 from console.workspace import Workspace
 from store import layout
 from store.records.agents import Agent, Run
 from store.records.diagnosis import Diagnosis
 from store.records.history import Crash
-from store.records.vocabulary import Category, Reason
+from store.records.vocabulary import Category
 from store.text import clean
 from store.transaction import Transaction
 
@@ -87,10 +87,7 @@ class Supervisor:
             return []
         pause = agent.pause
         if pause and pause.until and pause.until <= tx.now and not agent.hold:
-            if pause.reason is Reason.COOLDOWN:
-                resume_agent(tx, agent, MONITOR, "its cooldown ended")
-            else:
-                tx.put(replace(agent, pause=None, quiet_since=tx.now))
+            end_pause(tx, agent)
         if not agent.is_supervised:
             return []
         verify(tx, agent_id, MONITOR)

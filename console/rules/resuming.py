@@ -66,7 +66,7 @@ def stable_at(agent: Agent, policy: Policy) -> datetime | None:
     return run.started_at + policy.stable_after
 
 
-def is_back(agent: Agent, now: datetime, policy: Policy) -> bool:
+def is_back(agent: Agent, down_since: datetime | None, now: datetime, policy: Policy) -> bool:
     """Whether an agent that crashed or was resumed has been seen working since."""
     if agent.suspension or agent.hold:
         return False
@@ -80,7 +80,7 @@ def is_back(agent: Agent, now: datetime, policy: Policy) -> bool:
         return agent.signs > agent.resume.signs and agent.last_life_at >= agent.resume.at.replace(
             microsecond=0
         )
-    return agent.crashed_at is not None and agent.last_life_at > agent.crashed_at
+    return down_since is not None and agent.last_life_at > down_since
 
 
 def overdue_at(agent: Agent, policy: Policy) -> datetime | None:

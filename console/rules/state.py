@@ -57,8 +57,8 @@ def _trouble(agent: Agent, now: datetime, policy: Policy) -> Standing | None:
     if agent.pause:
         return Standing(State.PAUSED, agent.pause.since, False, agent.pause.reason, agent.pause.until)
     if agent.resume and (overdue := overdue_at(agent, policy)):
-        why = "no sign of life since its resume" if now > overdue else None
-        return Standing(State.RESUMING, agent.resume.at, now > overdue, why=why)
+        why = agent.setback or ("no sign of life since its resume" if now > overdue else None)
+        return Standing(State.RESUMING, agent.resume.at, why is not None, why=why)
     if agent.hold:
         return Standing(
             State.WAITING, agent.hold.since, True, agent.hold.reason, why=overspending(agent, policy)

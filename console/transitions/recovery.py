@@ -7,9 +7,9 @@ from console.rules.resuming import is_back, pardoned, resumed
 from console.rules.stuck import Stuck, evidence_of, recent_auto_resumes
 from console.transitions.incidents import close_incident
 from console.transitions.journal import MONITOR, because, note, order, record, shortened
-from store.records.agents import Agent
+from store.records.agents import Agent, Restraint
 from store.records.hosts import Job, JobKind
-from store.records.vocabulary import Kind, Phase
+from store.records.vocabulary import Kind, Phase, Reason
 from store.transaction import Transaction
 
 LEFT_TO_OPERATOR = timedelta(seconds=5)
@@ -24,6 +24,17 @@ def resume_agent(tx: Transaction, agent: Agent, by: str, why: str | None) -> Job
         delay = timedelta(0) if by == MONITOR else LEFT_TO_OPERATOR
         return order(tx, JobKind.RESUME, agent.host, agent.id, by, delay=delay)
     return None
+
+
+def end_pause(tx: Transaction, agent: Agent) -> None:
+    """Probation counts from the real end of a cooldown, however late a monitor gets to it."""
+    is_cooldown = agent.pause is not None and agent.pause.reason is Reason.COOLDOWN
+    if is_cooldown and (old := agent.probation):
+        agent = replace(agent, probation=replace(old, since=tx.now, until=tx.now + (old.until - old.since)))
+    if is_cooldown and not agent.stopped_at:
+        resume_agent(tx, agent, MONITOR, "its cooldown ended")
+    else:
+        tx.put(replace(agent, pause=None, quiet_since=tx.now))
 
 
 def auto_resume(tx: Transaction, agent: Agent, stuck: Stuck) -> None:
@@ -41,7 +52,14 @@ def finish_resume_job(tx: Transaction, agent_id: str, actor: str, problem: str |
     if agent is None or agent.resume is None:
         return
     if problem:
-        tx.put(replace(agent, resume=None, setback=problem))
+        # The suspension stands, or comes back. Any other agent stays unverified, and needs attention.
+        incident = tx.fleet.incidents.get(agent.incident_id or "")
+        is_blocked = incident is not None and incident.reason is Reason.VERDICT
+        suspension = (
+            Restraint(Reason.VERDICT, incident.opened_at) if incident and is_blocked else agent.suspension
+        )
+        resume = None if suspension else agent.resume
+        tx.put(replace(agent, suspension=suspension, resume=resume, setback=problem))
         record(tx, "resume_failed", agent.id, actor, problem)
         return
     tx.put(pardoned(agent))
@@ -52,7 +70,9 @@ def finish_resume_job(tx: Transaction, agent_id: str, actor: str, problem: str |
 def verify(tx: Transaction, agent_id: str, actor: str) -> None:
     """If an agent that was down is seen working, say so and close its incident."""
     agent = tx.fleet.agents[agent_id]
-    if (agent.resume or agent.crashed_at) and is_back(agent, tx.now, tx.fleet.policy_of(agent)):
+    incident = tx.fleet.incidents.get(agent.incident_id or "")
+    down_since = agent.crashed_at or (incident.opened_at if incident else None)
+    if (agent.resume or down_since) and is_back(agent, down_since, tx.now, tx.fleet.policy_of(agent)):
         recover(tx, agent, actor, "stayed up" if agent.is_supervised else "showed a sign of life")
 
 

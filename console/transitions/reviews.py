@@ -136,7 +136,7 @@ def _execute(tx: Transaction, review: Review, resolution: Argument, actor: str) 
     tags = ("dialectic-resolution", f"verdict-{resolution.verdict}")
     note(tx, agent.id, summary, tags, review.reason, session_id=review.id, is_fix=True)
     if review.advisory:
-        tx.put(replace(agent, quiet_since=tx.now))
+        tx.put(agent)
     elif resolution.verdict is Verdict.BLOCK:
         cause = resolution.root_cause or resolution.reasoning or f"blocked by {review.reviewer_id}"
         fixes = (f"Read the review: agent-console review show {review.id}", *resolution.concerns)

@@ -43,7 +43,7 @@ def end_on_request(tx: Transaction, agent: Agent) -> None:
 
 
 def end_cleanly(tx: Transaction, agent: Agent, at: datetime) -> None:
-    if agent.resume or agent.crashed_at:
+    if agent.resume or agent.crashed_at or agent.incident_id:
         recover(tx, agent, MONITOR, "ran to a clean finish")
     agent = crashes.after_clean_exit(tx.fleet.agents[agent.id], at, tx.fleet.policy_of(agent))
     tx.put(agent)

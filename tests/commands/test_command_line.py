@@ -95,6 +95,7 @@ def test_an_agent_may_not_act_as_the_operator(troubled):
 def test_a_false_clock_may_not_write_where_real_processes_run(fleet):
     fleet.configure("[agents.a]\ncommand = 'sleep 100'")
     assert fleet.run("monitor", "--once", now=at(0)).code == 1
+    assert fleet.run("checkin", "--agent", "a", now=at(0)).code == 1
     assert fleet.run("status", now=at(0)).code == 3
     assert not (fleet.root / ".agent-console").exists()
 

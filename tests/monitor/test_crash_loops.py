@@ -154,3 +154,16 @@ def test_a_failing_analyst_costs_nothing(fleet):
     fleet.ok("monitor", "--once")
     assert (fleet.root / fleet.list("incidents")[0]["report"]).exists()
     assert (len(fleet.events("analyse_failed")), fleet.status()["warnings"]) == (1, [])
+
+
+def test_a_fix_in_the_config_needs_a_reload_and_an_interrupted_resume_still_closes_the_incident(fleet):
+    fleet.configure(QUICK + agent("a", "'no-such-program'"))
+    fleet.start_monitor()
+    fleet.wait_state("a", "suspended")
+    fleet.configure(QUICK + agent("a"))
+    assert "monitor reload" in fleet.run("resume", "a").err
+    fleet.ok("monitor", "reload")
+    fleet.ok("resume", "a", "--no-wait")
+    fleet.ok("stop", "a")
+    fleet.ok("start", "a")
+    wait_for(lambda: fleet.list("incidents")[0]["status"] == "closed")

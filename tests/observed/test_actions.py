@@ -156,3 +156,20 @@ def test_a_monitor_finishes_the_job_of_a_command_that_was_killed(suspended):
     assert suspended.agent("builder-1")["state"] == "suspended"
     suspended.start_monitor()
     wait_for(lambda: suspended.agent("builder-1")["state"] == "resuming")
+
+
+def test_a_crash_after_new_life_counts_even_with_the_old_tail(suspended):
+    suspended.ok("resume", "builder-1", "--no-wait", now=at(10))
+    suspended.lock(1, "builder-1", at(11))
+    suspended.status()
+    suspended.crash_history("builder-1", [at(100)], suspended=False)
+    assert suspended.states(now=at(101))["builder-1"] == "crashed"
+
+
+def test_a_log_that_grows_only_by_a_fatal_error_verifies_nothing(suspended):
+    suspended.write(".agent-logs/builder-1.log", MISSING_KEY)
+    suspended.ok("resume", "builder-1", "--no-wait")
+    suspended.write(".agent-logs/builder-1.log", MISSING_KEY * 2)
+    assert suspended.states()["builder-1"] == "resuming"
+    suspended.write(".agent-logs/builder-1.log", MISSING_KEY * 2 + "thinking\n")
+    assert suspended.states()["builder-1"] == "working"

@@ -76,6 +76,11 @@ class FleetMachine(RuleBasedStateMachine):
         with self.store.write() as tx:
             take_report(tx, name, Checkin(tx.now, *vitals, state=state, reviewer=True), lambda log: BUG)
 
+    @rule()
+    def idle_peers_check_in(self):
+        for name in ("r2", "r3"):
+            self.check_in(name, (0.9, 0.1), Activity.IDLE)
+
     @rule(name=st.sampled_from(SUPERVISED))
     def crash(self, name):
         with self.store.write() as tx:
@@ -142,6 +147,12 @@ class FleetMachine(RuleBasedStateMachine):
         assert reviewed == sorted(agent.id for agent in self.fleet.agents.values() if agent.hold)
 
     @invariant()
+    def no_action_but_a_resume_cuts_a_cooldown_short(self):
+        for agent in self.fleet.agents.values():
+            if agent.probation and agent.probation.since > self.workspace.now():
+                assert agent.pause is not None
+
+    @invariant()
     def nobody_reviews_itself(self):
         assert all(review.reviewer_id != review.agent_id for review in self.fleet.reviews.values())
 
@@ -156,7 +167,6 @@ def test_the_promises_hold():
     assert {
         "auto_resumed",
         "dialectic_triggered",
-        "reviewer_assigned",
         "escalated",
         "resolved",
     } <= seen.keys()

@@ -237,7 +237,44 @@ def test_a_stuck_observed_agent_gets_advice_only(fleet):
     move(fleet, 202, "synthesis", "REV-1", "--verdict", "block")
     assert (actions(fleet, 203), fleet.list("incidents")) == ([("resolved", "operator")], [])
     fleet.checkin("peer", 203, state="idle")
-    assert actions(fleet, 403) == [("dialectic_triggered", None)]
+    assert (actions(fleet, 403), fleet.states(now=at(403))["builder-1"]) == ([], "stuck")
+    fleet.lock(1, "builder-1", at(404))
+    assert actions(fleet, 605) == [("dialectic_triggered", None)]
     lock.unlink()
-    fleet.once(404)
+    fleet.once(606)
     assert fleet.list("reviews")[1]["phase"] == "cancelled"
+
+
+def test_a_check_in_ends_an_observed_agents_review(fleet):
+    fleet.lock(1, "builder-1", at(0))
+    fleet.once(201)
+    fleet.checkin("builder-1", 202, risk=0.1)
+    assert (fleet.once(203), fleet.states(now=at(203))) == ([], {"builder-1": "working"})
+
+
+def test_probation_counts_from_the_real_end_of_a_cooldown(in_review):
+    move(in_review, 7, "synthesis", "REV-1", *RESUME, "--condition", "cooldown=10m")
+    in_review.once(200)
+    in_review.checkin("stuck", 201, coherence=0.9, risk=0.55)
+    assert in_review.once(202)[0]["reason"] == "condition_breach"
+
+
+def test_a_failed_resume_command_releases_and_hides_nothing(in_review):
+    fleet = in_review
+    fleet.configure("[agents.stuck]\nresume_command = 'false'\n[agents.safe]\nresume_command = 'false'")
+    move(fleet, 7, "synthesis", "REV-1", "--verdict", "block")
+    assert fleet.run("resume", "stuck", "--force", "--reason", "x", now=at(8)).code == 1
+    assert (fleet.states(now=at(8))["stuck"], fleet.directive("stuck")["action"]) == ("suspended", "hold")
+    fleet.checkin("safe", 8, coherence=0.43, risk=0.3)
+    fleet.once(14)
+    safe = fleet.agent("safe", now=at(14))
+    assert (safe["state"], safe["needs_attention"], "`false` failed" in safe["summary"]) == (
+        "resuming",
+        True,
+        True,
+    )
+
+
+def test_assigning_the_present_reviewer_loses_no_progress(in_review):
+    assert "already reviews" in argued(in_review).ok("assign-reviewer", "stuck", now=at(8)).out
+    assert in_review.list("reviews")[0]["phase"] == "synthesis"

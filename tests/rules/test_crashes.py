@@ -56,9 +56,9 @@ def test_a_resume_clears_the_window():
 @pytest.mark.parametrize(("seconds", "verified"), [(9.9, False), (10, True)])
 def test_a_resume_is_verified_by_the_new_run_staying_up(seconds, verified):
     agent = resumed(supervised(), at(60), "ana", None)
-    assert not is_back(agent, at(61), POLICY), "the old run proves nothing"
+    assert not is_back(agent, None, at(61), POLICY), "the old run proves nothing"
     agent = replace(agent, run=Run("new", "launch", at(61), started_at=at(61)))
-    assert is_back(agent, at(61) + timedelta(seconds=seconds), POLICY) is verified
+    assert is_back(agent, None, at(61) + timedelta(seconds=seconds), POLICY) is verified
 
 
 @pytest.mark.parametrize(

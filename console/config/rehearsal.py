@@ -1,0 +1,16 @@
+"""Where `--now` may write."""
+
+from console.config.model import Config
+from store.errors import UserError
+
+
+def refuse_rehearsal(config: Config, has_supervised: bool = False) -> None:
+    if (
+        has_supervised
+        or config.channels
+        or any(agent.command or agent.container for agent in config.agents.values())
+    ):
+        raise UserError(
+            "--now cannot write where supervised agents or notices are configured, as real processes and "
+            "people would act on a false time. Rehearse in a copy without them."
+        )
