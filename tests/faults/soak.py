@@ -89,8 +89,11 @@ def _lives(run):
 
 
 def _until_empty(look, seconds):
-    deadline = time.monotonic() + seconds
+    """Gives up after so long without progress. On a busy machine a backlog of jobs takes a while."""
+    deadline, fewest = time.monotonic() + seconds, float("inf")
     while (found := look()) and time.monotonic() < deadline:
+        if len(found) < fewest:
+            deadline, fewest = time.monotonic() + seconds, len(found)
         time.sleep(0.2)
     return found
 
