@@ -14,8 +14,15 @@ def test_a_row_is_sent_once_in_a_burst():
 
 
 def test_a_row_that_was_partly_overdrawn_is_sent_again():
-    text = ONE + "\x1b[1;2HX" + ONE
-    assert Repeats().without(text, SIZE, 10) == text
+    repeats = Repeats()
+    for text in (ONE, "\x1b[1;2HX", ONE):
+        assert repeats.without(text, SIZE, 10) == text
+
+
+def test_a_row_is_the_same_whole_or_pane_by_pane():
+    repeats, left, right = Repeats(), "\x1b[3;1Hleft", "\x1b[3;5Hright\n"
+    assert repeats.without(left + right, SIZE, 10) == left + right
+    assert repeats.without("\x1b[3;1Hleftright\n", SIZE, 10) == ""
 
 
 @pytest.mark.parametrize(("size", "now"), [((100, 30), 10.1), (SIZE, 11)])

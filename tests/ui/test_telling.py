@@ -59,8 +59,8 @@ async def test_old_news_goes_when_new_trouble_comes(fleet, operator):
     await operator.see_row("alpha", "working")
     await operator.press("r")
     await operator.see("alpha is working")
-    fleet.suspend("alpha")
-    await operator.see_row("alpha", "suspended")
+    fleet.suspend("beta")
+    await operator.see_row("beta", "suspended")
     assert "alpha is working" not in operator.screen
 
 
