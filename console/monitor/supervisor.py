@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
+from console.coding.streams import readable
 from console.config.model import Config
 from console.diagnosis.resets import stated_reset
 from console.ingest.roster import retire_if_dropped
@@ -215,5 +216,7 @@ class Supervisor:
     def _crash_of(self, tx: Transaction, agent: Agent, event: Exited, skew: timedelta) -> Crash:
         log = clean(event.log_tail, also=self._workspace.secrets)
         diagnosis = self._workspace.diagnose(log, event.exit)
+        if diagnosis.evidence and (shown := readable(diagnosis.evidence)):  # it may be a JSON event
+            diagnosis = replace(diagnosis, evidence=" ".join(shown))
         at, task_id = min(event.at + skew, tx.now), agent.claim.task_id if agent.claim else None
         return Crash(event.run_id, agent.id, at, spell_exit(event.exit), diagnosis, log, task_id)

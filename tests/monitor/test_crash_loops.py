@@ -1,3 +1,4 @@
+import json
 import os
 import signal
 
@@ -167,3 +168,20 @@ def test_a_fix_in_the_config_needs_a_reload_and_an_interrupted_resume_still_clos
     fleet.ok("stop", "a")
     fleet.ok("start", "a")
     wait_for(lambda: fleet.list("incidents")[0]["status"] == "closed")
+
+
+def test_the_evidence_from_a_json_stream_is_readable(fleet):
+    event = {
+        "type": "result",
+        "session_id": "s",
+        "is_error": True,
+        "result": "API Error: 401 Invalid API key",
+    }
+    fleet.write("stream", json.dumps(event) + "\n")
+    fleet.configure("[policy]\ncrash_limit = 1\n" + agent("a", "['sh', '-c', 'cat stream; exit 1']"))
+    fleet.start_monitor()
+    diagnosis = fleet.wait_state("a", "suspended")["diagnosis"]
+    assert (diagnosis["category"], diagnosis["evidence"]) == (
+        "config",
+        "ERROR: API Error: 401 Invalid API key",
+    )
