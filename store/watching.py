@@ -22,6 +22,7 @@ RESCAN_SECONDS = 2.0
 _LONGEST_BATCH_MS = 40
 _CHECK_SECONDS = 1.0
 _BURST = 4096  # the kernel's queue may have overflowed, which nothing reports
+_FLAT = ("", layout.STATE)
 _TREES = ("tasks", "current_tasks", "decisions", layout.OBSERVED_LOGS, layout.MAILBOXES)
 _ROOT_FILES = (layout.CRASH_HISTORY, layout.CONFIG)
 
@@ -32,11 +33,7 @@ class WorkspaceWatcher:
     """Calls `on_change` on its own thread, with the paths that changed or None for "rescan everything"."""
 
     def __init__(
-        self,
-        root: Path,
-        on_change: Callable[[frozenset[str] | None], None],
-        logs: bool = False,
-        step_ms: int = 15,
+        self, root: Path, on_change: Callable[[frozenset[str] | None], None], step_ms: int = 15
     ) -> None:
         """It wakes every `step_ms` and reports within about three steps: longer is slower, and cheaper."""
         self._step_ms = step_ms
@@ -44,7 +41,6 @@ class WorkspaceWatcher:
         """Why changes are being found by timed rescans, while they are."""
         self._root = os.path.realpath(root)
         self._on_change = on_change
-        self._flat = ("", layout.STATE, *([layout.LOGS] if logs else []))
         self._folders: set[str] = set()
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="workspace-watcher", daemon=True)
@@ -98,7 +94,7 @@ class WorkspaceWatcher:
         with ExitStack() as stack:
             sources = [
                 stack.enter_context(closing(self._batches(folders, names is _TREES, skip_forbidden)))
-                for names in (self._flat, _TREES)
+                for names in (_FLAT, _TREES)
                 if (folders := [name for name in names if name in identities])
             ]
             for source in sources:
@@ -145,7 +141,7 @@ class WorkspaceWatcher:
 
     def _identities(self) -> dict[str, tuple[int, int]]:
         identities = {}
-        for name in (*self._flat, *_TREES):
+        for name in (*_FLAT, *_TREES):
             try:
                 status = os.stat(os.path.join(self._root, name, "."))
             except OSError:
@@ -158,7 +154,7 @@ class WorkspaceWatcher:
         found = []
         for parent, children, _ in os.walk(os.path.join(self._root, name)):
             found += [self._relative(os.path.join(parent, child)) for child in children]
-            if name in self._flat:
+            if name in _FLAT:
                 break
         return found
 
@@ -170,7 +166,7 @@ class WorkspaceWatcher:
         paths = set()
         has_new_folder = False
         for path in {self._relative(path) for _, path in batch}:
-            if path in self._flat or path in _TREES:
+            if path in _FLAT or path in _TREES:
                 return False
             is_in_tree = any(path.startswith(f"{tree}/") for tree in _TREES)
             if path in self._folders:

@@ -13,9 +13,9 @@ from tests.workspace.samples import put
 
 
 class Listener:
-    def __init__(self, root, **options):
+    def __init__(self, root):
         self.root, self.heard = root, []
-        self.watcher = WorkspaceWatcher(root, self.heard.append, **options)
+        self.watcher = WorkspaceWatcher(root, self.heard.append)
 
     def paths(self):
         return set().union(*filter(None, self.heard))
@@ -59,13 +59,6 @@ def test_only_our_files_are_heard(listener):
         put(listener.root, path, "x")
     wait_for(lambda: listener.paths() >= wanted)
     assert (listener.paths(), listener.heard.count(None), listener.watcher.problem) == (wanted, 1, None)
-
-
-def test_logs_are_heard_on_request(listener):
-    listener.watcher = WorkspaceWatcher(listener.root, listener.heard.append, logs=True)
-    listener.watcher.start()
-    listener.hears(".agent-console/logs/a.log")
-    assert listener.paths() == {".agent-console/logs/a.log"}
 
 
 @pytest.mark.parametrize(
