@@ -10,6 +10,7 @@ from store.text import clean, one_line
 
 Fields = Mapping[str, object]
 _Word = TypeVar("_Word", bound=StrEnum)
+_LONGEST_PROSE = 4000
 
 
 def shown(value: object) -> str:
@@ -53,9 +54,9 @@ def label(fields: Fields, name: str, limit: int = 200) -> str | None:
     return None if value is None else one_line(value, limit)
 
 
-def prose(fields: Fields, name: str, limit: int = 4000) -> str | None:
-    text = clean(_string(fields, name, limit) or "").strip()
-    return (text if len(text) <= limit else text[: limit - 1] + "…") or None
+def prose(fields: Fields, name: str) -> str | None:
+    text = clean(_string(fields, name, _LONGEST_PROSE) or "").strip()
+    return (text if len(text) <= _LONGEST_PROSE else text[: _LONGEST_PROSE - 1] + "…") or None
 
 
 def labels(fields: Fields, name: str, most: int, limit: int) -> tuple[str, ...] | None:

@@ -12,6 +12,7 @@ _MARKUP = re.compile(r"[\\`*\[\]<>|~]|&(?=#?\w{1,32};)|(?<![^\W_])_|_(?![^\W_])|
 _NUMBERED = re.compile(r"^(\d{1,9})([.)])(?= |$)")
 _MARK = re.compile(r"\*\*Incident\*\*: (INC-[\w-]{1,60}) \(opened ([^()]{1,40})\)")
 _LONGEST_PREAMBLE = 40
+_LONGEST_INLINE = 1000
 
 
 def fenced(text: str) -> str:
@@ -21,9 +22,9 @@ def fenced(text: str) -> str:
     return f"{fence}\n{text}\n{fence}"
 
 
-def inline(text: str, limit: int = 1000) -> str:
+def inline(text: str) -> str:
     """Cleaned text on one line, escaped so that it renders as itself."""
-    return _NUMBERED.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", one_line(text, limit)))
+    return _NUMBERED.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", one_line(text, _LONGEST_INLINE)))
 
 
 def code(text: str) -> str:

@@ -31,7 +31,7 @@ def markdown(source: str, width: int) -> Iterator[Line]:
         if kind == "blank":
             yield ()
         elif kind == "code":
-            yield from chain.from_iterable(quoted(text, width) for text in texts)
+            yield from chain.from_iterable(_quoted(text, width) for text in texts)
         elif kind == "table":
             while rows := list(islice(texts, _TABLE_CHUNK)):
                 yield from _table(rows, width)
@@ -39,9 +39,9 @@ def markdown(source: str, width: int) -> Iterator[Line]:
             yield from chain.from_iterable(_prose(text, width) for text in texts)
 
 
-def quoted(text: str, width: int, ink: Ink = Ink.CODE) -> Iterator[Line]:
+def _quoted(text: str, width: int) -> Iterator[Line]:
     """A line of a log or of code, beside a bar."""
-    return wrap([(text, ink)], width, _BAR, _BAR)
+    return wrap([(text, Ink.CODE)], width, _BAR, _BAR)
 
 
 def _classified(source: str) -> Iterator[tuple[str, str]]:
