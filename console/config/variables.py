@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 
 from console.config.model import AgentConfig, Channel, Config
 from store.errors import UsageError
+from store.text import SHORTEST_KNOWN_SECRET
 
 _REFERENCE = re.compile(r"\$\$\{|\$\{(?:([A-Za-z_][A-Za-z0-9_]*+)\})?")
 _MALFORMED = "has a ${ that is not of the form ${NAME}; write $${ for those two characters themselves"
@@ -31,7 +32,6 @@ _MONITOR_ONLY = frozenset(
     }
 )
 _SECRET_ENDINGS = ("KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD")
-_SHORTEST_SECRET = 6  # anything shorter turns up by chance in paths and prose
 _SHORTEST_TOKEN = 16
 
 
@@ -68,7 +68,7 @@ def agent_environment(
     secrets = {value for text in texts if (value := _expanded(text, environ))}
     if "://" in environ.get(_DATABASE, ""):
         secrets.add(environ[_DATABASE])
-    long_secrets = [secret for secret in secrets if len(secret) >= _SHORTEST_SECRET]
+    long_secrets = [secret for secret in secrets if len(secret) >= SHORTEST_KNOWN_SECRET]
     kept = {
         name: value
         for name, value in environ.items()
@@ -126,5 +126,5 @@ def _passwords_in(url: str) -> list[str]:
 
 
 def _maskable(values: set[str]) -> tuple[str, ...]:
-    long_enough = (value for value in values if len(value) >= _SHORTEST_SECRET)
+    long_enough = (value for value in values if len(value) >= SHORTEST_KNOWN_SECRET)
     return tuple(sorted(long_enough, key=lambda value: (-len(value), value)))
