@@ -3,6 +3,7 @@
 import json
 
 from store.errors import UsageError, UserError
+from store.mailbox.folder import MOST_TAGS
 from store.mailbox.identity import own_mailbox
 from store.mailbox.outgoing import append_line, read_directive, stated_time
 
@@ -25,7 +26,6 @@ _SWITCHES = {
     "--reviewer": ("reviewer", True),
     "--no-reviewer": ("reviewer", False),
 }
-_MOST_TAGS = 50
 _HELD = 3
 
 
@@ -94,8 +94,8 @@ def _fields(given: list[tuple[str, str]], now: str | None) -> dict[str, object]:
                 raise UsageError(f"--state is {value[:40]!r}; give one of working, idle, waiting")
             fields["state"] = value
     if tags := [value for flag, value in given if flag == "--tag"]:
-        if len(tags) > _MOST_TAGS:
-            raise UsageError(f"there are {len(tags)} tags; give at most {_MOST_TAGS}")
+        if len(tags) > MOST_TAGS:
+            raise UsageError(f"there are {len(tags)} tags; give at most {MOST_TAGS}")
         fields["tags"] = tags
     return fields
 

@@ -7,6 +7,7 @@ INBOX = "inbox.jsonl"
 DRAINING = "inbox.draining"
 DIRECTIVE = "directive.json"
 LONGEST_LINE = 256 * 1024
+MOST_TAGS = 50
 
 
 class IrregularFileError(OSError):

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from store.durations import parse_duration, spell_duration
 from store.mailbox.fields import Fields, flag, label, labels, moment, number, prose, shown, word
-from store.mailbox.folder import LONGEST_LINE
+from store.mailbox.folder import LONGEST_LINE, MOST_TAGS
 from store.mailbox.tool_calls import digest, is_polling, summarize
 from store.records.reports import Argument, Checkin, Conditions, Move, Progress, Report, ToolCall
 from store.records.vocabulary import Activity, Phase, Verdict
@@ -112,7 +112,7 @@ def _checkin(fields: Fields, at: datetime) -> Checkin:
         risk=number(fields, "risk"),
         void_active=flag(fields, "void_active"),
         state=word(fields, "state", *Activity),
-        tags=labels(fields, "tags", most=50, limit=64),
+        tags=labels(fields, "tags", most=MOST_TAGS, limit=64),
         reviewer=flag(fields, "reviewer"),
     )
 
