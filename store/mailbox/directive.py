@@ -9,6 +9,7 @@ from pathlib import Path
 from store import layout
 from store.errors import UsageError, UserError
 from store.mailbox.folder import DIRECTIVE, Folder
+from store.mailbox.identity import check_agent_id
 
 
 def write_directive(folder: Path, seq: int, content: Mapping[str, object]) -> bool:
@@ -31,8 +32,7 @@ def _spell(directive: Mapping[str, object]) -> bytes:
 
 def make_mailbox(root: str | Path, agent_id: str, user: str | None = None) -> Path:
     """With a user, the mailbox is that user's, and closed to all others but the operators' group."""
-    if fault := layout.agent_id_fault(agent_id):
-        raise UsageError(f"{agent_id[:70]!r} cannot name an agent: {fault}")
+    check_agent_id(agent_id)
     layout.make_state_folder(os.fspath(root))
     folder = Path(root, layout.MAILBOXES, agent_id)
     layout.make_folder(str(folder))

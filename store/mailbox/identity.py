@@ -12,6 +12,11 @@ def assigned_agent() -> str | None:
     return os.environ.get("AGENT_CONSOLE_AGENT") or os.path.basename(mailbox.rstrip("/")) or None
 
 
+def check_agent_id(agent_id: str) -> None:
+    if fault := layout.agent_id_fault(agent_id):
+        raise UsageError(f"{agent_id[:70]!r} cannot name an agent: {fault}")
+
+
 def own_mailbox(workspace: str | None, named: str | None) -> tuple[str, str]:
     """The agent's id and its mailbox, which is made if need be. May raise OSError."""
     assigned = assigned_agent()
@@ -22,8 +27,7 @@ def own_mailbox(workspace: str | None, named: str | None) -> tuple[str, str]:
         raise UsageError("no agent is named; give --agent ID, or set AGENT_CONSOLE_AGENT")
     if folder := os.environ.get("AGENT_CONSOLE_MAILBOX"):
         return agent_id, folder
-    if fault := layout.agent_id_fault(agent_id):
-        raise UsageError(f"{agent_id[:70]!r} cannot name an agent: {fault}")
+    check_agent_id(agent_id)
     root = layout.find_workspace(workspace)
     folder = os.path.join(root, layout.MAILBOXES, agent_id)
     if not os.path.lexists(folder):
