@@ -8,6 +8,7 @@ from typing import TypeVar
 from console.fleet.views import AgentView, Summary, TaskView, Update
 from console.fleet.wording import current_diagnosis
 from console.ui.kit.keymap import Keymap
+from store.records.diagnosis import Diagnosis
 from store.records.vocabulary import Category
 
 V = TypeVar("V")
@@ -41,9 +42,10 @@ class Scene:
         _merge(self.agents, update.agents)
         _merge(self.tasks, update.tasks)
         for key, document in update.documents.items():
-            (self.open_threads.add if document and document.document.is_open else self.open_threads.discard)(
-                key
-            )
+            if document and document.document.is_open:
+                self.open_threads.add(key)
+            else:
+                self.open_threads.discard(key)
         return troubled
 
     def commonest_cause(self) -> str | None:
@@ -52,8 +54,11 @@ class Scene:
 
 
 def shared_cause(view: AgentView) -> str | None:
+    return known_cause(current_diagnosis(view)) if view.needs_attention else None
+
+
+def known_cause(diagnosis: Diagnosis | None) -> str | None:
     """Two unknown causes are not the same cause."""
-    diagnosis = current_diagnosis(view) if view.needs_attention else None
     return diagnosis.cause if diagnosis and diagnosis.category is not Category.UNKNOWN else None
 
 

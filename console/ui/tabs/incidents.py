@@ -9,11 +9,11 @@ from console.ui.kit.lines import Ink, Line, joined
 from console.ui.kit.markdown import markdown
 from console.ui.kit.rows import Order
 from console.ui.kit.table import Column
+from console.ui.scene import known_cause
 from console.ui.status import status
 from console.ui.tabs.parts import age, bullets, fact, section, seen_before, text
 from console.ui.tabs.tab import Tab
 from store.records.cases import Incident
-from store.records.vocabulary import Category
 
 
 class IncidentsTab(Tab[Incident, IncidentDetail]):
@@ -45,9 +45,7 @@ class IncidentsTab(Tab[Incident, IncidentDetail]):
         return item.agent_id
 
     def cause_of(self, item: Incident) -> str | None:
-        return (
-            item.diagnosis.cause if item.is_open and item.diagnosis.category is not Category.UNKNOWN else None
-        )
+        return known_cause(item.diagnosis) if item.is_open else None
 
     def searched(self, item: Incident) -> str:
         return f"{item.id} {item.agent_id} {item.status} {spell_diagnosis(item.diagnosis)}"
