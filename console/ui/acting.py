@@ -34,13 +34,8 @@ class Acting:
     def __init__(
         self, app: "ConsoleApp", fleet: LiveFleet, scene: Scene, browser: Browser, messages: Messages
     ) -> None:
-        self._app, self._fleet, self._scene, self._browser, self._messages = (
-            app,
-            fleet,
-            scene,
-            browser,
-            messages,
-        )
+        self._app, self._fleet, self._scene = app, fleet, scene
+        self._browser, self._messages = browser, messages
         self.batches: list[Request] = []
         """Actions on several targets that are under way. This process takes them in turn."""
         self._refused_reply = ""

@@ -30,13 +30,8 @@ class Looking:
     def __init__(
         self, app: "ConsoleApp", fleet: LiveFleet, scene: Scene, browser: Browser, messages: Messages
     ) -> None:
-        self._app, self._fleet, self._scene, self._browser, self._messages = (
-            app,
-            fleet,
-            scene,
-            browser,
-            messages,
-        )
+        self._app, self._fleet, self._scene = app, fleet, scene
+        self._browser, self._messages = browser, messages
 
     def logs(self) -> None:
         view = self._agent()
