@@ -10,11 +10,11 @@ from datetime import timedelta
 
 from console.config.model import Config
 from console.config.variables import agent_environment
+from console.effects.arrivals import has_arrived
 from console.effects.locks import lock_path, locked
 from console.effects.resume_command import resume_command_of
 from console.external import run_command
 from console.fleet.briefs import analyst_brief, incident_facts, resolution_text
-from console.effects.arrivals import has_arrived
 from console.transitions.journal import order, record
 from console.transitions.recovery import finish_resume_job
 from console.workspace import Workspace
