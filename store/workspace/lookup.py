@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from store.safe_files import decode, open_regular
+from store.decoding import decode
+from store.safe_files import open_regular
 from store.workspace import scan
 from store.workspace.fields import UnreadableFile
 from store.workspace.header import has_header, parse_header
