@@ -7,7 +7,8 @@ from pathlib import Path
 
 from console.monitor.docker.engine import Engine
 from console.monitor.docker.frames import messages, unstamp
-from console.monitor.processes.logs import TAIL_BYTES, TAIL_LINES, last_lines, open_shared, rotate
+from console.monitor.processes.logs import TAIL_BYTES, TAIL_LINES, last_lines, rotate
+from console.monitor.processes.opening import open_shared
 from store.errors import UserError
 
 _CATCH_UP_LINES = 10_000

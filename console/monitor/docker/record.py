@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from console.monitor.processes.logs import open_shared
+from console.monitor.processes.opening import open_shared
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,7 +13,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from console.monitor.processes.logs import Place, open_shared
+from console.monitor.processes.logs import Place
+from console.monitor.processes.opening import open_shared
 from store.records.diagnosis import Exit
 
 

@@ -1,7 +1,6 @@
-"""Agents' logs: opening them, keeping them small, and reading one run's end."""
+"""Agents' logs: keeping them small, and reading one run's end."""
 
 import os
-import stat
 import threading
 import time
 from collections.abc import Callable
@@ -9,33 +8,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from store.layout import make_folder, share_file
+from console.monitor.processes.opening import open_shared
 
 LOG_CAP = 10 * 1024 * 1024
 TAIL_BYTES = 64 * 1024
 TAIL_LINES = 100
 _QUIET_CHECK = 1.0
 _BUSY_CHECK = 0.02
-
-
-def open_shared(path: Path, flags: int) -> int:
-    """Open or create a regular file for the operators. A link or a FIFO in its place is refused."""
-    folder = str(path.absolute().parent)
-    make_folder(folder)
-    descriptor = os.open(path, flags | os.O_CREAT | os.O_NOFOLLOW | os.O_NONBLOCK, 0o600)
-    try:
-        found = os.fstat(descriptor)
-        if not stat.S_ISREG(found.st_mode):
-            raise OSError(f"{path} is not a regular file")
-        if not found.st_size:
-            share_file(descriptor, folder)
-            if (mode := os.fstat(descriptor).st_mode) & stat.S_IWOTH:
-                os.fchmod(descriptor, mode & 0o775)
-        os.set_blocking(descriptor, True)
-    except OSError:
-        os.close(descriptor)
-        raise
-    return descriptor
 
 
 def last_lines(output: bytes) -> str:

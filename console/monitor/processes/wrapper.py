@@ -8,7 +8,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from console.monitor.processes.checks import check, user_ids
-from console.monitor.processes.logs import open_shared
+from console.monitor.processes.opening import open_shared
 from console.monitor.runner import Launch
 
 # $1 stop file, $2 mark or nothing, $3 cwd or nothing if become.py claims, then the command.
