@@ -20,6 +20,7 @@ from store.workspace import compose, scan
 from store.workspace.compose import IncidentFacts
 from store.workspace.header import parse_header, with_entries
 from store.workspace.lookup import files_in, marked, next_task_id
+from store.workspace.markdown import without_code_blocks
 from store.workspace.read import LARGEST_FILE, UnreadableFile, read_task
 from store.workspace.upstream import change_upstream, has_upstream
 from store.workspace.wording import WORDING
@@ -150,24 +151,12 @@ def add_analysis(root: Path, report_path: str, text: str, language: Language) ->
         if not (path := next((path for path in paths if os.path.lexists(tree / path)), None)):
             raise NotFoundError(f"{report_path} is gone, so it got no analysis. Restore it if you need one.")
         report = _text(tree, path)
-        unquoted = _without_code_blocks(report)
+        unquoted = without_code_blocks(report)
         if clean(text).strip() and not any(compose.analysis_opening(each) in unquoted for each in Language):
             replace_file(tree / path, f"{report.rstrip()}\n\n{compose.analysis_text(text, language)}")
         return path
 
     return _written(root, f"add an analysis to {name}", add)
-
-
-def _without_code_blocks(text: str) -> str:
-    kept, fence = [], ""
-    for line in text.split("\n"):
-        if fence:
-            fence = "" if line.startswith(fence) else fence
-        elif opening := re.match("`{3,}", line):
-            fence = opening[0]
-        else:
-            kept.append(line)
-    return "\n".join(kept)
 
 
 def archive_report(root: Path, report_path: str) -> Written:

@@ -38,6 +38,18 @@ def _longest_backticks(text: str) -> int:
     return max(map(len, re.findall("`+", text)), default=0)
 
 
+def without_code_blocks(text: str) -> str:
+    kept, fence = [], ""
+    for line in text.split("\n"):
+        if fence:
+            fence = "" if line.startswith(fence) else fence
+        elif opening := re.match("`{3,}", line):
+            fence = opening[0]
+        else:
+            kept.append(line)
+    return "\n".join(kept)
+
+
 def preamble(body: str) -> list[str]:
     """The lines above the first section or code block, where no quoted log can pose as a field."""
     lines: list[str] = []
