@@ -15,6 +15,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
+from store.accounts import find_account
 from store.durations import spell_duration
 from store.text import clean, one_line
 
@@ -48,9 +49,8 @@ def run_command(
     cancel = cancel or threading.Event()
     if cancel.is_set():
         return _failed(f"{argv[0]} was cancelled")
-    try:
-        account = pwd.getpwnam(user) if user else None
-    except (KeyError, ValueError):
+    account = find_account(user) if user else None
+    if user and account is None:
         return _failed(f"there is no user {user}; create it or fix `user` in the config")
     if account and os.geteuid() not in (0, account.pw_uid):
         return _failed(f"only root can run a command as {user}; run as root or remove `user` from the config")

@@ -6,9 +6,11 @@ database, so a console calls them from workers and never while it paints.
 
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import datetime
+from itertools import count
 from pathlib import Path
 
 from console.actions import catalog
@@ -58,7 +60,8 @@ class LiveFleet:
         self._summary: Summary | None = None
         self._mail_at = 0.0
         self._events_seen = (-1, 0)
-        self._unsaved_seen: set[Event] = set()
+        self._unsaved_shown: Counter[Event] = Counter()
+        self._unsaved_numbers = count(_UNSAVED)
 
     def start(self, on_update: Callable[[Update], None], on_failure: Callable[[Exception], None]) -> None:
         """Both are called on our thread, with no lock held. The first update has everything.
@@ -138,15 +141,17 @@ class LiveFleet:
         try:
             with self._desk.turn:
                 workspace.store.refresh()
-                self._desk.ingest.changes(paths, mailboxes=self._reads_mail(paths))
+                is_read_for_us = is_monitored(workspace.host, self.now()) and not workspace.clock.fixed
+                if not is_read_for_us:
+                    self._desk.ingest.changes(paths)
+                elif workspace.store.saves:  # what we cannot save, the monitor's next commit would undo
+                    self._desk.ingest.changes(paths, mailboxes=self._reads_mail(paths))
         except UserError as error:
             return str(error)
         return None
 
     def _reads_mail(self, paths: set[str] | None) -> bool:
         """A lone check-in shows soonest if we read it. A steady flow is left to a running monitor."""
-        if not is_monitored(self._workspace.host, self.now()):
-            return True
         letters = sum(path.endswith("/inbox.jsonl") for path in paths or ())
         was_quiet = time.monotonic() - self._mail_at > _QUIET_SECONDS
         if letters:
@@ -185,11 +190,18 @@ class LiveFleet:
                 unsaved = [event for event in store.unsaved.happenings if isinstance(event, Event)]
         except UserError:
             return ()
-        events = [(number, event) for number, event in saved if _gist(event) not in self._unsaved_seen]
+        events = []
+        for number, event in saved:
+            if self._unsaved_shown[_gist(event)] > 0:
+                self._unsaved_shown[_gist(event)] -= 1
+            else:
+                events.append((number, event))
+        held: Counter[Event] = Counter()
         for event in unsaved[-_RECENT_EVENTS:]:
-            if _gist(event) not in self._unsaved_seen:
-                self._unsaved_seen.add(_gist(event))
-                events.append((_UNSAVED + len(self._unsaved_seen), event))
+            held[gist := _gist(event)] += 1
+            if held[gist] > self._unsaved_shown[gist]:
+                self._unsaved_shown[gist] += 1
+                events.append((next(self._unsaved_numbers), event))
         return tuple(events)
 
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import BinaryIO
 
 from store import layout
-from store.decoding import decode as decode
+from store.decoding import decode
 
 AnyPath = str | os.PathLike[str]
 

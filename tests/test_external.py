@@ -113,3 +113,8 @@ def test_another_user():
         assert finished.ok
     else:
         assert "only root" in finished.problem
+
+
+def test_a_user_may_be_given_by_number():
+    finished = run_command(["id", "-u"], timeout=timedelta(seconds=30), user=str(os.getuid()))
+    assert (finished.ok, finished.stdout) == (True, f"{os.getuid()}\n")

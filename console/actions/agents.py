@@ -13,7 +13,7 @@ from console.transitions.recovery import cancel_review, retire
 from store.durations import short_age
 from store.errors import DatabaseAwayError, UserError
 from store.records.agents import Agent
-from store.records.vocabulary import Kind, Reason
+from store.records.vocabulary import Kind
 from store.transaction import Transaction
 
 Objection = Callable[[AgentView], str | None]
@@ -27,8 +27,7 @@ def _not_ours(view: AgentView) -> str | None:
 
 def restart_objection(view: AgentView) -> str | None:
     agent = view.agent
-    cooling = agent.pause is not None and agent.pause.reason is Reason.COOLDOWN
-    if agent.is_supervised and (agent.suspension or agent.hold or cooling):
+    if agent.is_supervised and (agent.suspension or agent.hold or agent.cooldown):
         return f"{view.id} is {'suspended' if agent.suspension else 'held'}; resume it instead"
     return _not_ours(view)
 
@@ -79,7 +78,7 @@ def stop(desk: Desk, request: Request) -> Iterator[Outcome]:
             last_exit=None,
             crashed_at=None,
             resume=None,
-            pause=agent.pause if agent.pause and agent.pause.reason is Reason.COOLDOWN else None,
+            pause=agent.cooldown,
         )
 
     return _change(desk, request, "stop", stop_objection, stopped)

@@ -15,7 +15,7 @@ from console.rules.reports import with_budget_renewed
 from console.rules.resuming import pardoned
 from console.rules.vitals import reports_unsafe
 from console.transitions.journal import because, note, record
-from console.transitions.recovery import cancel_review, resume_agent
+from console.transitions.recovery import FINISHED, cancel_review, resume_agent
 from store import layout
 from store.durations import short_age
 from store.errors import DatabaseAwayError, UserError
@@ -53,8 +53,9 @@ def objection(view: AgentView) -> str | None:
 
 def is_guarded(agent: Agent) -> bool:
     """Held, or blocked by a verdict: resuming it overrules someone."""
-    cooling = agent.pause is not None and agent.pause.reason is Reason.COOLDOWN
-    return bool(agent.hold or cooling or (agent.suspension and agent.suspension.reason is Reason.VERDICT))
+    return bool(
+        agent.hold or agent.cooldown or (agent.suspension and agent.suspension.reason is Reason.VERDICT)
+    )
 
 
 def _is_over_budget(agent: Agent) -> bool:
@@ -200,6 +201,8 @@ def _outcome(desk: Desk, resumed: Agent) -> Outcome | None:
     """None while it is too early to tell."""
     workspace, name = desk.ingest.workspace, resumed.id
     agent = workspace.fleet.agents.get(name)
+    if agent is None and resumed.last_exit == FINISHED:
+        return Outcome(name, DONE, f"{name} is released; its session had already ended")
     if agent is None:
         return Outcome(name, UNVERIFIED, f"{name} left the fleet before it was verified")
     if resumed.resume is None:
@@ -223,7 +226,7 @@ def _outcome(desk: Desk, resumed: Agent) -> Outcome | None:
 def _failure(agent: Agent) -> str:
     if agent.setback is None:
         return f"{agent.id} was {'held' if agent.hold else 'stopped'} before it was verified"
-    if not agent.setback.startswith("died") or agent.diagnosis is None:
+    if "again after its resume" not in agent.setback or agent.diagnosis is None:
         return f"{agent.id} is not resumed: {agent.setback}"
     evidence = f"\n{agent.diagnosis.evidence}" if agent.diagnosis.evidence else ""
     return f"{agent.id} {agent.setback}: {spell_diagnosis(agent.diagnosis)}{evidence}"

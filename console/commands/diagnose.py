@@ -11,9 +11,9 @@ from console.commands.printing import say_fields, say_json
 from console.config.load import load_config
 from console.diagnosis.diagnose import diagnose as diagnose_log
 from console.options import Options
+from store.decoding import decode
 from store.errors import UsageError
 from store.records.diagnosis import Exit
-from store.safe_files import decode
 
 _TAIL_BYTES = 1024 * 1024
 _LONGEST_STREAM = 1024 * _TAIL_BYTES

@@ -43,7 +43,7 @@ def run(arguments: list[str]) -> int:
         return 0
     database = args.db or os.environ.get("AGENT_CONSOLE_DB") or None
     options = Options(Path(layout.find_workspace(args.workspace)), database, args.read_only, args.now)
-    module, _, function = args.handler.partition(":")
+    module, _, function = ("setup:version" if args.version else args.handler).partition(":")
     code: int = getattr(import_module(f"console.commands.{module}"), function)(options, args)
     return code
 
@@ -60,9 +60,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--db", metavar="URL", help="a SQLite path or a postgresql:// URL")
     parser.add_argument("--read-only", action="store_true", help="change nothing on disk, and refuse actions")
     parser.add_argument("--now", metavar="TIME", type=_time, help="an ISO 8601 time that replaces the clock")
-    parser.add_argument(
-        "--version", action="store_const", dest="handler", const="setup:version", help="show it"
-    )
+    parser.add_argument("--version", action="store_true", help="show the version")
     parser.set_defaults(handler="interactive:console", json=False)
     commands = parser.add_subparsers(metavar="COMMAND", title="commands")
 

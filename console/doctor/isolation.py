@@ -1,7 +1,6 @@
 """Whether an agent could change what governs it."""
 
 import os
-import pwd
 import stat
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,13 +10,12 @@ import store
 from console.doctor.finding import Finding, Level
 from console.options import Options
 from store import layout
+from store.accounts import find_account
 from store.errors import UserError
 
 
 def check_user(options: Options, agent_id: str, user: str) -> Iterator[Finding]:
-    try:
-        account = pwd.getpwuid(int(user)) if user.isdecimal() else pwd.getpwnam(user)
-    except KeyError:
+    if (account := find_account(user)) is None:
         yield Finding(
             Level.PROBLEM, agent_id, f"there is no Unix user {user}; create it, or correct the config"
         )

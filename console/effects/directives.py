@@ -122,8 +122,7 @@ class Directives:
 
 
 def held_for(agent: Agent) -> Reason | None:
-    cooldown = agent.pause if agent.pause and agent.pause.reason is Reason.COOLDOWN else None
-    restraint = agent.suspension or agent.hold or cooldown
+    restraint = agent.suspension or agent.hold or agent.cooldown
     return restraint.reason if restraint else None
 
 

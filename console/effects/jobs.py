@@ -67,7 +67,9 @@ class JobRunner:
         with self._workspace.store.write() as tx:
             written = conclude(tx)
             awaits = (
-                written.path if written and written.pushed and not has_arrived(tx, written.path) else None
+                written.path
+                if written and written.pushed and not has_arrived(tx, job, written.path)
+                else None
             )
             tx.put(replace(job, awaits=awaits, gone=awaits is None, error=None))
 

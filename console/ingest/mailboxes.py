@@ -11,6 +11,7 @@ from console.ingest.reports import take_report
 from console.transitions.journal import record
 from console.workspace import Workspace
 from store import layout
+from store.mailbox.folder import INBOX
 from store.mailbox.inbox import Refusal, is_drained, read_inbox, rotate_inbox
 from store.records.entries import Cursor
 from store.records.hosts import File, file_key
@@ -39,7 +40,7 @@ def ingest_mailboxes(workspace: Workspace, names: Collection[str] | None, rotate
 
 
 def inbox_path(name: str) -> str:
-    return f"{layout.MAILBOXES}/{name}/inbox.jsonl"
+    return f"{layout.MAILBOXES}/{name}/{INBOX}"
 
 
 def _all_names(workspace: Workspace, folder: str) -> set[str]:

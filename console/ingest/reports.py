@@ -4,9 +4,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import timedelta
 
+from console.coding.hook_events import session_agent
 from console.rules import reports
 from console.transitions.journal import record
-from console.transitions.recovery import retire, verify
+from console.transitions.recovery import FINISHED, let_go, verify
 from console.transitions.reviews import make_move
 from store.errors import UserError
 from store.records.agents import Agent, MoveFate, Restraint
@@ -43,9 +44,12 @@ def take_report(
     tx.put(agent)
     if agent.vitals and (isinstance(report, Checkin) or agent.vitals is not before.vitals):
         tx.add(Sample(agent.id, report.at, agent.vitals.coherence, agent.vitals.risk))
+    if agent.is_supervised:
+        return None
     if isinstance(report, Progress) and report.finished:
-        _finish(tx, agent, report)
-    elif not agent.is_supervised and (agent.resume or agent.crashed_at or agent.incident_id):
+        tx.put(replace(agent, last_exit=FINISHED))
+        let_go(tx, agent.id, may_return=not agent.id.endswith(session_agent("", report.session or "")))
+    elif not agent.failing and (agent.resume or agent.crashed_at or agent.incident_id):
         verify(tx, agent.id, agent.id)
     return None
 
@@ -65,28 +69,27 @@ def _with_progress(
 
 def _as_its_own_witness(agent: Agent, report: Report) -> Agent:
     """With no process to watch, its own word ends a stop and begins or ends a provider's pause."""
-    pause = agent.pause
-    if isinstance(report, Progress) and report.error and agent.diagnosis and agent.diagnosis.provider_limit:
-        from console.diagnosis.resets import stated_reset
+    if agent.stopped_at or agent.last_exit:
+        agent = replace(agent, stopped_at=None, last_exit=None)
+    if not agent.failing:
+        is_troubled = agent.pause is not agent.cooldown or (agent.setback and not agent.resume)
+        return (
+            replace(agent, pause=agent.cooldown, setback=None)
+            if is_troubled and not agent.suspension
+            else agent
+        )
+    if not (isinstance(report, Progress) and report.error and agent.diagnosis):
+        return agent
+    if not agent.diagnosis.provider_limit:
+        return replace(agent, resume=None, setback="failed again after its resume") if agent.resume else agent
+    from console.diagnosis.resets import stated_reset
 
-        reset = report.resets_at or stated_reset(report.error, report.at)
-        pause = pause or Restraint(Reason.PROVIDER_LIMIT, report.at, reset or report.at + _UNSTATED_WAIT)
-        return replace(agent, pause=pause, resets_at=reset, stopped_at=None)
-    if pause and pause.reason is Reason.PROVIDER_LIMIT and not agent.failing:
-        pause = None
-    return replace(agent, pause=pause, stopped_at=None) if agent.stopped_at or pause != agent.pause else agent
-
-
-def _finish(tx: Transaction, agent: Agent, progress: Progress) -> None:
-    """Ending its session is no way out of a hold, and one that ended on an error stays in sight."""
-    if agent.is_supervised or agent.hold or agent.suspension or agent.pause:
-        return
-    if agent.failing:
-        tx.put(replace(agent, crashed_at=progress.at, activity=Activity.IDLE))
-    elif agent.setup:
-        tx.put(replace(agent, stopped_at=progress.at, last_exit="finished"))
-    else:
-        retire(tx, agent.id, agent.id, "finished")
+    reset = report.resets_at or stated_reset(report.error, report.at)
+    until = max(
+        filter(None, (reset or report.at + _UNSTATED_WAIT, agent.pause.until if agent.pause else None))
+    )
+    pause = Restraint(Reason.PROVIDER_LIMIT, agent.pause.since if agent.pause else report.at, until)
+    return replace(agent, pause=agent.cooldown or pause, resets_at=reset or agent.resets_at)
 
 
 def _take_move(tx: Transaction, agent: Agent, move: Move) -> str | None:

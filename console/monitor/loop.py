@@ -16,7 +16,6 @@ from console.monitor.deciding import Decider
 from console.monitor.decisions import Decision, log
 from console.monitor.errands import Errands
 from console.monitor.outbox import Outbox
-from console.monitor.output import OutputReader
 from console.monitor.supervisor import Supervisor
 from console.monitor.time_jumps import JumpWatch, absorb_jump
 from console.monitor.workers import Workers
@@ -52,7 +51,6 @@ class Monitor:
         self._on_decision = on_decision
         self._once = once
         self._ingest = Ingest(workspace, is_monitor=True)
-        self._output = OutputReader(workspace)
         self._errands = Errands(workspace, config, self.workers)
         self._outbox = Outbox(workspace, self._announcer, self.workers)
         self._jumps = JumpWatch(workspace.clock)
@@ -99,7 +97,7 @@ class Monitor:
             self._take_exits()
             if is_heartbeat:
                 with self._isolated("reading agents' output"):
-                    self._output.look()
+                    self.supervisor.output.look()
             if is_heartbeat or self.decider.has_work(self.workspace.now()):
                 self._decide(is_heartbeat)
             self._enact()

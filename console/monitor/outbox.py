@@ -45,6 +45,9 @@ class Outbox:
         now = self._workspace.now()
         with self._workspace.store.lock:
             waiting = [notice for notice in self._workspace.fleet.notices.values() if notice.due_at]
+        # A channel's last word on an incident must be true, so a recovery waits for its alarm.
+        alarms = {(notice.channel, notice.incident_id) for notice in waiting if notice.kind != "recovery"}
+        waiting = [n for n in waiting if n.kind != "recovery" or (n.channel, n.incident_id) not in alarms]
         upcoming = []
         for group in groups_of(waiting):
             channel, due = group[0].channel, due_time(group)

@@ -1,6 +1,7 @@
 """Reads supervised agents' logs: growth is a sign of life, and structured output says much more."""
 
 import os
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
@@ -19,6 +20,7 @@ from store.text import clean, mask
 from store.transaction import Transaction
 
 _PER_LOOK = 2 * 1024 * 1024
+_LOOKS_AT_EXIT = 4
 _EVENT = b'"type":'
 
 
@@ -53,6 +55,16 @@ class OutputReader:
                 if name in tx.fleet.agents and self._take(tx, name, status)
             ]
         self._seen.update({name: (status.st_size, status.st_mtime_ns) for name, status in drained})
+
+    def drain(self, tx: Transaction, agent: Agent) -> None:
+        """Inside the transaction that ends its run."""
+        with suppress(OSError):
+            status = os.stat(f"{self._workspace.root}/{log_path_of(agent)}")
+            if self._seen.get(agent.id) != (status.st_size, status.st_mtime_ns):
+                for _ in range(_LOOKS_AT_EXIT):
+                    if self._take(tx, agent.id, status):
+                        break
+        self._pending.pop(agent.id, None)
 
     def _take(self, tx: Transaction, agent_id: str, status: os.stat_result) -> bool:
         """Returns whether all of it was read."""

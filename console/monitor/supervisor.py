@@ -14,12 +14,13 @@ from console.ingest.roster import retire_if_dropped
 from console.monitor.decisions import Decision
 from console.monitor.launching import launch_of
 from console.monitor.leftovers import clear_leftovers
+from console.monitor.output import OutputReader
 from console.monitor.processes.runner import ProcessRunner
 from console.monitor.runner import Exited, Launch, Lost, RunEvent, Runner, Started, StartFailed
 from console.rules.crashes import spell_exit, stopping
 from console.transitions import runs
 from console.transitions.journal import MONITOR, record
-from console.transitions.recovery import end_pause, verify
+from console.transitions.recovery import end_pause, let_go, verify
 from console.workspace import Workspace
 from store import layout
 from store.records.agents import Agent, Run
@@ -46,6 +47,7 @@ class _Watched:
 class Supervisor:
     def __init__(self, workspace: Workspace, config: Config, wake: Callable[[], None]) -> None:
         self.config = config
+        self.output = OutputReader(workspace)
         self.crashes = 0
         self.may_start = True
         self._workspace = workspace
@@ -90,6 +92,7 @@ class Supervisor:
         if pause and pause.until and pause.until <= tx.now and not agent.hold:
             end_pause(tx, agent)
         if not agent.is_supervised:
+            let_go(tx, agent_id)
             return []
         verify(tx, agent_id, MONITOR)
         agent = tx.fleet.agents[agent_id]
@@ -175,7 +178,8 @@ class Supervisor:
         if isinstance(event, Lost):
             tx.put(replace(agent, run=replace(agent.run, lost=event.why)))
             return []
-        decisions = self._end(tx, agent, agent.run, event, skew)
+        self.output.drain(tx, agent)  # or its last words would count for the next run
+        decisions = self._end(tx, tx.fleet.agents[agent.id], agent.run, event, skew)
         retire_if_dropped(tx, agent.id, MONITOR)
         return decisions + self.tend(tx, agent.id)
 

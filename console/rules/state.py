@@ -54,6 +54,9 @@ def standing_of(
 def _trouble(agent: Agent, now: datetime, policy: Policy) -> Standing | None:
     if agent.crashed_at:
         return Standing(State.CRASHED, agent.crashed_at, True, until=None if agent.run else agent.start_at)
+    is_over = agent.pause and agent.pause.until and agent.pause.until < now
+    if is_over and agent.failing and not (agent.is_supervised or agent.cooldown):
+        return Standing(State.WAITING, agent.last_life_at or agent.first_seen, True)
     if agent.pause:
         return Standing(State.PAUSED, agent.pause.since, False, agent.pause.reason, agent.pause.until)
     if agent.resume and (overdue := overdue_at(agent, policy)):

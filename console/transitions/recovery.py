@@ -9,9 +9,11 @@ from console.transitions.incidents import close_incident
 from console.transitions.journal import MONITOR, because, note, order, record, shortened
 from store.records.agents import Agent, Restraint
 from store.records.hosts import Job, JobKind
-from store.records.vocabulary import Kind, Phase, Reason
+from store.records.vocabulary import Activity, Kind, Phase, Reason
 from store.transaction import Transaction
 
+FINISHED = "finished"
+"""The last exit of a coding agent whose session has ended."""
 LEFT_TO_OPERATOR = timedelta(seconds=5)
 """An operator's command does its own job. The monitor takes over only if that command died."""
 
@@ -28,11 +30,15 @@ def resume_agent(tx: Transaction, agent: Agent, by: str, why: str | None) -> Job
 
 def end_pause(tx: Transaction, agent: Agent) -> None:
     """Probation counts from the real end of a cooldown, however late a monitor gets to it."""
-    is_cooldown = agent.pause is not None and agent.pause.reason is Reason.COOLDOWN
-    if is_cooldown and (old := agent.probation):
+    if agent.cooldown and (old := agent.probation):
         agent = replace(agent, probation=replace(old, since=tx.now, until=tx.now + (old.until - old.since)))
-    if is_cooldown and not agent.stopped_at:
+    if agent.cooldown and not agent.stopped_at:
         resume_agent(tx, agent, MONITOR, "its cooldown ended")
+    elif agent.failing and agent.activity is Activity.IDLE and not agent.is_supervised:
+        # The limit cut its turn short, and only a person starts another.
+        tx.put(
+            replace(agent, pause=None, activity=Activity.WAITING, activity_since=tx.now, wait_noticed=False)
+        )
     else:
         tx.put(replace(agent, pause=None, quiet_since=tx.now))
 
@@ -91,6 +97,26 @@ def cancel_review(tx: Transaction, agent_id: str, actor: str, why: str) -> None:
         tx.put(replace(review, phase=Phase.CANCELLED, closed_at=tx.now, outcome=why, wound_up=True))
         tx.put(replace(agent, session_id=None, hold=None))
         record(tx, "review_cancelled", agent.id, actor, f"cancelled {review.id}: {why}")
+
+
+def let_go(tx: Transaction, agent_id: str, may_return: bool = False) -> None:
+    """If its session has ended. That is no way out of a hold, and an end on an error stays in sight.
+
+    One that `may_return` under the same id keeps its conditions and what it has spent.
+    """
+    agent = tx.fleet.agents[agent_id]
+    is_restrained = agent.hold or agent.suspension or agent.pause
+    is_called_back = agent.resume and agent.setup and agent.setup.resume_command
+    if agent.last_exit != FINISHED or is_restrained or is_called_back or agent.stopped_at or agent.crashed_at:
+        return
+    policy = tx.fleet.policy_of(agent)
+    has_budget = policy.token_budget is not None or policy.cost_budget is not None
+    if agent.failing:
+        tx.put(replace(agent, crashed_at=agent.last_life_at, resume=None))
+    elif agent.setup or agent.probation or (may_return and has_budget):
+        tx.put(replace(agent, stopped_at=tx.now, resume=None))
+    else:
+        retire(tx, agent.id, agent.id, FINISHED)
 
 
 def retire(tx: Transaction, agent_id: str, actor: str, why: str) -> None:

@@ -26,7 +26,7 @@ def begin_run(tx: Transaction, agent: Agent) -> str:
     """Returns what this was: `started` or `restarted`."""
     assert agent.setup is not None and agent.setup.launch is not None
     run = Run(unique_id(), agent.setup.launch, tx.now, agent.setup.container)
-    tx.put(replace(with_fresh_run(agent, tx.now), run=run, start_at=None, stopped_at=None))
+    tx.put(replace(with_fresh_run(agent, tx.now), run=run, start_at=None, stopped_at=None, hooked=False))
     kind = "restarted" if agent.crashed_at or agent.resume or agent.last_exit else "started"
     record(tx, kind, agent.id, MONITOR, f"{kind} after {agent.last_exit}" if agent.crashed_at else kind)
     return kind

@@ -2,11 +2,11 @@
 
 import json
 import os
-import pwd
 from collections.abc import Mapping
 from pathlib import Path
 
 from store import layout
+from store.accounts import find_account
 from store.errors import UsageError, UserError
 from store.mailbox.folder import DIRECTIVE, Folder
 from store.mailbox.identity import check_agent_id
@@ -43,16 +43,18 @@ def make_mailbox(root: str | Path, agent_id: str, user: str | None = None) -> Pa
 
 
 def _hand_over(mailbox: Folder, user: str, operators: int) -> None:
-    try:
-        owner = int(user) if user.isdecimal() else pwd.getpwnam(user).pw_uid
-    except KeyError:
-        raise UsageError(f"there is no Unix user {user!r}; create it, or correct the config") from None
-    wanted = (owner, operators, 0o2770)  # setgid: what the agent creates stays readable for operators
+    if (account := find_account(user)) is None:
+        raise UsageError(f"there is no Unix user {user!r}; create it, or correct the config")
+    wanted = (
+        account.pw_uid,
+        operators,
+        0o2770,
+    )  # setgid: what the agent creates stays readable for operators
     status = os.fstat(mailbox.descriptor)
     if (status.st_uid, status.st_gid, status.st_mode & 0o7777) == wanted:
         return
     try:
-        os.fchown(mailbox.descriptor, owner, operators)
+        os.fchown(mailbox.descriptor, account.pw_uid, operators)
         os.fchmod(mailbox.descriptor, wanted[2])
     except PermissionError:
         raise UserError(f"only root can give a mailbox to user {user!r}; run the monitor as root") from None

@@ -187,6 +187,11 @@ class Agent:
         return self.setup is not None and self.setup.launch is not None
 
     @property
+    def cooldown(self) -> Restraint | None:
+        """A pause that a verdict set. Unlike a provider's, it holds the agent."""
+        return self.pause if self.pause and self.pause.reason is Reason.COOLDOWN else None
+
+    @property
     def kind(self) -> Kind:
         if self.is_supervised:
             return Kind.SUPERVISED

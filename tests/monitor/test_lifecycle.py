@@ -167,3 +167,21 @@ def test_structured_output_gives_the_tool_call_tokens_and_a_budget_hold(fleet):
     fleet.ok("resume", "coder", "--force", "--reason", "worth it")
     wait_for(lambda: psutil.Process(held["pid"]).status() != "stopped")
     assert fleet.states() == {"coder": "working"}
+
+
+def test_a_dead_runs_loop_does_not_hold_the_next_run(fleet):
+    source = """if True:
+        import json, os, time
+        if os.path.exists("looped"):
+            print("a fresh start")
+            time.sleep(600)
+        open("looped", "w").close()
+        call = {"type": "command_execution", "command": "ls", "aggregated_output": "a", "exit_code": 0}
+        for number in range(8):
+            print(json.dumps({"type": "item.completed", "item": {"id": f"item_{number}", **call}}))
+        raise SystemExit(1)
+    """
+    fleet.configure(QUICK + agent("coder", fleet.script("coder", source)))
+    fleet.start_monitor()
+    wait_for(lambda: len(fleet.list("show", "coder")["checkins"]) == 8)
+    assert (fleet.wait_state("coder", "working")["risk"], fleet.list("reviews")) == (None, [])

@@ -82,3 +82,22 @@ def test_long_waits_and_escalations_reach_a_person_once(fleet):
         "asks has waited 1h for a person",
         "lost is stuck, and REV-1 needs you",
     ]
+
+
+def test_a_recovery_never_overtakes_its_alarm(fleet, feishu):
+    feishu.refuse(11232, times=2)
+    fleet.start_monitor()
+    wait_for(lambda: feishu.refusals or fleet.events("undelivered"))
+    fleet.lock(1, "builder-1", datetime.now(UTC))
+    wait_for(lambda: len(feishu.messages) == 2)
+    assert [message.title.split()[1] for message in feishu.messages] == ["suspended:", "recovered:"]
+
+
+def test_a_session_that_died_on_a_bad_key_reaches_a_person(fleet):
+    long_ago = (datetime.now(UTC) - timedelta(hours=1)).isoformat()
+    for fields in ({"error": "API Error: 401 Invalid API key"}, {"finished": True}):
+        fleet.mail("coder", {"type": "progress", "state": "idle", "at": long_ago, **fields})
+    with FeishuServer() as feishu:
+        fleet.configure(feishu.config)
+        fleet.ok("monitor", "--once")
+    assert "rejected the API key" in feishu.messages[0].text

@@ -114,7 +114,8 @@ def test_a_reply_makes_the_task_available(fleet):
     assert codes == [1, 4, 2]
 
 
-def test_with_an_upstream_a_reply_is_pushed_and_the_workspace_stays_clean(fleet):
+@pytest.mark.parametrize("arrives_as", ["available", "needs_input"])
+def test_with_an_upstream_a_reply_is_pushed_and_the_workspace_stays_clean(fleet, arrives_as):
     fleet.task(1, "blocked")
     fleet.write(".gitignore", ".agent-upstream.git/\n")
     git(fleet.root, "init", "-qb", "main")
@@ -126,7 +127,9 @@ def test_with_an_upstream_a_reply_is_pushed_and_the_workspace_stays_clean(fleet)
     assert "go on" in git(fleet.root / ".agent-upstream.git", "show", "main:tasks/available/TASK-001.md")
     assert [(task["status"], task["pending"]) for task in fleet.list("tasks")] == [("blocked", True)]
     git(fleet.root, "pull", "-q", ".agent-upstream.git", "main")
-    assert [(task["status"], task["pending"]) for task in fleet.list("tasks")] == [("available", False)]
+    (fleet.root / "tasks" / arrives_as).mkdir(exist_ok=True)
+    (fleet.root / "tasks/available/TASK-001.md").rename(fleet.root / "tasks" / arrives_as / "TASK-001.md")
+    assert [(task["status"], task["pending"]) for task in fleet.list("tasks")] == [(arrives_as, False)]
 
 
 def test_a_monitor_writes_the_missing_report_and_never_touches_the_agent(suspended):

@@ -2,9 +2,9 @@
 
 import errno
 import os
-import pwd
 
 from console.monitor.runner import Launch
+from store.accounts import find_account
 from store.records.diagnosis import Diagnosis
 from store.records.vocabulary import Category
 
@@ -67,11 +67,9 @@ def user_ids(user: str | None) -> tuple[int, ...]:
     """The uid, gid and groups to take on; none if the agent runs as we do."""
     if user is None:
         return ()
-    try:
-        account = pwd.getpwuid(int(user)) if user.isdecimal() else pwd.getpwnam(user)
-    except (KeyError, OverflowError):
+    if (account := find_account(user)) is None:
         fixes = f"create the user {user}", f"or correct `user` {_RELOAD}"
-        raise CannotStartError(f"unknown user {user}", f"{user}: no such user", *fixes) from None
+        raise CannotStartError(f"unknown user {user}", f"{user}: no such user", *fixes)
     if account.pw_uid == os.geteuid():
         return ()
     if os.geteuid():

@@ -1,0 +1,11 @@
+"""Unix users, as the config names them."""
+
+import pwd
+
+
+def find_account(user: str) -> pwd.struct_passwd | None:
+    """By name or by number."""
+    try:
+        return pwd.getpwuid(int(user)) if user.isdecimal() else pwd.getpwnam(user)
+    except (KeyError, OverflowError, ValueError):
+        return None
