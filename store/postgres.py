@@ -1,5 +1,6 @@
 """The database of a fleet on several hosts."""
 
+import logging
 import threading
 import time
 from collections.abc import Callable
@@ -25,6 +26,9 @@ except ImportError:
     raise UsageError(
         'PostgreSQL needs the postgres extra. Run `pip install ".[postgres]"` in a clone of agent-console.'
     ) from None
+
+# It also logs a lost connection, which we explain ourselves.
+logging.getLogger("psycopg").addHandler(logging.NullHandler())
 
 _CHANNEL = "agent_console"
 _LEADER_LOCK, _MIGRATION_LOCK = 0x61636F6E_0001, 0x61636F6E_0002

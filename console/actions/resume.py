@@ -34,10 +34,10 @@ _PAPERWORK_SECONDS = 3.0
 
 def objection(view: AgentView) -> str | None:
     agent = view.agent
-    if agent.kind is Kind.REVIEWER:
-        return f"{agent.id} only reviews; there is nothing to resume"
     if is_guarded(agent) or agent.suspension:
         return None
+    if agent.kind is Kind.REVIEWER:
+        return f"{agent.id} only reviews; there is nothing to resume"
     if view.state in (State.WORKING, State.IDLE) or (view.state is State.RESUMING and not agent.resume):
         return f"{agent.id} is {view.why or view.state}; there is nothing to resume"
     if view.state is State.RESUMING and agent.is_supervised and not view.needs_attention:

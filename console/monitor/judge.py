@@ -23,7 +23,7 @@ from store.transaction import Transaction
 
 def judge_agent(tx: Transaction, agent_id: str, announcer: Announcer) -> list[Decision]:
     agent = tx.fleet.agents.get(agent_id)
-    if agent is None or agent.suspension or agent.stopped_at or agent.hold:
+    if agent is None or agent.kind is Kind.REVIEWER or agent.suspension or agent.stopped_at or agent.hold:
         return []
     if not is_monitored(tx.fleet.hosts.get(agent.host), tx.now):
         return []  # its check-ins may be waiting unread

@@ -109,7 +109,7 @@ def unfitness(peer: Agent, standing: Standing, now: datetime, policy: Policy) ->
     """Why this agent could not give a review now."""
     by_command = peer.setup is not None and peer.setup.has_review_command
     if not by_command and not peer.offers_reviews:
-        return "it has no review_command and has not offered to review"
+        return "it has not offered to review"
     if standing.needs_attention:
         return f"it is {standing.state.replace('_', ' ')} itself"
     if reports_unsafe(peer.vitals, policy):

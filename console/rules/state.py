@@ -37,6 +37,8 @@ def standing_of(
     agent: Agent, review: Review | None, blind_since: datetime | None, now: datetime, policy: Policy
 ) -> Standing:
     """`blind_since` is set when only a monitor could tell how the agent is, and none does."""
+    if agent.kind is Kind.REVIEWER and not (blind_since or agent.hold or agent.suspension):
+        return Standing(State.IDLE, agent.first_seen, why="reviews on request")  # whatever its hooks say
     if agent.suspension:
         return Standing(State.SUSPENDED, agent.suspension.since, True, agent.suspension.reason)
     if agent.stopped_at:
@@ -78,8 +80,6 @@ def _trouble(agent: Agent, now: datetime, policy: Policy) -> Standing | None:
 
 def _at_work(agent: Agent, now: datetime, policy: Policy) -> Standing:
     since = agent.activity_since or agent.first_seen
-    if agent.kind is Kind.REVIEWER:
-        return Standing(State.IDLE, since, why="reviews on request")
     if agent.is_supervised:
         stable = stable_at(agent, policy)
         if agent.run is None or stable is None:

@@ -197,7 +197,7 @@ class Agent:
             return Kind.SUPERVISED
         if self.observation is not None:
             return Kind.OBSERVED
-        if self.setup is not None and self.setup.has_review_command and not self.has_reported:
+        if self.setup is not None and self.setup.has_review_command and not self.setup.resume_command:
             return Kind.REVIEWER
         return Kind.REPORTING
 

@@ -6,6 +6,7 @@ import pytest
 from console.monitor.answers import read_answer
 from tests.monitor.agents import QUICK, agent
 from tests.rules.builders import POLICY
+from tests.support.fleet import at
 from tests.support.waiting import wait_for
 
 ANSWER = json.dumps(
@@ -96,3 +97,9 @@ def test_real_agents_are_frozen_for_review_or_simply_restarted(fleet):
     wait_for(lambda: fleet.agent("safe")["coherence"] == 0.9)
     assert [event["agent_id"] for event in fleet.events("auto_resumed")] == ["safe"]
     assert fleet.agent("safe")["crashes"] == 0
+
+
+def test_a_reviewer_is_never_judged_even_if_its_hooks_report(fleet):
+    fleet.configure("[agents.auditor]\nreview_command = 'true'")
+    fleet.mail("auditor", {"type": "progress", "state": "working"}, 0)
+    assert (fleet.once(600), fleet.states(now=at(600))) == ([], {"auditor": "idle"})

@@ -144,7 +144,7 @@ async def test_the_picker_ranks_reviewers_and_the_transcript_arrives_live(fleet,
     picker = operator.screen.partition("REVIEWER")[2]
     assert picker.index("careful") < picker.index("hasty") < picker.index("operator") < picker.index("mute")
     await operator.press("mute", "enter")
-    await operator.see("Not eligible: it has no review_command")
+    await operator.see("Not eligible: it has not offered to review")
     await operator.press("ctrl+u", "down", "enter")
     await operator.see("hasty now reviews planner in REV-1", "i Review")
     await operator.press("i")
