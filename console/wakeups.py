@@ -16,7 +16,7 @@ class Wakeups:
         self._watcher: WorkspaceWatcher | None = None
         self._stoppers: list[Callable[[], None]] = []
 
-    def start(self, step_ms: int = 20) -> None:
+    def start(self, step_ms: int = 17) -> None:
         watcher = self._watcher = WorkspaceWatcher(self._workspace.root, self._files_changed, step_ms=step_ms)
         watcher.start()
         self._stoppers = [watcher.stop]
