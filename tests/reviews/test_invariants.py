@@ -10,7 +10,7 @@ from pathlib import Path
 
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
 from console.actions.catalog import ACTIONS
 from console.actions.model import Desk, Request
@@ -65,6 +65,23 @@ class FleetMachine(RuleBasedStateMachine):
         for name in NAMES:
             self.check_in(name, (0.9, 0.1), Activity.IDLE)
         self.time_passes(0)
+
+    @initialize(unsafe=st.sampled_from(["s1", "r1"]))
+    def trouble_begins(self, unsafe):
+        """Left to chance, too few runs would reach a review."""
+        self.gets_stuck(unsafe, (0.35, 0.65))
+        self.gets_stuck("s2", (0.43, 0.3))
+
+    @rule(name=names, vitals=figures)
+    def gets_stuck(self, name, vitals):
+        self.check_in(name, vitals, Activity.WORKING)
+        self.time_passes(6)
+
+    @rule(pick=st.integers(0, 3), argument=arguments, verdict=st.sampled_from(Verdict))
+    def a_review_plays_out(self, pick, argument, verdict):
+        for given in (None, None, verdict):
+            self.agent_moves("r1", pick, True, replace(argument, verdict=given))
+            self.time_passes(1)
 
     def teardown(self):
         shutil.rmtree(self.root)
