@@ -36,6 +36,7 @@ from console.wakeups import Wakeups
 from console.workspace import Workspace, operator_name
 from store import layout
 from store.errors import UserError
+from store.mailbox.folder import INBOX
 from store.queries import events_after, stored_text
 from store.records.cases import Review
 from store.records.history import Event
@@ -152,7 +153,7 @@ class LiveFleet:
 
     def _reads_mail(self, paths: set[str] | None) -> bool:
         """A lone check-in shows soonest if we read it. A steady flow is left to a running monitor."""
-        letters = sum(path.endswith("/inbox.jsonl") for path in paths or ())
+        letters = sum(path.endswith(f"/{INBOX}") for path in paths or ())
         was_quiet = time.monotonic() - self._mail_at > _QUIET_SECONDS
         if letters:
             self._mail_at = time.monotonic()

@@ -16,7 +16,8 @@ from console.workspace import Workspace
 from store.records.agents import Agent
 from store.records.cases import Incident, Review
 from store.records.entries import Cursor, Document
-from store.records.hosts import File, Host, Job, JobKind
+from store.records.hosts import File, Job, JobKind
+from store.records.policy import Policy
 from store.records.vocabulary import Kind, State
 
 V = TypeVar("V")
@@ -32,18 +33,18 @@ class Fleet:
         self.agents: dict[str, AgentView] = {}
         self.tasks: dict[str, TaskView] = {}
         self.reviews: dict[str, ReviewView] = {}
-        self.agenda = Agenda()
+        self._agenda = Agenda()
         self.documents: dict[str, DocumentView] = {}
         self._files: dict[str, File] = {}
         self._bad_files: dict[str, File] = {}
         self._graph = TaskGraph()
         self._replying: set[str] = set()
-        self._hosts: dict[str, tuple[bool, Host]] = {}
+        self._hosts: dict[str, tuple[bool, Policy]] = {}
         self._states: Counter[State] = Counter()
         self._healthy_roles: Counter[str] = Counter()
         self._down: set[str] = set()
         self._attention: set[str] = set()
-        self._running_here: Counter[str] = Counter()
+        self._supervised_by_host: Counter[str] = Counter()
         self._caveats: dict[str, str] = {}
         self._last_now: datetime | None = None
 
@@ -67,13 +68,7 @@ class Fleet:
                 continue
             touched |= self._graph.change(self._files.get(key), file)
             _keep(self._files, key, file)
-            entry = file.entry if file else None
-            is_shown = isinstance(entry, Document) and entry.kind in ("thread", "fact", "resolution")
-            shown = (
-                DocumentView(entry, file.host, file.path)
-                if file and isinstance(entry, Document) and is_shown
-                else None
-            )
+            shown = _document_view(file) if file else None
             if _keep(self.documents, key, shown) or shown:
                 documents[key] = shown
         if self._changes.take(Job):
@@ -82,9 +77,8 @@ class Fleet:
         tasks = {}
         for task_id in touched:
             view = self._graph.view(task_id, task_id in self._replying)
-            if (
-                _keep(self.tasks, task_id, view) or view
-            ):  # its text may have changed, even if its header did not
+            # Its text may have changed, even if its header did not.
+            if _keep(self.tasks, task_id, view) or view:
                 tasks[task_id] = view
         return tasks, documents
 
@@ -102,7 +96,7 @@ class Fleet:
     def _update_agents(
         self, now: datetime, reviewed: set[str], tasks_changed: bool
     ) -> dict[str, AgentView | None]:
-        keys = self._changes.take(Agent) | self.agenda.take_due(now) | reviewed
+        keys = self._changes.take(Agent) | self._agenda.take_due(now) | reviewed
         if self._everything_changed(now):
             keys |= self._replica.agents.keys()
         staffed = set(+self._healthy_roles)
@@ -119,10 +113,7 @@ class Fleet:
 
     def _everything_changed(self, now: datetime) -> bool:
         """A monitor that came or went, another policy, or a clock that was set back."""
-        hosts = {
-            name: (is_monitored(host, now), Host(name, host.policy))
-            for name, host in self._replica.hosts.items()
-        }
+        hosts = {name: (is_monitored(host, now), host.policy) for name, host in self._replica.hosts.items()}
         changed = hosts != self._hosts or (self._last_now is not None and now < self._last_now)
         self._hosts, self._last_now = hosts, now
         return changed
@@ -135,7 +126,7 @@ class Fleet:
         if agent is not None:
             view = self.agents[key] = agent_view(self._replica, agent, self._workspace.store.host, now)
             self._count(view, 1)
-            self.agenda.note(key, next_change(agent, now, view.policy))
+            self._agenda.note(key, next_change(agent, now, view.policy))
 
     def _count(self, view: AgentView, step: int) -> None:
         agent = view.agent
@@ -144,7 +135,7 @@ class Fleet:
             self._healthy_roles[_ANY_ROLE] += step
             self._healthy_roles[agent.role or _ANY_ROLE] += step
         if agent.is_supervised and not agent.stopped_at:
-            self._running_here[agent.host] += step
+            self._supervised_by_host[agent.host] += step
         is_down = view.needs_attention or view.state in (State.STOPPED, State.PAUSED) or agent.resume
         for members, belongs in ((self._down, is_down), (self._attention, view.needs_attention)):
             (members.add if belongs and step > 0 else members.discard)(agent.id)
@@ -163,12 +154,18 @@ class Fleet:
         return Summary(
             states=dict(+self._states),
             needing_attention=len(self._attention),
-            monitors=monitors_of(self._replica, workspace.store.host, set(+self._running_here), now),
+            monitors=monitors_of(self._replica, workspace.store.host, set(+self._supervised_by_host), now),
             warnings=warnings_of(self._replica, self._bad_files.values(), self._caveats, now),
             several_hosts=len(self._replica.hosts) > 1,
             is_workspace=not workspace.is_empty,
             read_only=workspace.read_only,
         )
+
+
+def _document_view(file: File) -> DocumentView | None:
+    if isinstance(file.entry, Document) and file.entry.kind in ("thread", "fact", "resolution"):
+        return DocumentView(file.entry, file.host, file.path)
+    return None
 
 
 def _keep(table: dict[str, V], key: str, value: V | None) -> bool:

@@ -6,9 +6,8 @@ from collections.abc import Iterable
 from console.fleet.views import TaskView
 from store.records.entries import Document, Task
 from store.records.hosts import File
-from store.records.vocabulary import TaskStatus
+from store.records.vocabulary import STAGE_OF, TaskStatus
 
-_STAGE = {status: rank for rank, status in enumerate(TaskStatus)}
 _FINISHED = (TaskStatus.DONE, TaskStatus.FAILED)
 
 
@@ -79,7 +78,7 @@ class TaskGraph:
         if not copies:
             return touched
         if len(copies) > 1:
-            copies.sort(key=lambda copy: (-_STAGE[_task(copy).status], copy.key))
+            copies.sort(key=lambda copy: (-STAGE_OF[_task(copy).status], copy.key))
         self._copies[task_id] = copies
         task = self._furthest[task_id] = _task(copies[0])
         if task.status not in _FINISHED:

@@ -6,7 +6,7 @@ from console.fleet.views import AgentView
 from console.rules.stuck import evidence_of, stuck_of
 from console.rules.vitals import figures_of
 from store.durations import short_age, spell_duration
-from store.records.agents import Agent, Usage
+from store.records.agents import Agent, Claim, Usage
 from store.records.diagnosis import Diagnosis
 from store.records.reports import Argument, Conditions
 from store.records.vocabulary import Category, Kind, Reason, State
@@ -55,8 +55,12 @@ def headline(view: AgentView, now: datetime) -> str:
             return _waiting_for(view, cause)
         case State.STUCK if stuck := stuck_of(agent, now, view.policy):
             return evidence_of(stuck, agent, view.policy, now)
-    task = " ".join(filter(None, (agent.claim.task_id, agent.claim.title))) if agent.claim else None
-    return view.why or (agent.doing if view.state is State.WORKING else None) or task or cause
+    return (
+        view.why
+        or (agent.doing if view.state is State.WORKING else None)
+        or spell_claim(agent.claim)
+        or cause
+    )
 
 
 def _waiting_for(view: AgentView, cause: str) -> str:
@@ -127,6 +131,10 @@ def spell_argument(argument: Argument) -> str:
     gist = argument.root_cause or argument.reasoning or "; ".join(argument.concerns)
     parts = (argument.verdict, gist, ", ".join(spell_conditions(argument.conditions)))
     return "; ".join(part.rstrip(".") for part in parts if part)
+
+
+def spell_claim(claim: Claim | None) -> str | None:
+    return " ".join(filter(None, (claim.task_id, claim.title))) if claim else None
 
 
 def spell_usage(usage: Usage) -> str:

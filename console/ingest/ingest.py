@@ -11,6 +11,7 @@ from console.transitions.journal import WORKSPACE
 from console.workspace import Workspace
 from store import layout
 from store.errors import UsageError
+from store.mailbox.folder import DIRECTIVE
 
 _MAILBOXES = f"{layout.MAILBOXES}/"
 _SWEEP_SECONDS = 5.0
@@ -73,7 +74,7 @@ class Ingest:
         for path in paths:
             if path.startswith(_MAILBOXES):
                 name, _, file = path.removeprefix(_MAILBOXES).partition("/")
-                if file == "directive.json":
+                if file == DIRECTIVE:
                     self.directives.doubt(name)
                 else:
                     names.add(name)

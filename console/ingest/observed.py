@@ -16,12 +16,11 @@ from store.records.diagnosis import Diagnosis
 from store.records.entries import CrashAccount, Document, Lock, RecordedCrash, Task
 from store.records.history import Crash
 from store.records.hosts import file_key
-from store.records.vocabulary import IncidentStatus, Reason, TaskStatus
+from store.records.vocabulary import STAGE_OF, IncidentStatus, Reason, TaskStatus
 from store.transaction import Transaction
 from store.workspace.scan import ARCHIVE
 
 Diagnose = Callable[[str], Diagnosis]
-_STAGE = {status: rank for rank, status in enumerate(TaskStatus)}
 _COMPARED_TAIL = 300
 """A crash task keeps less of a tail than the crash history does, so only the ends are compared."""
 _REPORT_MAY_PRECEDE = timedelta(minutes=30)
@@ -210,7 +209,7 @@ def _lift(tx: Transaction, agent: Agent, outcome: str) -> None:
 
 def _with_claims(agent: Agent, entries: list[Task | Lock], now: datetime, skew: timedelta) -> Agent:
     """A lock outranks a claimed task, unless its task was finished since."""
-    copies = sorted((entry for entry in entries if isinstance(entry, Task)), key=lambda t: _STAGE[t.status])
+    copies = sorted((entry for entry in entries if isinstance(entry, Task)), key=lambda t: STAGE_OF[t.status])
     tasks = {task.id: task for task in copies}
     claims = [
         Claim(task.id, task.title, task.claimed_at and task.claimed_at + skew)

@@ -12,6 +12,7 @@ from console.ingest.mailboxes import inbox_path
 from console.monitor.leftovers import clear_leftovers
 from console.workspace import Workspace
 from store import layout
+from store.mailbox.folder import INBOX
 from store.mailbox.inbox import is_drained
 from store.records.entries import Cursor
 from store.records.hosts import file_key
@@ -70,6 +71,6 @@ def _drop_old_mailboxes(workspace: Workspace, keep: timedelta) -> None:
             folder, file = folders / name, tx.fleet.files.get(file_key(tx.host, inbox_path(name)))
             cursor = file.entry if file and isinstance(file.entry, Cursor) else None
             is_idle = cursor and name not in tx.fleet.agents and is_drained(str(folder), cursor)
-            if file and is_idle and (folder / "inbox.jsonl").lstat().st_mtime < before:
+            if file and is_idle and (folder / INBOX).lstat().st_mtime < before:
                 shutil.rmtree(folder)
                 tx.put(replace(file, gone=True))

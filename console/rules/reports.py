@@ -14,15 +14,12 @@ _REMEMBERED_MESSAGES = 32
 
 
 def with_life(agent: Agent, at: datetime) -> Agent:
-    return replace(agent, **_life(agent, at))  # type: ignore[arg-type]
-
-
-def _life(agent: Agent, at: datetime) -> dict[str, int | datetime]:
-    return {
-        "signs": agent.signs + 1,
-        "last_life_at": max(at, agent.last_life_at or at),
-        "quiet_since": max(at, agent.quiet_since or at),
-    }
+    return replace(
+        agent,
+        signs=agent.signs + 1,
+        last_life_at=max(at, agent.last_life_at or at),
+        quiet_since=max(at, agent.quiet_since or at),
+    )
 
 
 def with_checkin(agent: Agent, checkin: Checkin) -> Agent:
@@ -36,12 +33,11 @@ def with_checkin(agent: Agent, checkin: Checkin) -> Agent:
             old.void_active if checkin.void_active is None else checkin.void_active,
         )
     agent = replace(
-        agent,
+        with_life(agent, checkin.at),
         vitals=vitals,
         has_reported=True,
         tags=agent.tags if checkin.tags is None else checkin.tags,
         offers_reviews=agent.offers_reviews if checkin.reviewer is None else checkin.reviewer,
-        **_life(agent, checkin.at),  # type: ignore[arg-type]
     )
     return _on_probation(
         _in_state(agent, checkin.state, checkin.at), checkin.at, checkin.coherence, checkin.risk

@@ -88,6 +88,9 @@ class TaskStatus(StrEnum):
     DONE = "done"
 
 
+STAGE_OF = {status: rank for rank, status in enumerate(TaskStatus)}
+
+
 class IncidentStatus(StrEnum):
     OPEN = "open"
     ACKNOWLEDGED = "acknowledged"

@@ -10,6 +10,7 @@ from console.fleet.wording import (
     headline,
     hold_note,
     next_steps,
+    spell_claim,
     spell_conditions,
     spell_diagnosis,
     spell_usage,
@@ -113,7 +114,7 @@ def _restraints(view: AgentView, scene: Scene, width: int) -> Iterator[Line]:
 
 def _work(view: AgentView, scene: Scene, width: int) -> Iterator[Line]:
     agent = view.agent
-    task = " ".join(filter(None, (agent.claim.task_id, agent.claim.title))) if agent.claim else None
+    task = spell_claim(agent.claim)
     yield from fact("Tool call", text(agent.doing, Ink.CODE), width, most=2)
     if agent.claim and agent.claim.task_id not in view.blocks and task != headline(view, scene.now):
         yield from fact("Task", text(task), width, most=2)
