@@ -60,6 +60,7 @@ class LiveFleet:
         self._wakeups = Wakeups(workspace)
         self._summary: Summary | None = None
         self._mail_at = 0.0
+        self._is_behind = False
         self._events_seen = (-1, 0)
         self._unsaved_shown: Counter[Event] = Counter()
         self._unsaved_numbers = count(_UNSAVED)
@@ -129,7 +130,7 @@ class LiveFleet:
         self._wakeups.start()
         try:
             while not self._desk.cancel.is_set():
-                paths = self._wakeups.wait(0 if self._desk.ingest.has_more else _TICK_SECONDS)
+                paths = self._wakeups.wait(0 if self._is_behind else _TICK_SECONDS)
                 if not self._desk.cancel.is_set():
                     self._publish(on_update, self._take_in(paths))
         finally:
@@ -138,13 +139,14 @@ class LiveFleet:
 
     def _take_in(self, paths: set[str] | None) -> str | None:
         """Returns why the view is stale, if it is."""
-        workspace = self._workspace
+        workspace, self._is_behind = self._workspace, False
         try:
             with self._desk.turn:
                 workspace.store.refresh()
                 is_read_for_us = is_monitored(workspace.host, self.now()) and not workspace.clock.fixed
                 if not is_read_for_us:
                     self._desk.ingest.changes(paths)
+                    self._is_behind = self._desk.ingest.has_more
                 elif workspace.store.saves:  # what we cannot save, the monitor's next commit would undo
                     self._desk.ingest.changes(paths, mailboxes=self._reads_mail(paths))
         except UserError as error:

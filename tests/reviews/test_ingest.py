@@ -1,8 +1,11 @@
 import os
 import subprocess
+from contextlib import closing
 
 import pytest
 
+from console.live import LiveFleet
+from console.options import Options
 from tests.support.fleet import at
 
 
@@ -72,3 +75,15 @@ def test_a_coding_session_leaves_the_table_unless_it_ended_on_an_error(fleet):
         fleet.mail(name, {"type": "progress", "state": "idle", "finished": True}, 2)
     assert fleet.states(now=at(3)) == {"refused": "crashed", "limited": "paused"}
     assert fleet.agent("refused", now=at(3))["diagnosis"]["category"] == "config"
+
+
+def test_a_read_only_console_rests_once_a_monitor_takes_over_a_flood(fleet):
+    fleet.status()
+    fleet.mail("flood", "\n".join(['{"type": "checkin"}'] * 2000))
+    live = LiveFleet(Options(fleet.root, read_only=True))
+    with closing(live._workspace):
+        live._take_in(None)
+        assert live._is_behind
+        fleet.start_monitor()
+        live._take_in(set())
+        assert not live._is_behind
