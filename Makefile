@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: install demo test lint test-agents soak bench screenshots
+.PHONY: install demo test lint test-upgrade test-agents soak bench screenshots
 
 install: $(READY)
 
@@ -17,13 +17,16 @@ demo: $(READY)
 
 test: $(READY)
 	@$(BIN)/python -m compileall -q console store
-	$(BIN)/pytest --numprocesses=3 --dist=worksteal --quiet
+	$(BIN)/pytest --numprocesses=3 --dist=worksteal --quiet --ignore=tests/upgrade
 
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+test-upgrade: $(READY)
+	$(BIN)/pytest --quiet --timeout=600 tests/upgrade
 
 test-agents: $(READY)
 	AGENT_CONSOLE_TEST_AGENTS=1 $(BIN)/pytest tests/real_agents
