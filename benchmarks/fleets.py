@@ -16,7 +16,7 @@ REPORT_MARKER, LOG_MARKER = "OPENINGWORDS", "CLOSINGWORDS"
 _EVENTS_EACH = 100
 _CONFIG = '[policy]\nactivity_timeout = "1000h"\n'  # silent agents must not turn stuck between rows
 _KEPT_SECONDS = 24 * 3600
-_SHAPED_BY = ("store/migrations/versions", "store/records", "benchmarks/programs")
+_SHAPED_BY = ("store/db/migrations/versions", "store/records", "benchmarks/programs")
 
 
 def agent_name(number: int) -> str:

@@ -12,15 +12,15 @@ from pathlib import Path
 
 from console.ingest.ingest import Ingest
 from console.ingest.reports import take_report
-from console.options import Options
 from console.transitions import recovery, reviews, runs
-from console.workspace import Workspace
-from store import layout
+from console.workspace.options import Options
+from console.workspace.workspace import Workspace
+from store.db.transaction import Transaction
+from store.files import layout
 from store.records.diagnosis import Exit
 from store.records.history import Crash
 from store.records.reports import Argument, Checkin, Conditions, Progress, Report
 from store.records.vocabulary import Activity, Phase, Reason
-from store.transaction import Transaction
 
 NOW = datetime(2026, 3, 14, 3, 42, 10, tzinfo=UTC)
 

@@ -4,8 +4,8 @@ import sys
 from datetime import timedelta
 from pathlib import Path
 
-from console.options import Options
-from console.workspace import Workspace
+from console.workspace.options import Options
+from console.workspace.workspace import Workspace
 from store.records.history import Event
 
 _BATCH = 20_000

@@ -4,17 +4,17 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from console.actions import steps
-from console.actions.model import DONE, FAILED, UNVERIFIED, Desk, Outcome, Request
+from console.actions.model import DONE, FAILED, UNVERIFIED, Operator, Outcome, Request
 from console.fleet.views import AgentView
 from console.fleet.wording import spell_diagnosis, spell_state
 from console.rules.crashes import stopping
 from console.transitions.journal import because, record
 from console.transitions.recovery import cancel_review, retire
+from store.db.transaction import Transaction
 from store.durations import short_age
 from store.errors import DatabaseAwayError, UserError
 from store.records.agents import Agent
 from store.records.vocabulary import Kind
-from store.transaction import Transaction
 
 Objection = Callable[[AgentView], str | None]
 
@@ -55,22 +55,22 @@ def forget_objection(view: AgentView) -> str | None:
     return None
 
 
-def stop_effect(desk: Desk, view: AgentView) -> str:
+def stop_effect(operator: Operator, view: AgentView) -> str:
     first = f"Cancels {view.review.id}. " if view.review else ""
     return f"{first}Ends it with SIGTERM, then SIGKILL after {short_age(view.policy.stop_timeout)}."
 
 
-def start(desk: Desk, request: Request) -> Iterator[Outcome]:
-    return _change(desk, request, "start", start_objection, _started)
+def start(operator: Operator, request: Request) -> Iterator[Outcome]:
+    return _change(operator, request, "start", start_objection, _started)
 
 
-def restart(desk: Desk, request: Request) -> Iterator[Outcome]:
-    return _change(desk, request, "restart", restart_objection, _started)
+def restart(operator: Operator, request: Request) -> Iterator[Outcome]:
+    return _change(operator, request, "restart", restart_objection, _started)
 
 
-def stop(desk: Desk, request: Request) -> Iterator[Outcome]:
+def stop(operator: Operator, request: Request) -> Iterator[Outcome]:
     def stopped(tx: Transaction, agent: Agent) -> Agent:
-        cancel_review(tx, agent.id, desk.actor, f"stopped by {desk.actor}")
+        cancel_review(tx, agent.id, operator.actor, f"stopped by {operator.actor}")
         return replace(
             stopping(tx.fleet.agents[agent.id]),
             stopped_at=tx.now,
@@ -81,15 +81,15 @@ def stop(desk: Desk, request: Request) -> Iterator[Outcome]:
             pause=agent.cooldown,
         )
 
-    return _change(desk, request, "stop", stop_objection, stopped)
+    return _change(operator, request, "stop", stop_objection, stopped)
 
 
-def forget(desk: Desk, request: Request) -> Iterator[Outcome]:
+def forget(operator: Operator, request: Request) -> Iterator[Outcome]:
     for agent_id in request.targets:
         try:
-            with desk.ingest.workspace.store.write() as tx:
+            with operator.ingest.workspace.store.write() as tx:
                 steps.checked(tx, agent_id, forget_objection)
-                retire(tx, agent_id, desk.actor, f"forgotten{because(request.reason)}")
+                retire(tx, agent_id, operator.actor, f"forgotten{because(request.reason)}")
         except UserError as error:
             yield Outcome(agent_id, error.exit_code, str(error))
         else:
@@ -101,7 +101,7 @@ def _started(tx: Transaction, agent: Agent) -> Agent:
 
 
 def _change(
-    desk: Desk,
+    operator: Operator,
     request: Request,
     verb: str,
     objection: Objection,
@@ -110,18 +110,18 @@ def _change(
     watched: dict[str, Agent] = {}
     for agent_id in dict.fromkeys(request.targets):
         try:
-            with desk.ingest.workspace.store.write() as tx:
+            with operator.ingest.workspace.store.write() as tx:
                 before = steps.checked(tx, agent_id, objection).agent
                 tx.put(changed(tx, before))
-                record(tx, verb, agent_id, desk.actor, f"asked for a {verb}{because(request.reason)}")
+                record(tx, verb, agent_id, operator.actor, f"asked for a {verb}{because(request.reason)}")
             watched[agent_id] = before
         except DatabaseAwayError:
             raise
         except UserError as error:
             yield Outcome(agent_id, error.exit_code, str(error))
-    for _ in steps.looks(desk, request.timeout.total_seconds() if request.wait else 0):
+    for _ in steps.looks(operator, request.timeout.total_seconds() if request.wait else 0):
         for before in list(watched.values()):
-            if outcome := _outcome(desk, verb, before):
+            if outcome := _outcome(operator, verb, before):
                 del watched[before.id]
                 yield outcome
         if not watched:
@@ -132,9 +132,9 @@ def _change(
         )
 
 
-def _outcome(desk: Desk, verb: str, before: Agent) -> Outcome | None:
+def _outcome(operator: Operator, verb: str, before: Agent) -> Outcome | None:
     name = before.id
-    agent = desk.ingest.workspace.fleet.agents.get(name)
+    agent = operator.ingest.workspace.fleet.agents.get(name)
     if agent is None or (verb == "stop" and agent.run is None):
         return Outcome(name, DONE, f"{name} is stopped")
     if verb != "stop":
@@ -146,6 +146,6 @@ def _outcome(desk: Desk, verb: str, before: Agent) -> Outcome | None:
             )
         if agent.stopped_at:
             return Outcome(name, DONE, f"{name} ran, and has stopped again")
-    if why := steps.no_monitor(desk, agent.host):
+    if why := steps.no_monitor(operator, agent.host):
         return Outcome(name, UNVERIFIED, f"the {verb} of {name} is recorded, but {why}")
     return None

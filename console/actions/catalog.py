@@ -6,15 +6,15 @@ from dataclasses import replace
 from typing import Any
 
 from console.actions import agents, incidents, monitors, resume, reviews, tasks
-from console.actions.model import Action, Desk, Input, Outcome, Request
+from console.actions.model import Action, Input, Operator, Outcome, Request
 from console.fleet.views import AgentView, MonitorView, TaskView
 from store.errors import UserError
 from store.records.cases import Incident
 from store.text import one_line
 
 
-def _says(effect: str) -> Callable[[Desk, Any], str]:
-    return lambda desk, subject: effect
+def _says(effect: str) -> Callable[[Operator, Any], str]:
+    return lambda operator, subject: effect
 
 
 _DECLARED = (
@@ -132,18 +132,18 @@ _DECLARED = (
 ACTIONS = {action.name: action for action in _DECLARED}
 
 
-def perform(desk: Desk, action: Action, request: Request) -> Iterator[Outcome]:
+def perform(operator: Operator, action: Action, request: Request) -> Iterator[Outcome]:
     """Blocks while it waits. A refusal of the whole request is raised as a UserError."""
-    prepare(desk)
-    yield from action.perform(desk, replace(request, reason=one_line(request.reason or "", 500) or None))
+    prepare(operator)
+    yield from action.perform(operator, replace(request, reason=one_line(request.reason or "", 500) or None))
 
 
-def prepare(desk: Desk) -> None:
+def prepare(operator: Operator) -> None:
     """Make sure that this is an operator who may write, and that what they act on is current."""
     refuse_agents()
-    with desk.turn:
-        desk.ingest.workspace.prepare_to_write()
-        desk.ingest.everything()
+    with operator.turn:
+        operator.ingest.workspace.prepare_to_write()
+        operator.ingest.everything()
 
 
 def refuse_agents() -> None:

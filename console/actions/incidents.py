@@ -3,18 +3,18 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from console.actions.model import DONE, Desk, Outcome, Request
+from console.actions.model import DONE, Operator, Outcome, Request
+from console.fleet.lookup import find_incident
 from console.ingest.observed import is_flagged
-from console.lookup import find_incident
 from console.rules.resuming import pardoned
 from console.transitions.incidents import close_incident
 from console.transitions.journal import because, record
+from store.db.transaction import Transaction
 from store.errors import UserError
 from store.records.agents import Agent
 from store.records.cases import Incident
 from store.records.entries import Task
 from store.records.vocabulary import IncidentStatus, Kind, TaskStatus
-from store.transaction import Transaction
 
 
 def ack_objection(incident: Incident) -> str | None:
@@ -25,20 +25,26 @@ def close_objection(incident: Incident) -> str | None:
     return None if incident.is_open else f"{incident.id} is already closed"
 
 
-def ack(desk: Desk, request: Request) -> Iterator[Outcome]:
+def ack(operator: Operator, request: Request) -> Iterator[Outcome]:
     def acknowledge(tx: Transaction, incident: Incident) -> str:
-        tx.put(replace(incident, status=IncidentStatus.ACKNOWLEDGED, acknowledged_by=desk.actor))
+        tx.put(replace(incident, status=IncidentStatus.ACKNOWLEDGED, acknowledged_by=operator.actor))
         record(
-            tx, "ack", incident.agent_id, desk.actor, f"acknowledged {incident.id}{because(request.reason)}"
+            tx,
+            "ack",
+            incident.agent_id,
+            operator.actor,
+            f"acknowledged {incident.id}{because(request.reason)}",
         )
         return f"{incident.id} is acknowledged; its reminders stop"
 
-    return _each(desk, request, ack_objection, acknowledge)
+    return _each(operator, request, ack_objection, acknowledge)
 
 
-def close(desk: Desk, request: Request) -> Iterator[Outcome]:
+def close(operator: Operator, request: Request) -> Iterator[Outcome]:
     def close_one(tx: Transaction, incident: Incident) -> str:
-        close_incident(tx, incident.id, desk.actor, f"closed by {desk.actor}{because(request.reason)}")
+        close_incident(
+            tx, incident.id, operator.actor, f"closed by {operator.actor}{because(request.reason)}"
+        )
         agent = tx.fleet.agents.get(incident.agent_id)
         if agent is None or agent.suspension is None:
             return f"{incident.id} is closed"
@@ -47,7 +53,7 @@ def close(desk: Desk, request: Request) -> Iterator[Outcome]:
             return f"{incident.id} is closed, and the alarm on {agent.id} with it"
         return f"{incident.id} is closed. {agent.id} stays suspended until it is resumed"
 
-    return _each(desk, request, close_objection, close_one)
+    return _each(operator, request, close_objection, close_one)
 
 
 def _files_still_say_so(tx: Transaction, agent: Agent) -> bool:
@@ -57,14 +63,14 @@ def _files_still_say_so(tx: Transaction, agent: Agent) -> bool:
 
 
 def _each(
-    desk: Desk,
+    operator: Operator,
     request: Request,
     objection: Callable[[Incident], str | None],
     change: Callable[[Transaction, Incident], str],
 ) -> Iterator[Outcome]:
     for name in request.targets:
         try:
-            with desk.ingest.workspace.store.write() as tx:
+            with operator.ingest.workspace.store.write() as tx:
                 incident = find_incident(tx.fleet, name)
                 if refusal := objection(incident):
                     raise UserError(refusal)

@@ -51,7 +51,7 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class Desk:
+class Operator:
     """Where an operator acts."""
 
     ingest: Ingest
@@ -79,9 +79,9 @@ class Action:
     subject: type[Subject]
     objection: Callable[[Any], str | None]
     """Why it is not available for this subject, or None. It is checked again when it is performed."""
-    effect: Callable[[Desk, Any], str]
+    effect: Callable[[Operator, Any], str]
     """One sentence for the confirmation: what will happen to this subject, and what will run."""
-    perform: Callable[[Desk, Request], Iterator[Outcome]]
+    perform: Callable[[Operator, Request], Iterator[Outcome]]
     needs: Callable[[Any], Input | None] = lambda subject: None
     takes_several: bool = False
 

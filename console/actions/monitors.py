@@ -8,14 +8,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from console.actions import steps
-from console.actions.model import DONE, FAILED, UNVERIFIED, Desk, Outcome, Request
+from console.actions.model import DONE, FAILED, UNVERIFIED, Operator, Outcome, Request
 from console.effects.locks import locked
 from console.fleet.views import MonitorState, MonitorView
 from console.transitions.journal import record
-from console.workspace import Workspace
-from store import layout
+from console.workspace.workspace import Workspace
 from store.errors import UserError
-from store.logs import tail
+from store.files import layout
+from store.files.logs import tail
 from store.records import hosts
 from store.text import one_line
 
@@ -38,8 +38,8 @@ def start_objection(view: MonitorView) -> str | None:
     return "the monitor is already running" if view.state is MonitorState.RUNNING else None
 
 
-def start(desk: Desk, request: Request) -> Iterator[Outcome]:
-    workspace = desk.ingest.workspace
+def start(operator: Operator, request: Request) -> Iterator[Outcome]:
+    workspace = operator.ingest.workspace
     name = workspace.store.host
     if workspace.options.now:
         raise UserError("a monitor cannot keep running on a fixed clock. Use `monitor --once` with --now.")
@@ -51,11 +51,11 @@ def start(desk: Desk, request: Request) -> Iterator[Outcome]:
     def is_up() -> bool:
         return workspace.host.monitor_pid == process.pid
 
-    steps.wait_until(desk, _STARTS_WITHIN, lambda: is_up() or process.poll() is not None)
+    steps.wait_until(operator, _STARTS_WITHIN, lambda: is_up() or process.poll() is not None)
     if is_up():
         threading.Thread(target=process.wait, daemon=True).start()  # or a console would keep its zombie
         with workspace.store.write() as tx:
-            record(tx, "monitor_start", None, desk.actor, f"started the monitor on {name}")
+            record(tx, "monitor_start", None, operator.actor, f"started the monitor on {name}")
         yield Outcome(
             name, DONE, f"the monitor is running as pid {process.pid}; it logs to {layout.MONITOR_LOG}"
         )
@@ -82,15 +82,15 @@ def already_running(workspace: Workspace) -> UserError:
     )
 
 
-def reload(desk: Desk) -> Iterator[Outcome]:
-    workspace = desk.ingest.workspace
+def reload(operator: Operator) -> Iterator[Outcome]:
+    workspace = operator.ingest.workspace
     name = workspace.store.host
     workspace.config  # noqa: B018 - raises, and so leaves the old config in force
     if not is_lock_held(workspace):
         yield Outcome(name, UNVERIFIED, "no monitor runs; the next one reads the config when it starts")
         return
-    _ask(desk, hosts.Request.RELOAD)
-    if not steps.wait_until(desk, _ANSWERS_WITHIN, lambda: workspace.host.request is None):
+    _ask(operator, hosts.MonitorRequest.RELOAD)
+    if not steps.wait_until(operator, _ANSWERS_WITHIN, lambda: workspace.host.request is None):
         yield _unanswered(workspace)
     elif workspace.host.problem:
         yield Outcome(name, 2, workspace.host.problem)
@@ -98,8 +98,8 @@ def reload(desk: Desk) -> Iterator[Outcome]:
         yield Outcome(name, DONE, "the monitor has reloaded its config")
 
 
-def stop(desk: Desk, with_agents: bool) -> Iterator[Outcome]:
-    workspace = desk.ingest.workspace
+def stop(operator: Operator, with_agents: bool) -> Iterator[Outcome]:
+    workspace = operator.ingest.workspace
     name = workspace.store.host
     if not is_lock_held(workspace):
         with workspace.store.write() as tx:
@@ -111,25 +111,25 @@ def stop(desk: Desk, with_agents: bool) -> Iterator[Outcome]:
         else:
             yield Outcome(name, DONE, "no monitor was running")
         return
-    _ask(desk, hosts.Request.STOP_AGENTS if with_agents else hosts.Request.STOP)
+    _ask(operator, hosts.MonitorRequest.STOP_AGENTS if with_agents else hosts.MonitorRequest.STOP)
     patience = _ANSWERS_WITHIN + (workspace.host.policy.stop_timeout.total_seconds() if with_agents else 0)
-    if steps.wait_until(desk, patience, lambda: not is_lock_held(workspace)):
+    if steps.wait_until(operator, patience, lambda: not is_lock_held(workspace)):
         agents = "its agents are stopped until it starts again" if with_agents else "its agents keep running"
         yield Outcome(name, DONE, f"the monitor has stopped; {agents}")
     else:
         yield _unanswered(workspace)
 
 
-def _ask(desk: Desk, request: hosts.Request) -> None:
+def _ask(operator: Operator, request: hosts.MonitorRequest) -> None:
     """Through the database and not by a signal, so that any operator may, whoever started the monitor."""
-    workspace = desk.ingest.workspace
+    workspace = operator.ingest.workspace
     with workspace.store.write() as tx:
         tx.put(replace(workspace.host, request=request))
         record(
             tx,
             f"monitor_{request}",
             None,
-            desk.actor,
+            operator.actor,
             f"asked the monitor to {request.replace('_', ' its ')}",
         )
 

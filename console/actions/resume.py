@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from console.actions import steps
-from console.actions.model import DONE, FAILED, UNVERIFIED, Desk, Input, Outcome, Request
+from console.actions.model import DONE, FAILED, UNVERIFIED, Input, Operator, Outcome, Request
 from console.effects.resume_command import resume_command_of
 from console.fleet.views import AgentView
 from console.fleet.wording import spell_diagnosis, spell_state
@@ -16,13 +16,13 @@ from console.rules.resuming import pardoned
 from console.rules.vitals import reports_unsafe
 from console.transitions.journal import because, note, record
 from console.transitions.recovery import FINISHED, cancel_review, resume_agent
-from store import layout
+from store.db.queries import history
 from store.durations import short_age
 from store.errors import DatabaseAwayError, UserError
-from store.queries import history
+from store.files import layout
 from store.records.agents import Agent
 from store.records.history import Event
-from store.records.hosts import Job, JobKind
+from store.records.outbox import Job, JobKind
 from store.records.vocabulary import Kind, Reason, State
 
 _SPACING = timedelta(milliseconds=250)
@@ -73,8 +73,8 @@ def needs(view: AgentView) -> Input | None:
     return Input.REASON if is_guarded(view.agent) or is_unsafe else None
 
 
-def effect(desk: Desk, view: AgentView) -> str:
-    agent, workspace = view.agent, desk.ingest.workspace
+def effect(operator: Operator, view: AgentView) -> str:
+    agent, workspace = view.agent, operator.ingest.workspace
     first = f"Cancels {view.review.id}. " if view.review else ""
     if _goes_on_in_place(agent):
         return "Lifts the hold, and grants the same budget again."
@@ -93,9 +93,9 @@ def effect(desk: Desk, view: AgentView) -> str:
     return f"{first}Tells it to proceed, then waits for a sign of life."
 
 
-def perform(desk: Desk, request: Request) -> Iterator[Outcome]:
+def perform(operator: Operator, request: Request) -> Iterator[Outcome]:
     """When many share one cause, one goes first, then four, then sixteen; a death halts the rest."""
-    agents = desk.ingest.workspace.fleet.agents
+    agents = operator.ingest.workspace.fleet.agents
     queues: dict[str, list[str]] = {}
     for agent_id in dict.fromkeys(request.targets):
         agent = agents.get(agent_id)
@@ -106,12 +106,12 @@ def perform(desk: Desk, request: Request) -> Iterator[Outcome]:
         waves = {
             c: queue if len(queue) < CROWD and size == 1 else queue[:size] for c, queue in queues.items()
         }
-        codes = yield from _resume_wave(desk, request, [name for wave in waves.values() for name in wave])
+        codes = yield from _resume_wave(operator, request, [name for wave in waves.values() for name in wave])
         size = len(request.targets) if UNVERIFIED in codes.values() else size * _WAVE_GROWTH
         for cause, wave in waves.items():
             rest = queues.pop(cause)[len(wave) :]
             dead = next((name for name in wave if codes.get(name) == FAILED), None)
-            if dead or desk.cancel.is_set():
+            if dead or operator.cancel.is_set():
                 why = f"{dead} had the same cause and failed again" if dead else "the resume was interrupted"
                 yield from (
                     Outcome(name, FAILED, f"{name} was not resumed: {why}", tried=False) for name in rest
@@ -120,35 +120,37 @@ def perform(desk: Desk, request: Request) -> Iterator[Outcome]:
                 queues[cause] = rest
 
 
-def _resume_wave(desk: Desk, request: Request, wave: list[str]) -> Generator[Outcome, None, dict[str, int]]:
+def _resume_wave(
+    operator: Operator, request: Request, wave: list[str]
+) -> Generator[Outcome, None, dict[str, int]]:
     """Returns the code of each agent that was accepted."""
     watched: dict[str, Agent] = {}
     for position, agent_id in enumerate(wave):
         try:
-            watched[agent_id], job = _commit(desk, request, agent_id, position * _SPACING)
+            watched[agent_id], job = _commit(operator, request, agent_id, position * _SPACING)
         except DatabaseAwayError:
             raise
         except UserError as error:
             yield Outcome(agent_id, error.exit_code, str(error))
             continue
-        steps.run_if_local(desk, job)
-    steps.catch_up(desk)
+        steps.run_if_local(operator, job)
+    steps.catch_up(operator)
     waited = short_age(request.timeout)
     codes: dict[str, int] = {}
     told: set[str] = set()
-    for _ in steps.looks(desk, request.timeout.total_seconds() if request.wait else 0):
+    for _ in steps.looks(operator, request.timeout.total_seconds() if request.wait else 0):
         for agent_id in [name for name in watched if name not in codes]:
-            if outcome := _outcome(desk, watched[agent_id]):
+            if outcome := _outcome(operator, watched[agent_id]):
                 codes[agent_id] = outcome.code
                 yield outcome
             elif request.wait and agent_id not in told:
                 told.add(agent_id)
-                yield Outcome(agent_id, DONE, _on_its_way(desk, watched[agent_id]), final=False)
+                yield Outcome(agent_id, DONE, _on_its_way(operator, watched[agent_id]), final=False)
         if len(codes) == len(watched):
             break
     for agent_id in [name for name in watched if name not in codes]:
         codes[agent_id] = UNVERIFIED
-        said = _on_its_way(desk, watched[agent_id])
+        said = _on_its_way(operator, watched[agent_id])
         if request.wait:
             yield Outcome(
                 agent_id, UNVERIFIED, f"{said}\nIt is not verified: no sign of life came in {waited}."
@@ -158,23 +160,25 @@ def _resume_wave(desk: Desk, request: Request, wave: list[str]) -> Generator[Out
     return codes
 
 
-def _commit(desk: Desk, request: Request, agent_id: str, delay: timedelta) -> tuple[Agent, Job | None]:
-    with desk.ingest.workspace.store.write() as tx:
+def _commit(
+    operator: Operator, request: Request, agent_id: str, delay: timedelta
+) -> tuple[Agent, Job | None]:
+    with operator.ingest.workspace.store.write() as tx:
         view = steps.checked(tx, agent_id, objection)
         if is_guarded(view.agent) and not (request.force and request.reason):
             state = "blocked by a verdict" if view.agent.suspension else f"held ({spell_state(view.state)})"
             raise UserError(f"{agent_id} is {state}. To overrule that, give --force and --reason TEXT.")
-        if _awaits_reload(desk, view.agent):
+        if _awaits_reload(operator, view.agent):
             raise UserError(
                 f"{agent_id} has changed in the config. Run `agent-console monitor reload` first."
             )
         was = f"{spell_state(view.state)}" + (f" ({view.reason})" if view.reason else "")
-        record(tx, "resume", agent_id, desk.actor, f"resumed, having been {was}{because(request.reason)}")
-        summary = f"{desk.actor} resumed {agent_id}, which was {was}{because(request.reason)}"
+        record(tx, "resume", agent_id, operator.actor, f"resumed, having been {was}{because(request.reason)}")
+        summary = f"{operator.actor} resumed {agent_id}, which was {was}{because(request.reason)}"
         is_fix = request.reason is not None and view.agent.incident_id is None
         ids = {"session_id": view.agent.session_id, "incident_id": view.agent.incident_id}
         note(tx, agent_id, summary, ("operator-resume",), view.reason or view.state, is_fix=is_fix, **ids)
-        cancel_review(tx, agent_id, desk.actor, f"resumed by {desk.actor}")
+        cancel_review(tx, agent_id, operator.actor, f"resumed by {operator.actor}")
         agent, job = replace(tx.fleet.agents[agent_id], probation=None, auto_resumes=()), None
         if _is_over_budget(agent):
             agent = with_budget_renewed(agent)
@@ -182,24 +186,24 @@ def _commit(desk: Desk, request: Request, agent_id: str, delay: timedelta) -> tu
             tx.put(replace(agent, hold=None, quiet_since=tx.now))
         else:
             agent = agent if agent.kind is Kind.OBSERVED else pardoned(agent)
-            job = resume_agent(tx, agent, desk.actor, request.reason)
+            job = resume_agent(tx, agent, operator.actor, request.reason)
             if agent.is_supervised:
                 tx.put(replace(tx.fleet.agents[agent_id], start_at=tx.now + delay))
         return tx.fleet.agents[agent_id], job
 
 
-def _awaits_reload(desk: Desk, agent: Agent) -> bool:
+def _awaits_reload(operator: Operator, agent: Agent) -> bool:
     """Its fix is in the file, but the monitor would start it the old way."""
-    if not (desk.ingest.config_problem and agent.setup and agent.is_supervised):
+    if not (operator.ingest.config_problem and agent.setup and agent.is_supervised):
         return False
-    workspace = desk.ingest.workspace
+    workspace = operator.ingest.workspace
     entry = workspace.config_or_defaults.agents.get(agent.id) if agent.host == workspace.store.host else None
     return entry is not None and setup_of(entry).launch != agent.setup.launch
 
 
-def _outcome(desk: Desk, resumed: Agent) -> Outcome | None:
+def _outcome(operator: Operator, resumed: Agent) -> Outcome | None:
     """None while it is too early to tell."""
-    workspace, name = desk.ingest.workspace, resumed.id
+    workspace, name = operator.ingest.workspace, resumed.id
     agent = workspace.fleet.agents.get(name)
     if agent is None and resumed.last_exit == FINISHED:
         return Outcome(name, DONE, f"{name} is released; its session had already ended")
@@ -212,12 +216,12 @@ def _outcome(desk: Desk, resumed: Agent) -> Outcome | None:
     if agent.resume is None:
         incident = resumed.incident_id
         if incident and agent.is_supervised:
-            steps.wait_until(desk, _PAPERWORK_SECONDS, lambda: _is_wound_up(desk, incident))
+            steps.wait_until(operator, _PAPERWORK_SECONDS, lambda: _is_wound_up(operator, incident))
         return Outcome(
             name, DONE, f"{name} is back, verified" + (f"; {incident} is closed" if incident else "")
         )
     if (agent.is_supervised or agent.host != workspace.store.host) and (
-        why := steps.no_monitor(desk, agent.host)
+        why := steps.no_monitor(operator, agent.host)
     ):
         return Outcome(name, UNVERIFIED, f"{name} is resumed, but {why}")
     return None
@@ -232,8 +236,8 @@ def _failure(agent: Agent) -> str:
     return f"{agent.id} {agent.setback}: {spell_diagnosis(agent.diagnosis)}{evidence}"
 
 
-def _on_its_way(desk: Desk, agent: Agent) -> str:
-    store = desk.ingest.workspace.store
+def _on_its_way(operator: Operator, agent: Agent) -> str:
+    store = operator.ingest.workspace.store
     with store.lock:
         is_queued = any(
             job.kind is JobKind.RESUME and job.subject == agent.id for job in store.fleet.jobs.values()
@@ -246,7 +250,7 @@ def _on_its_way(desk: Desk, agent: Agent) -> str:
     return f"{agent.id} is restarting" if agent.is_supervised else f"{agent.id} was told to proceed"
 
 
-def _is_wound_up(desk: Desk, incident_id: str) -> bool:
-    fleet = desk.ingest.workspace.fleet
+def _is_wound_up(operator: Operator, incident_id: str) -> bool:
+    fleet = operator.ingest.workspace.fleet
     finishing = (job for job in fleet.jobs.values() if job.kind is JobKind.FINISH_TASK and not job.awaits)
     return fleet.incidents[incident_id].wound_up and all(job.subject != incident_id for job in finishing)

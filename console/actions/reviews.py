@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 
 from console.actions import steps
-from console.actions.model import DONE, UNVERIFIED, Desk, Outcome, Request
+from console.actions.model import DONE, UNVERIFIED, Operator, Outcome, Request
+from console.fleet.lookup import find_agent, find_review
 from console.fleet.standing import candidates_for
 from console.fleet.views import AgentView
 from console.fleet.wording import spell_state
-from console.lookup import find_agent, find_review
 from console.rules.reviewers import Candidate
 from console.rules.stuck import evidence_of, stuck_of
 from console.transitions.reviews import assign, make_move, open_review
+from store.db.transaction import Transaction
 from store.errors import UserError
 from store.records.cases import OPERATOR
 from store.records.vocabulary import Phase, State
-from store.transaction import Transaction
 
 
 def assign_objection(view: AgentView) -> str | None:
@@ -28,16 +28,16 @@ def verdict_objection(view: AgentView) -> str | None:
     return None if view.review else f"{view.id} has no open review"
 
 
-def assign_effect(desk: Desk, view: AgentView) -> str:
+def assign_effect(operator: Operator, view: AgentView) -> str:
     return f"Hands {view.review.id} to that reviewer." if view.review else "Holds it and opens a review."
 
 
-def assign_reviewer(desk: Desk, request: Request) -> Iterator[Outcome]:
-    with desk.ingest.workspace.store.write() as tx:
+def assign_reviewer(operator: Operator, request: Request) -> Iterator[Outcome]:
+    with operator.ingest.workspace.store.write() as tx:
         target = request.targets[0]
-        if is_session_id(target) and not (named := find_review(tx.fleet, target)).is_open:
+        if is_review_id(target) and not (named := find_review(tx.fleet, target)).is_open:
             raise UserError(f"{named.id} is already {named.phase}")
-        agent_id = find_review(tx.fleet, target).agent_id if is_session_id(target) else target
+        agent_id = find_review(tx.fleet, target).agent_id if is_review_id(target) else target
         view = steps.checked(tx, agent_id, assign_objection)
         reviewer, review = _choose(tx, view, request), view.review
         if review is None:
@@ -45,37 +45,37 @@ def assign_reviewer(desk: Desk, request: Request) -> Iterator[Outcome]:
             if stuck is None:
                 raise UserError(f"{agent_id} is overdue, but not yet stuck. Resume it again, or wait.")
             evidence = evidence_of(stuck, view.agent, view.policy, tx.now)
-            review = open_review(tx, view.agent, stuck.reason, evidence, desk.actor, reviewer)
+            review = open_review(tx, view.agent, stuck.reason, evidence, operator.actor, reviewer)
         is_kept = view.review and reviewer == review.reviewer_id and review.phase is not Phase.ESCALATED
         if reviewer and not is_kept:
-            review = assign(tx, review, reviewer, desk.actor, request.reason)
-    steps.catch_up(desk, sweep=False)
+            review = assign(tx, review, reviewer, operator.actor, request.reason)
+    steps.catch_up(operator, sweep=False)
     code, message = DONE, f"{reviewer} {'already' if is_kept else 'now'} reviews {agent_id} in {review.id}"
     if reviewer is None:
         message = f"{review.id} is open on {agent_id}, and escalated: no reviewer is eligible"
-    elif view.agent.is_supervised and (why := steps.no_monitor(desk, view.agent.host)):
+    elif view.agent.is_supervised and (why := steps.no_monitor(operator, view.agent.host)):
         code, message = UNVERIFIED, f"{message}, but {why}"
     yield Outcome(agent_id, code, message, session_id=review.id, reviewer_id=reviewer)
 
 
-def move(desk: Desk, request: Request) -> Iterator[Outcome]:
-    with desk.ingest.workspace.store.write() as tx:
+def move(operator: Operator, request: Request) -> Iterator[Outcome]:
+    with operator.ingest.workspace.store.write() as tx:
         review = find_review(tx.fleet, request.targets[0])
-        review = make_move(tx, review, OPERATOR, desk.actor, request.phase, request.argument)
+        review = make_move(tx, review, OPERATOR, operator.actor, request.phase, request.argument)
         agent = tx.fleet.agents[review.agent_id]
-    steps.catch_up(desk, sweep=False)
+    steps.catch_up(operator, sweep=False)
     code, message = DONE, f"{review.id} now awaits the {review.stage}"
     if review.verdict:
         fate = "is suspended" if agent.suspension else "cools down first" if agent.pause else "resumes"
         message = f"{review.id} is resolved: " + (
             "the verdict is advice" if review.advisory else f"{agent.id} {fate}"
         )
-        if agent.is_supervised and (why := steps.no_monitor(desk, agent.host)):
+        if agent.is_supervised and (why := steps.no_monitor(operator, agent.host)):
             code, message = UNVERIFIED, f"{message}, but {why}"
     yield Outcome(review.agent_id, code, message, session_id=review.id, reviewer_id=review.reviewer_id)
 
 
-def is_session_id(name: str) -> bool:
+def is_review_id(name: str) -> bool:
     return name.upper().startswith("REV-")
 
 

@@ -3,14 +3,14 @@
 import time
 from collections.abc import Callable, Iterator
 
-from console.actions.model import Desk
+from console.actions.model import Operator
+from console.fleet.lookup import find_agent
 from console.fleet.standing import agent_view
 from console.fleet.views import AgentView
-from console.lookup import find_agent
 from console.rules.state import is_monitored
+from store.db.transaction import Transaction
 from store.errors import UserError
-from store.records.hosts import Job
-from store.transaction import Transaction
+from store.records.outbox import Job
 
 _LOOK_SECONDS = 0.05
 _SWEEP_SECONDS = 0.5
@@ -24,43 +24,43 @@ def checked(tx: Transaction, agent_id: str, objection: Callable[[AgentView], str
     return view
 
 
-def no_monitor(desk: Desk, host: str) -> str | None:
-    workspace = desk.ingest.workspace
+def no_monitor(operator: Operator, host: str) -> str | None:
+    workspace = operator.ingest.workspace
     if is_monitored(workspace.fleet.hosts.get(host), workspace.now()):
         return None
     where = "" if host == workspace.store.host else f" on {host}"
     return f"no monitor runs{where}; start one with `agent-console monitor --detach`"
 
 
-def catch_up(desk: Desk, sweep: bool = True) -> None:
-    with desk.turn:
-        desk.ingest.workspace.store.refresh()
-        desk.ingest.changes(None if sweep else ())
+def catch_up(operator: Operator, sweep: bool = True) -> None:
+    with operator.turn:
+        operator.ingest.workspace.store.refresh()
+        operator.ingest.changes(None if sweep else ())
 
 
-def run_if_local(desk: Desk, job: Job | None) -> None:
+def run_if_local(operator: Operator, job: Job | None) -> None:
     """Another host's job is left to that host's monitor."""
     from console.effects.jobs import JobRunner
 
-    workspace = desk.ingest.workspace
+    workspace = operator.ingest.workspace
     if job and job.host == workspace.store.host:
-        JobRunner(workspace, workspace.config_or_defaults, desk.cancel).run(job.id)
+        JobRunner(workspace, workspace.config_or_defaults, operator.cancel).run(job.id)
 
 
-def looks(desk: Desk, seconds: float) -> Iterator[None]:
+def looks(operator: Operator, seconds: float) -> Iterator[None]:
     """Yields at once, then after each fresh look at the fleet, until the time is up."""
     deadline, sweep_at = time.monotonic() + seconds, 0.0
     yield
-    while (started := time.monotonic()) < deadline and not desk.cancel.wait(_LOOK_SECONDS):
-        catch_up(desk, sweep := started >= sweep_at)
+    while (started := time.monotonic()) < deadline and not operator.cancel.wait(_LOOK_SECONDS):
+        catch_up(operator, sweep := started >= sweep_at)
         if sweep:
             sweep_at = time.monotonic() + max(_SWEEP_SECONDS, 5 * (time.monotonic() - started))
         yield
 
 
-def wait_until(desk: Desk, seconds: float, condition: Callable[[], object]) -> bool:
-    for _ in looks(desk, seconds):
-        with desk.ingest.workspace.store.lock:
+def wait_until(operator: Operator, seconds: float, condition: Callable[[], object]) -> bool:
+    for _ in looks(operator, seconds):
+        with operator.ingest.workspace.store.lock:
             if condition():
                 return True
     return False

@@ -3,20 +3,20 @@
 from collections.abc import Iterator
 
 from console.actions import steps
-from console.actions.model import DONE, FAILED, UNVERIFIED, Desk, Outcome, Request
+from console.actions.model import DONE, FAILED, UNVERIFIED, Operator, Outcome, Request
+from console.fleet.lookup import not_found
 from console.fleet.tasks import TaskGraph
 from console.fleet.views import TaskView
-from console.lookup import not_found
 from console.transitions.journal import order, record
 from console.transitions.recovery import LEFT_TO_OPERATOR
-from store import layout
+from store.db.fleet import Fleet
+from store.db.queries import history
 from store.errors import UsageError, UserError
-from store.queries import history
+from store.files import layout
 from store.records.entries import Task
 from store.records.history import Event
-from store.records.hosts import JobKind
+from store.records.outbox import JobKind
 from store.records.vocabulary import TaskStatus
-from store.replica import Replica
 from store.text import clean
 
 _LONGEST_REPLY = 20_000
@@ -30,16 +30,16 @@ def objection(view: TaskView) -> str | None:
     return None
 
 
-def effect(desk: Desk, view: TaskView) -> str:
-    pushes = (desk.ingest.workspace.root / layout.UPSTREAM).exists()
+def effect(operator: Operator, view: TaskView) -> str:
+    pushes = (operator.ingest.workspace.root / layout.UPSTREAM).exists()
     crashed = view.task.crashed_agent
     return f"Adds your decision and makes it available{', by a push upstream' if pushes else ''}." + (
         f" This does not resume {crashed}." if crashed else ""
     )
 
 
-def reply(desk: Desk, request: Request) -> Iterator[Outcome]:
-    store, text = desk.ingest.workspace.store, clean(request.text).strip()
+def reply(operator: Operator, request: Request) -> Iterator[Outcome]:
+    store, text = operator.ingest.workspace.store, clean(request.text).strip()
     if not 0 < len(text) <= _LONGEST_REPLY:
         raise UsageError(f"a reply has 1 to {_LONGEST_REPLY:,} characters. Write the decision as its text.")
     with store.write() as tx:
@@ -53,22 +53,22 @@ def reply(desk: Desk, request: Request) -> Iterator[Outcome]:
             JobKind.REPLY,
             view.host,
             view.id,
-            desk.actor,
+            operator.actor,
             text=text,
             title=view.task.title,
             delay=LEFT_TO_OPERATOR,
         )
-        record(tx, "reply", view.task.agent_id, desk.actor, f"replied to {view.id}: {text}")
+        record(tx, "reply", view.task.agent_id, operator.actor, f"replied to {view.id}: {text}")
     failed_before = history(store, Event, 1, kind="reply_failed")
-    steps.run_if_local(desk, job)
-    steps.catch_up(desk)
+    steps.run_if_local(operator, job)
+    steps.catch_up(operator)
 
     def is_written() -> bool:
         left = store.fleet.jobs.get(job.id)
         return left is None or left.awaits is not None
 
-    why = None if is_written() else steps.no_monitor(desk, job.host)
-    if why or not steps.wait_until(desk, request.timeout.total_seconds(), is_written):
+    why = None if is_written() else steps.no_monitor(operator, job.host)
+    if why or not steps.wait_until(operator, request.timeout.total_seconds(), is_written):
         yield Outcome(
             view.id, UNVERIFIED, f"the reply is recorded for {job.host}, but {why or 'not yet written'}"
         )
@@ -80,7 +80,7 @@ def reply(desk: Desk, request: Request) -> Iterator[Outcome]:
         yield Outcome(view.id, DONE, f"{view.id} has your reply, and is available again")
 
 
-def _find(fleet: Replica, name: str) -> TaskView:
+def _find(fleet: Fleet, name: str) -> TaskView:
     graph, known = TaskGraph(), set()
     for file in fleet.files.values():
         if isinstance(file.entry, Task):

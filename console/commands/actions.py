@@ -7,12 +7,12 @@ from contextlib import closing, contextmanager
 from dataclasses import fields
 
 from console.actions.catalog import ACTIONS, perform
-from console.actions.model import DONE, UNVERIFIED, Desk, Outcome, Request
+from console.actions.model import DONE, UNVERIFIED, Operator, Outcome, Request
 from console.commands.main import complain
 from console.commands.printing import say, say_json
 from console.ingest.ingest import Ingest
-from console.options import Options
-from console.workspace import Workspace, operator_name
+from console.workspace.options import Options
+from console.workspace.workspace import Workspace, operator_name
 from store.text import clean
 
 
@@ -21,14 +21,14 @@ def act(options: Options, args: Namespace) -> int:
     given["targets"] = tuple(args.targets)
     request = Request(**{name: value for name, value in given.items() if value is not None})
     action = ACTIONS[args.action]
-    with desk_for(options) as desk:
-        return report(perform(desk, action, request), args.json, several=action.takes_several)
+    with operator_for(options) as operator:
+        return report(perform(operator, action, request), args.json, several=action.takes_several)
 
 
 @contextmanager
-def desk_for(options: Options) -> Iterator[Desk]:
+def operator_for(options: Options) -> Iterator[Operator]:
     with closing(Workspace(options)) as workspace:
-        yield Desk(Ingest(workspace), operator_name())
+        yield Operator(Ingest(workspace), operator_name())
 
 
 def report(outcomes: Iterable[Outcome], as_json: bool, several: bool = False) -> int:

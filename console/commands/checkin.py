@@ -49,7 +49,7 @@ def run(workspace: str | None, now: str | None, arguments: list[str]) -> int:
     if "--json" in options:
         print(json.dumps({"agent_id": agent_id, **directive}))
     else:
-        from console.coding.briefing import describe
+        from console.coding_agents.briefing import describe
 
         print(describe(agent_id, directive))
     return _HELD if directive["action"] == "hold" else 0
@@ -60,7 +60,7 @@ def _allow_rehearsal(workspace: str | None) -> None:
 
     from console.config.load import load_config
     from console.config.rehearsal import refuse_rehearsal
-    from store.layout import find_workspace
+    from store.files.layout import find_workspace
 
     refuse_rehearsal(load_config(Path(find_workspace(workspace))))
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from console.commands.parser import build_parser
 from console.commands.printing import say
-from console.options import Options
+from console.workspace.options import Options
 
 _LIST_AGENTS = "agent-console completion agents 2>/dev/null"
 _PREAMBLES = {
@@ -16,9 +16,9 @@ _PREAMBLES = {
 
 def completion(options: Options, args: Namespace) -> int:
     if args.shell == "agents":
-        from console.commands.looking import looking
+        from console.commands.snapshot import snapshot
 
-        with looking(replace(options, read_only=True)) as look:
+        with snapshot(replace(options, read_only=True)) as look:
             say("\n".join(sorted(look.fleet.agents)))
         return 0
     import shtab

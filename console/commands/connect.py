@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from store.errors import UsageError, UserError
-from store.layout import UPSTREAM
+from store.files.layout import UPSTREAM
 
 if TYPE_CHECKING:
-    from console.coding.settings import Editor, Launch
+    from console.coding_agents.settings import Editor, EntryCommands
 
 _LONGEST_SETTINGS = 4 * 1024 * 1024
 _NEXT_STEPS = {
@@ -31,7 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(root: Path, args: argparse.Namespace) -> int:
-    from console.coding.settings import EDITORS
+    from console.coding_agents.settings import EDITORS
 
     if os.environ.get("AGENT_CONSOLE_AGENT"):
         raise UserError("an agent may not change its own hooks; run this without AGENT_CONSOLE_AGENT")
@@ -59,19 +59,19 @@ def run(root: Path, args: argparse.Namespace) -> int:
     return 0
 
 
-def _launch(root: Path, project: Path, program: str) -> "Launch":
+def _launch(root: Path, project: Path, program: str) -> "EntryCommands":
     from importlib.util import find_spec
 
-    from console.coding.hooks import launcher
-    from console.coding.settings import Launch
+    from console.coding_agents.hooks import launcher
+    from console.coding_agents.settings import EntryCommands
 
     name = "-".join([program, *re.findall(r"[^\W_]+", project.name.lower())])[:28].rstrip("-")
     hook, mcp = ((*launcher(str(root)), command, "--name", name) for command in ("hook", "mcp"))
-    return Launch(hook, mcp if find_spec("mcp") else None)
+    return EntryCommands(hook, mcp if find_spec("mcp") else None)
 
 
-def _edit(path: Path, editor: "Editor", launch: "Launch | None") -> tuple[str, str]:
-    from store.safe_files import read_text
+def _edit(path: Path, editor: "Editor", launch: "EntryCommands | None") -> tuple[str, str]:
+    from store.files.safe_files import read_text
     from store.text import one_line
 
     try:
@@ -83,7 +83,7 @@ def _edit(path: Path, editor: "Editor", launch: "Launch | None") -> tuple[str, s
 
 
 def _write(project: Path, name: str, text: str) -> None:
-    from store.safe_files import replace_file
+    from store.files.safe_files import replace_file
 
     path = project / name
     try:
@@ -108,7 +108,7 @@ def _diff(name: str, before: str, after: str) -> str:
     )
 
 
-def _outcome(args: argparse.Namespace, launch: "Launch | None", changed: bool) -> str:
+def _outcome(args: argparse.Namespace, launch: "EntryCommands | None", changed: bool) -> str:
     if args.dry_run and changed:
         return "Nothing was written. Leave out --dry-run to make this change."
     if launch is None:

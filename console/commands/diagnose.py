@@ -10,9 +10,9 @@ from console.commands import shapes
 from console.commands.printing import say_fields, say_json
 from console.config.load import load_config
 from console.diagnosis.diagnose import diagnose as diagnose_log
-from console.options import Options
-from store.decoding import decode
+from console.workspace.options import Options
 from store.errors import UsageError
+from store.files.decoding import decode
 from store.records.diagnosis import Exit
 
 _TAIL_BYTES = 1024 * 1024

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from console.commands.printing import coloured, say, say_json
 from console.doctor.checks import examine
 from console.doctor.finding import Level
-from console.options import Options
+from console.workspace.options import Options
 from store.text import one_line
 
 _COLOURS = {Level.OK: "dim", Level.WARNING: "yellow", Level.PROBLEM: "red"}

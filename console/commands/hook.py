@@ -3,9 +3,9 @@
 import json
 import os
 
-from console.coding.hook_events import EVENTS, program_of, session_agent
-from console.coding.hooks import handle
-from console.coding.signals import text_at
+from console.coding_agents.hook_events import EVENTS, program_of, session_agent
+from console.coding_agents.hooks import handle
+from console.coding_agents.signals import text_at
 from store.mailbox.identity import assigned_agent, own_mailbox
 from store.mailbox.outgoing import stated_time
 

@@ -5,7 +5,7 @@ import os
 import sys
 from argparse import Namespace
 
-from console.options import Options
+from console.workspace.options import Options
 from store.errors import UsageError
 
 

@@ -6,21 +6,21 @@ from dataclasses import asdict
 from typing import TypeVar
 
 from console.commands import shapes
-from console.commands.looking import looking
 from console.commands.printing import moment, say, say_json, say_table
+from console.commands.snapshot import snapshot
 from console.fleet.briefs import incident_detail
+from console.fleet.lookup import find_incident
 from console.fleet.wording import spell_diagnosis
-from console.lookup import find_incident
-from console.options import Options
+from console.workspace.options import Options
+from store.db.queries import history, search_notes
 from store.durations import short_age
-from store.queries import history, search_notes
 from store.records.history import Event
 
 T = TypeVar("T")
 
 
 def tasks(options: Options, args: Namespace) -> int:
-    with looking(options) as look:
+    with snapshot(options) as look:
         views = sorted(look.fleet.tasks.values(), key=lambda view: view.order)
     return _list(
         args,
@@ -40,7 +40,7 @@ def tasks(options: Options, args: Namespace) -> int:
 
 
 def incidents(options: Options, args: Namespace) -> int:
-    with looking(options) as look:
+    with snapshot(options) as look:
         found = sorted(look.workspace.fleet.incidents.values(), key=lambda incident: _number(incident.id))
         if args.incident:
             found = [find_incident(look.workspace.fleet, args.incident)]
@@ -58,7 +58,7 @@ def incidents(options: Options, args: Namespace) -> int:
 
 
 def reviews(options: Options, args: Namespace) -> int:
-    with looking(options) as look:
+    with snapshot(options) as look:
         views, now = (
             sorted(look.fleet.reviews.values(), key=lambda view: _number(view.id)),
             look.workspace.now(),
@@ -82,7 +82,7 @@ def reviews(options: Options, args: Namespace) -> int:
 
 
 def notes(options: Options, args: Namespace) -> int:
-    with looking(options) as look:
+    with snapshot(options) as look:
         found = search_notes(look.workspace.store, " ".join(args.text), args.limit or None)
     return _list(
         args,
@@ -95,7 +95,7 @@ def notes(options: Options, args: Namespace) -> int:
 
 
 def events(options: Options, args: Namespace) -> int:
-    with looking(options) as look:
+    with snapshot(options) as look:
         only = {"agent_id": args.agent} if args.agent else {}
         found = history(look.workspace.store, Event, args.limit or None, **only)
     return _list(

@@ -9,21 +9,21 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from console.coding.streams import readable
-from console.commands.looking import looking
+from console.coding_agents.streams import readable
 from console.commands.printing import say, say_json
+from console.commands.snapshot import snapshot
 from console.fleet.details import log_of, log_path_of
-from console.options import Options
-from console.workspace import Workspace
+from console.workspace.options import Options
+from console.workspace.workspace import Workspace
 from store.errors import UserError
-from store.logs import LogFollower
+from store.files.logs import LogFollower
 from store.records.agents import Agent
 
 _FOLLOW_MS, _FOLLOW_STORED_MS = 100, 1000
 
 
 def logs(options: Options, args: Namespace) -> int:
-    with looking(options) as look:
+    with snapshot(options) as look:
         agent = look.agent(args.agent).agent
         batches = _batches(look.workspace, agent, args.lines, args.follow)
         if args.follow:

@@ -13,7 +13,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(root: Path, args: argparse.Namespace) -> int:
     try:
-        from console.coding.mcp_server import build_server
+        from console.coding_agents.mcp_server import build_server
     except ImportError as error:
         if (error.name or "").partition(".")[0] != "mcp":
             raise

@@ -7,9 +7,9 @@ from dataclasses import asdict
 from console.actions import monitors
 from console.actions.catalog import prepare, refuse_agents
 from console.actions.model import Request
-from console.commands.actions import desk_for, report
+from console.commands.actions import operator_for, report
 from console.commands.printing import say, say_json, say_table
-from console.options import Options
+from console.workspace.options import Options
 from store.errors import UsageError
 
 
@@ -22,19 +22,19 @@ def monitor(options: Options, args: Namespace) -> int:
         raise UsageError("a monitor cannot keep running on a fixed clock. Use --now with `monitor --once`.")
     refuse_agents()
     if not (args.order or options.read_only):
-        from console.monitor.housekeeping import spend_reserve
+        from console.monitor.upkeep.housekeeping import spend_reserve
 
         spend_reserve(options.root)  # on a full disk, even opening the database takes room
-    with desk_for(options) as desk:
-        workspace = desk.ingest.workspace
+    with operator_for(options) as operator:
+        workspace = operator.ingest.workspace
         workspace.prepare_to_write()
         if args.order == "stop":
-            return report(monitors.stop(desk, args.agents), args.json)
+            return report(monitors.stop(operator, args.agents), args.json)
         if args.order == "reload":
-            return report(monitors.reload(desk), args.json)
+            return report(monitors.reload(operator), args.json)
         if args.detach:
-            prepare(desk)
-            return report(monitors.start(desk, Request()), args.json)
+            prepare(operator)
+            return report(monitors.start(operator, Request()), args.json)
         from console.monitor import service
 
         gc.enable()

@@ -10,10 +10,10 @@ from typing import NoReturn
 
 from console.actions.names import HELP
 from console.commands import checkin, connect, mcp
-from console.options import Options
-from store import layout
+from console.workspace.options import Options
 from store.durations import parse_duration
 from store.errors import UsageError
+from store.files import layout
 
 Adder = Callable[..., argparse.ArgumentParser]
 _GLOBAL_FLAGS = ("-C", "--db", "--read-only", "--now")

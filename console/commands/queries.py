@@ -5,13 +5,13 @@ from dataclasses import asdict
 from datetime import datetime
 
 from console.commands import shapes
-from console.commands.looking import Look, looking
 from console.commands.printing import coloured, moment, say, say_fields, say_json, say_table
+from console.commands.snapshot import Snapshot, snapshot
 from console.fleet import wording
 from console.fleet.details import agent_history
 from console.fleet.views import AgentHistory, AgentView, MonitorState, MonitorView
-from console.options import Options
 from console.rules.vitals import figures_of
+from console.workspace.options import Options
 from store.durations import short_age
 from store.records.vocabulary import State, TaskStatus
 
@@ -21,7 +21,7 @@ _EXPLAINED = 5
 
 
 def status(options: Options, args: Namespace) -> int:
-    with looking(options) as look:
+    with snapshot(options) as look:
         summary, now = look.summary, look.workspace.now()
         views = sorted(look.fleet.agents.values(), key=lambda view: view.order)
         if args.json:
@@ -37,7 +37,7 @@ def status(options: Options, args: Namespace) -> int:
 
 
 def show(options: Options, args: Namespace) -> int:
-    with looking(options) as look:
+    with snapshot(options) as look:
         view, now = look.agent(args.agent), look.workspace.now()
         history = agent_history(look.workspace, view)
         if args.json:
@@ -47,12 +47,12 @@ def show(options: Options, args: Namespace) -> int:
     return 0
 
 
-def _agent_json(look: Look, view: AgentView, now: datetime) -> shapes.Json:
+def _agent_json(look: Snapshot, view: AgentView, now: datetime) -> shapes.Json:
     is_shared = look.workspace.store.database.is_shared or look.summary.several_hosts
     return shapes.of_agent(view, wording.headline(view, now), is_shared)
 
 
-def _say_status(look: Look, views: list[AgentView], now: datetime) -> None:
+def _say_status(look: Snapshot, views: list[AgentView], now: datetime) -> None:
     summary = look.summary
     if not summary.is_workspace:
         say(f"{look.workspace.root} shows no sign of a fleet.")

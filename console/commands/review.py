@@ -9,22 +9,22 @@ from dataclasses import replace
 from console.actions.catalog import ACTIONS, perform
 from console.actions.model import DONE, FAILED, UNVERIFIED, Outcome, Request
 from console.commands import shapes
-from console.commands.actions import desk_for, report
-from console.commands.looking import looking
+from console.commands.actions import operator_for, report
 from console.commands.printing import moment, say, say_fields, say_json
+from console.commands.snapshot import snapshot
 from console.config.load import load_config
 from console.config.rehearsal import refuse_rehearsal
 from console.fleet.briefs import message_parts
 from console.fleet.details import review_detail
-from console.lookup import find_review
-from console.options import Options
-from store import layout
+from console.fleet.lookup import find_review
+from console.workspace.options import Options
+from store.db.opening import can_write
 from store.durations import short_age
 from store.errors import NotFoundError, UsageError, UserError
+from store.files import layout
 from store.mailbox.identity import assigned_agent, own_mailbox
 from store.mailbox.lines import conditions_json, parse_argument
 from store.mailbox.outgoing import append_line, read_directive, stated_time
-from store.opening import can_write
 from store.records.reports import Conditions
 from store.records.vocabulary import Phase
 
@@ -32,7 +32,7 @@ _FATE_SECONDS = 5.0
 
 
 def show(options: Options, args: Namespace) -> int:
-    with looking(options) as look:
+    with snapshot(options) as look:
         review = find_review(look.workspace.fleet, args.session)
         view, detail, now = (
             look.fleet.reviews[review.id],
@@ -75,8 +75,8 @@ def move(options: Options, args: Namespace) -> int:
     if args.agent or assigned_agent():
         return report([_move_by_mail(options, args, fields)], args.json)
     request = Request((args.session,), phase=Phase(args.step), argument=argument)
-    with desk_for(options) as desk:
-        return report(perform(desk, ACTIONS["verdict"], request), args.json)
+    with operator_for(options) as operator:
+        return report(perform(operator, ACTIONS["verdict"], request), args.json)
 
 
 def _fields_of(args: Namespace) -> dict[str, object]:
@@ -134,6 +134,6 @@ def _move_by_mail(options: Options, args: Namespace, fields: dict[str, object]) 
 def _ingest_if_we_may(options: Options) -> None:
     default = options.root / layout.DATABASE
     if options.database or (os.path.exists(default) and can_write(default)):
-        with suppress(UserError), desk_for(options) as desk:
-            desk.ingest.workspace.prepare_to_write()
-            desk.ingest.everything()
+        with suppress(UserError), operator_for(options) as operator:
+            operator.ingest.workspace.prepare_to_write()
+            operator.ingest.everything()

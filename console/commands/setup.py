@@ -6,9 +6,9 @@ from argparse import Namespace
 from pathlib import Path
 
 from console.commands.printing import say, say_json
-from console.options import Options
-from store import layout
+from console.workspace.options import Options
 from store.errors import UsageError, UserError
+from store.files import layout
 
 
 def version(options: Options, args: Namespace) -> int:
@@ -47,14 +47,14 @@ def serve_mcp(options: Options, args: Namespace) -> int:
 
 
 def backup(options: Options, args: Namespace) -> int:
-    from console.commands.looking import looking
+    from console.commands.snapshot import snapshot
 
     target = Path(args.file).absolute()
     if os.path.lexists(target):
         raise UserError(f"{target} exists, and a backup never overwrites. Name a new file.")
     if not target.parent.is_dir():
         raise UsageError(f"{target.parent} is not a folder. Create it, or name another file.")
-    with looking(options) as look:
+    with snapshot(options) as look:
         database = look.workspace.store.database
         with database.reading() as connection:
             if connection is None:
@@ -71,10 +71,10 @@ def copy_to(options: Options, args: Namespace) -> int:
 
     from console.actions.catalog import refuse_agents
     from console.actions.monitors import is_lock_held
-    from console.workspace import Workspace
+    from console.workspace.workspace import Workspace
     from store.clock import Clock
-    from store.copying import copy_into
-    from store.opening import database_at
+    from store.db.copying import copy_into
+    from store.db.opening import database_at
 
     _refuse_read_only(options)
     refuse_agents()

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from console.config.model import AgentConfig
 from console.config.policy_table import POLICY_KEYS, override_policy
-from console.config.table import Table
+from console.config.table import ConfigTable
 from console.config.variables import reference_fault
-from store.layout import agent_id_fault
+from store.files.layout import agent_id_fault
 from store.records.policy import Policy
 from store.records.vocabulary import Restart
 
@@ -32,7 +32,7 @@ _ALLOWED = AGENT_KEYS | POLICY_KEYS
 _OUR_VARIABLES = ("AGENT_CONSOLE_AGENT", "AGENT_CONSOLE_MAILBOX")
 
 
-def read_agents(tables: Table, root: Path, policy: Policy) -> dict[str, AgentConfig]:
+def read_agents(tables: ConfigTable, root: Path, policy: Policy) -> dict[str, AgentConfig]:
     agents: dict[str, AgentConfig] = {}
     owners: dict[tuple[str | None, str], str] = {}
     for agent_id in tables.values:
@@ -47,7 +47,7 @@ def read_agents(tables: Table, root: Path, policy: Policy) -> dict[str, AgentCon
     return agents
 
 
-def _read_agent(agent_id: str, table: Table, root: Path, policy: Policy) -> AgentConfig:
+def _read_agent(agent_id: str, table: ConfigTable, root: Path, policy: Policy) -> AgentConfig:
     _check_keys(agent_id, table)
     own_policy, overridden = _read_policy(table, policy)
     cwd = table.text("cwd")
@@ -69,7 +69,7 @@ def _read_agent(agent_id: str, table: Table, root: Path, policy: Policy) -> Agen
     )
 
 
-def _check_keys(agent_id: str, table: Table) -> None:
+def _check_keys(agent_id: str, table: ConfigTable) -> None:
     for key in table.values.keys() - _ALLOWED:
         inner = table.values[key]
         if isinstance(inner, dict) and not AGENT_KEYS.isdisjoint(inner) and not agent_id_fault(key):
@@ -77,7 +77,7 @@ def _check_keys(agent_id: str, table: Table) -> None:
     table.allow_only(_ALLOWED)
 
 
-def _read_policy(table: Table, base: Policy) -> tuple[Policy | None, frozenset[str]]:
+def _read_policy(table: ConfigTable, base: Policy) -> tuple[Policy | None, frozenset[str]]:
     overridden = POLICY_KEYS.intersection(table.values)
     policy = override_policy(base, table) if overridden else None
     if "policy" in table.values:
@@ -91,7 +91,7 @@ def _read_policy(table: Table, base: Policy) -> tuple[Policy | None, frozenset[s
     return policy, overridden
 
 
-def _read_container(table: Table) -> str | None:
+def _read_container(table: ConfigTable) -> str | None:
     container = table.name("container")
     if container is None:
         return None
@@ -106,7 +106,7 @@ def _read_container(table: Table) -> str | None:
     return container
 
 
-def _read_env(table: Table) -> dict[str, str]:
+def _read_env(table: ConfigTable) -> dict[str, str]:
     env = {}
     for name in table.values:
         if not name or "=" in name or not name.isprintable():

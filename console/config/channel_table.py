@@ -3,14 +3,14 @@
 import re
 
 from console.config.model import Channel, ChannelKind
-from console.config.table import Table
+from console.config.table import ConfigTable
 from console.config.variables import reference_fault
 
 CHANNEL_KEYS = frozenset({"kind", "url", "secret", "mention", "name"})
 _PLAIN_NAME = r"[A-Za-z0-9_-]{1,64}"
 
 
-def read_channels(tables: list[Table]) -> tuple[Channel, ...]:
+def read_channels(tables: list[ConfigTable]) -> tuple[Channel, ...]:
     taken: set[str] = set()
     for table in tables:
         table.allow_only(CHANNEL_KEYS)
@@ -27,7 +27,7 @@ def read_channels(tables: list[Table]) -> tuple[Channel, ...]:
     return tuple(channels)
 
 
-def _read_channel(table: Table, taken: set[str]) -> Channel:
+def _read_channel(table: ConfigTable, taken: set[str]) -> Channel:
     kind = table.choice("kind", ChannelKind)
     if kind is None:
         raise table.error("kind", f"is missing; set it to one of {', '.join(ChannelKind)}")
@@ -47,7 +47,7 @@ def _read_channel(table: Table, taken: set[str]) -> Channel:
     return Channel(table.name("name") or _free_name(kind, taken), kind, url, secret, mention)
 
 
-def _secret_text(table: Table, key: str) -> str | None:
+def _secret_text(table: ConfigTable, key: str) -> str | None:
     text = table.text(key)
     if text is None:
         return None

@@ -10,11 +10,11 @@ from console.config.agent_table import read_agents
 from console.config.channel_table import read_channels
 from console.config.model import Config, MetricsConfig
 from console.config.policy_table import POLICY_KEYS, override_policy
-from console.config.table import Table
-from store import layout
+from console.config.table import ConfigTable
 from store.errors import UsageError
+from store.files import layout
+from store.files.safe_files import read_text
 from store.records.vocabulary import Language
-from store.safe_files import read_text
 
 if TYPE_CHECKING:
     from console.diagnosis.rules import Rule
@@ -46,7 +46,7 @@ def load_config(root: Path) -> Config:
     defaults = Config()
     if not os.path.lexists(path):
         return defaults
-    top = Table(_parse(path), str(path))
+    top = ConfigTable(_parse(path), str(path))
     if misplaced := POLICY_KEYS.intersection(top.values):
         raise top.error(min(misplaced), "is a policy key; move it under [policy]")
     top.allow_only(TOP_KEYS)
@@ -89,7 +89,7 @@ def _parse(path: Path) -> dict[str, Any]:
         raise UsageError(f"{path}: not valid TOML: {str(error)[:200]}; {advice}") from None
 
 
-def _read_rule(table: Table) -> Rule:
+def _read_rule(table: ConfigTable) -> Rule:
     from console.diagnosis.rules import parse_rule
 
     try:
@@ -98,7 +98,7 @@ def _read_rule(table: Table) -> Rule:
         raise UsageError(f"{table.file}: {table.path}: {error}") from None
 
 
-def _read_metrics(table: Table) -> MetricsConfig:
+def _read_metrics(table: ConfigTable) -> MetricsConfig:
     table.allow_only(METRICS_KEYS)
     port, address = table.whole("port", 1, 65535), table.name("address")
     if port is None:
@@ -106,7 +106,7 @@ def _read_metrics(table: Table) -> MetricsConfig:
     return MetricsConfig(port, address) if address else MetricsConfig(port)
 
 
-def _read_keys(table: Table) -> dict[str, str]:
+def _read_keys(table: ConfigTable) -> dict[str, str]:
     keys: dict[str, str] = {}
     for binding, value in table.values.items():
         if isinstance(value, dict) and table.path.count(".") < 4:  # TOML reads a dotted id as tables

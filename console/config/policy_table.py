@@ -4,7 +4,7 @@ from dataclasses import fields, replace
 from datetime import timedelta
 from typing import Any
 
-from console.config.table import Table
+from console.config.table import ConfigTable
 from store.records.policy import Policy
 
 _DEFAULTS = {field.name: field.default for field in fields(Policy)}
@@ -25,13 +25,13 @@ _MAY_BE_ZERO = frozenset(
 )
 
 
-def override_policy(base: Policy, table: Table) -> Policy:
+def override_policy(base: Policy, table: ConfigTable) -> Policy:
     """The base, changed by whichever policy keys the table has."""
     changes = {key: _read(table, key) for key in table.values if key in POLICY_KEYS}
     return replace(base, **changes) if changes else base
 
 
-def _read(table: Table, key: str) -> Any:
+def _read(table: ConfigTable, key: str) -> Any:
     default = _DEFAULTS[key]
     if key == "token_budget":
         return table.whole(key, 1)

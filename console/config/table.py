@@ -16,7 +16,7 @@ _SHELL_OPERATORS = frozenset({"|", "||", "&", "&&", ";", "<", ">", ">>", "2>", "
 _QUOTED = r"""(?s)\\.|'[^']*'|"(?:\\.|[^"\\])*+\""""
 
 
-class Table:
+class ConfigTable:
     """Each reader gives None, or an empty value, for a key that is absent."""
 
     __slots__ = ("file", "path", "values")
@@ -39,17 +39,17 @@ class Table:
             if key not in keys:
                 raise self.error(key, f"unknown key; the nearest valid one is {_nearest(key, keys)}")
 
-    def table(self, key: str) -> "Table":
+    def table(self, key: str) -> "ConfigTable":
         value = self.values.get(key, {})
         if not isinstance(value, dict):
             raise self.error(key, f"must be a table; begin it with [{self._path_to(key)}]")
-        return Table(value, self.file, self._path_to(key))
+        return ConfigTable(value, self.file, self._path_to(key))
 
-    def tables(self, key: str) -> list["Table"]:
+    def tables(self, key: str) -> list["ConfigTable"]:
         value = self.values.get(key, [])
         if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
             raise self.error(key, f"must be a list of tables; begin each with [[{key}]], in double brackets")
-        return [Table(item, self.file, f"{key}[{number}]") for number, item in enumerate(value, 1)]
+        return [ConfigTable(item, self.file, f"{key}[{number}]") for number, item in enumerate(value, 1)]
 
     def text(self, key: str, *, may_be_empty: bool = False) -> str | None:
         value = self.values.get(key)

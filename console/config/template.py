@@ -5,11 +5,11 @@ from dataclasses import fields
 from datetime import timedelta
 from pathlib import Path
 
-from store import layout
 from store.durations import spell_duration
 from store.errors import UserError
+from store.files import layout
+from store.files.safe_files import create_file
 from store.records.policy import Policy
-from store.safe_files import create_file
 
 _BEFORE_POLICY = """\
 # agent-console's settings for this workspace. Everything is optional; docs/config.md lists every key.

@@ -9,9 +9,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from console.monitor.service import run_until_stopped
-from console.options import Options
-from console.workspace import Workspace
-from store.records.hosts import Request
+from console.workspace.options import Options
+from console.workspace.workspace import Workspace
+from store.records.hosts import MonitorRequest
 
 
 def keep(root: Path) -> None:
@@ -22,7 +22,7 @@ def keep(root: Path) -> None:
             os.read(0, 1)
             left.set()
             with workspace.store.write() as tx:  # wakes the monitor, whoever started it
-                tx.put(replace(workspace.host, request=Request.STOP_AGENTS))
+                tx.put(replace(workspace.host, request=MonitorRequest.STOP_AGENTS))
 
         threading.Thread(target=await_the_end, daemon=True).start()
         run_until_stopped(workspace, left)

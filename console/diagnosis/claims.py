@@ -35,7 +35,7 @@ _WORD = re.compile(
 
 
 @dataclass(frozen=True, slots=True)
-class Claim:
+class WordingMatch:
     rule: Rule
     subjects: tuple[str, ...]
     complaints: tuple[str, ...]
@@ -60,9 +60,9 @@ def claimed_rules(text: str) -> list[Rule]:
 
 
 @cache
-def claims() -> tuple[Claim, ...]:
+def claims() -> tuple[WordingMatch, ...]:
     return tuple(
-        Claim(
+        WordingMatch(
             Rule(
                 pattern="",
                 category=Category(table["category"]),
@@ -132,7 +132,7 @@ def _spans(words: list[str]) -> dict[str, list[_Span]]:
     return spans
 
 
-def _is_made(claim: Claim, spans: dict[str, list[_Span]]) -> bool:
+def _is_made(claim: WordingMatch, spans: dict[str, list[_Span]]) -> bool:
     for subject in (span for group in claim.subjects for span in spans.get(group, ())):
         if not claim.complaints:
             return True

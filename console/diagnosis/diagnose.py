@@ -8,7 +8,7 @@ from console.diagnosis.builtin import builtin_rules
 from console.diagnosis.claims import claims
 from console.diagnosis.lines import read_lines
 from console.diagnosis.rules import PLACEHOLDER, Rule, compiled
-from console.diagnosis.search import LAST_WORDS, Finding, find_cause
+from console.diagnosis.search import LAST_WORDS, RuleMatch, find_cause
 from store.records.diagnosis import Diagnosis, Exit
 from store.records.vocabulary import Category
 from store.text import one_line
@@ -65,7 +65,7 @@ def _memory_rules() -> tuple[Rule, ...]:
     return tuple(rule for rule in builtin_rules() if rule.cause == _OUT_OF_MEMORY)
 
 
-def _from_status(exit: Exit, finding: Finding | None) -> Diagnosis | None:
+def _from_status(exit: Exit, finding: RuleMatch | None) -> Diagnosis | None:
     """What the way it ended says, unless the log's last words say it better."""
     last = _from_finding(finding) if finding and finding.distance <= LAST_WORDS else None
     name = _signal_name(exit)
@@ -123,7 +123,7 @@ def _unknown(exit: Exit, has_log: bool) -> Diagnosis:
     return Diagnosis(Category.UNKNOWN, cause, fixes=tuple(fixes))
 
 
-def _from_finding(finding: Finding) -> Diagnosis:
+def _from_finding(finding: RuleMatch) -> Diagnosis:
     rule, groups = finding.rule, finding.match.groupdict("") if finding.match else {}
 
     def filled(template: str) -> str:
@@ -138,7 +138,7 @@ def _from_finding(finding: Finding) -> Diagnosis:
     )
 
 
-def _evidence(finding: Finding) -> str:
+def _evidence(finding: RuleMatch) -> str:
     whole = finding.line.whole
     if len(whole) <= EVIDENCE_CHARACTERS:
         return whole

@@ -13,7 +13,7 @@ LINE_CHARACTERS = 8_000
 """Of a longer line, only the two ends are searched."""
 
 
-class Kind(Enum):
+class LineKind(Enum):
     SAID = auto()
     QUOTED = auto()
     """Part of a prompt, diff, listing, tool output or summary, or advice on what might be wrong."""
@@ -28,7 +28,7 @@ class Line:
     whole: str
     text: str
     """Without the timestamp and name that a supervisor put in front, and without indentation."""
-    kind: Kind
+    kind: LineKind
     indented: bool
 
 
@@ -136,11 +136,11 @@ def read_lines(log: str) -> list[Line]:
     for index, (whole, body) in enumerate(zip(wholes, bodies, strict=True)):
         if text := body.strip(_DECORATION):
             if text.startswith("```"):
-                section, kind = _across_fence(section, is_last=index == last_fence), Kind.QUOTED
+                section, kind = _across_fence(section, is_last=index == last_fence), LineKind.QUOTED
             else:
                 section, kind = _classify(body, text, section)
-            if kind is Kind.SAID and _is_source_in_trace(bodies, index):
-                kind = Kind.FRAME
+            if kind is LineKind.SAID and _is_source_in_trace(bodies, index):
+                kind = LineKind.FRAME
             lines.append(Line(whole.strip(), text, kind, indented=body[0] in " \t│"))
     return lines
 
@@ -174,25 +174,25 @@ def _across_fence(section: _Section, is_last: bool) -> _Section:
     return _Section.PROSE if is_last or section is _Section.FENCE else _Section.FENCE
 
 
-def _classify(body: str, text: str, section: _Section) -> tuple[_Section, Kind]:
+def _classify(body: str, text: str, section: _Section) -> tuple[_Section, LineKind]:
     if text.startswith("{") and _EVENT.search(text):
-        return _Section.OWN, Kind.SAID if _is_failed_event(text) else Kind.PROGRESS
+        return _Section.OWN, LineKind.SAID if _is_failed_event(text) else LineKind.PROGRESS
     if _FOREIGN_HEAD.match(body) or (text.endswith("s:") and _TOOL_RESULT.search(text[-40:])):
-        return _Section.FOREIGN, Kind.PROGRESS
+        return _Section.FOREIGN, LineKind.PROGRESS
     if _PROSE_HEAD.match(body):
-        return _Section.PROSE, Kind.PROGRESS
+        return _Section.PROSE, LineKind.PROGRESS
     if body.startswith(("mcp startup:", "OpenAI Codex v")):
-        return _Section.OWN, Kind.PROGRESS
+        return _Section.OWN, LineKind.PROGRESS
     if section in (_Section.FOREIGN, _Section.FENCE):
-        return (_Section.OWN, Kind.SAID) if _HOST_ERROR.match(text) else (section, Kind.QUOTED)
+        return (_Section.OWN, LineKind.SAID) if _HOST_ERROR.match(text) else (section, LineKind.QUOTED)
     if body.startswith("| ") and body.endswith(" |") and " | " in text:
-        return section, Kind.QUOTED  # a row of a Markdown table
+        return section, LineKind.QUOTED  # a row of a Markdown table
     if body.startswith(("diff --git ", "@@ ", "*** Begin Patch")):
-        return _Section.DIFF, Kind.PROGRESS
+        return _Section.DIFF, LineKind.PROGRESS
     if section is _Section.DIFF and body.startswith((" ", "+", "-", "\\", "index ", "*** ", "new file")):
-        return section, Kind.QUOTED
+        return section, LineKind.QUOTED
     if section is _Section.PROSE and not (_ERROR_HEAD.match(body) or _HOST_ERROR.match(text)):
-        return section, Kind.QUOTED
+        return section, LineKind.QUOTED
     opens_suggestions = text.endswith((":", "：")) and _SUGGESTIONS.search(text[-40:])
     return _Section.PROSE if opens_suggestions else _Section.OWN, _own_kind(text)
 
@@ -202,14 +202,14 @@ def _is_failed_event(text: str) -> bool:
     return bool(_FAILED_EVENT.search(text) or (_FAILED_RESULT.search(text) and '"tool_result"' not in text))
 
 
-def _own_kind(text: str) -> Kind:
+def _own_kind(text: str) -> LineKind:
     if _FRAME.match(text) or _is_minified_source(text):
-        return Kind.FRAME
+        return LineKind.FRAME
     if (_QUOTED.match(text) and not _UNSET_ITEM.match(text)) or _ADVICE.match(text) or _GUESSES.search(text):
-        return Kind.QUOTED
+        return LineKind.QUOTED
     if _NARRATION.search(text) and not _ERROR_HEAD.match(text):
-        return Kind.QUOTED
-    return Kind.SAID
+        return LineKind.QUOTED
+    return LineKind.SAID
 
 
 def _is_minified_source(text: str) -> bool:
@@ -218,6 +218,6 @@ def _is_minified_source(text: str) -> bool:
 
 
 def shows_progress(line: Line) -> bool:
-    if line.kind is Kind.SAID and not line.indented:
+    if line.kind is LineKind.SAID and not line.indented:
         return bool(_PROGRESS.search(line.text)) and not _NOT_PROGRESS.search(line.text)
-    return line.kind is Kind.PROGRESS
+    return line.kind is LineKind.PROGRESS

@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from console.diagnosis.lines import Kind, read_lines, shows_progress
+from console.diagnosis.lines import LineKind, read_lines, shows_progress
 
 RECENT_LINES = 30
 FURTHEST = timedelta(days=35)
@@ -53,7 +53,7 @@ def stated_reset(log: str, now: datetime) -> datetime | None:
     for line in reversed(read_lines(log)):
         if shows_progress(line) or said >= RECENT_LINES:
             break
-        if line.kind is Kind.SAID:
+        if line.kind is LineKind.SAID:
             said += 1
             try:
                 reset = _reset_in(line.text, now)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from console.diagnosis.claims import claimed_rules
-from console.diagnosis.lines import Kind, Line, shortened, shows_progress
+from console.diagnosis.lines import Line, LineKind, shortened, shows_progress
 from console.diagnosis.rules import Rule, Strength, compiled
 from store.records.vocabulary import Category
 
@@ -41,7 +41,7 @@ _FIELD = re.compile(r"['\"]?(?:code|errno|type|status)['\"]?: ")
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class RuleMatch:
     rule: Rule
     line: Line
     match: re.Match[str] | None
@@ -51,13 +51,13 @@ class Finding:
     """About how many lines the program printed afterwards."""
 
 
-def find_cause(lines: Sequence[Line], extra: Sequence[Rule], builtin: Sequence[Rule]) -> Finding | None:
+def find_cause(lines: Sequence[Line], extra: Sequence[Rule], builtin: Sequence[Rule]) -> RuleMatch | None:
     stretch = list(_final_stretch(lines))
     for index, distance in stretch:
         if distance <= LINES_AFTER_A_CAUSE and (finding := _match_own(lines[index], extra, distance)):
             return finding
-    best: Finding | None = None
-    warned: Finding | None = None
+    best: RuleMatch | None = None
+    warned: RuleMatch | None = None
     for index, distance in stretch:
         if distance > (best.distance + LINES_WITHIN_A_FAILURE if best else LINES_AFTER_A_CAUSE):
             break
@@ -76,7 +76,7 @@ def find_cause(lines: Sequence[Line], extra: Sequence[Rule], builtin: Sequence[R
     return best or warned
 
 
-def _read(lines: Sequence[Line], index: int, rules: Sequence[Rule], distance: float) -> Finding | None:
+def _read(lines: Sequence[Line], index: int, rules: Sequence[Rule], distance: float) -> RuleMatch | None:
     """By a pattern, else by wording, else by a last resort. Ambiguous wording rules out a last resort too."""
     finding = _match(lines, index, rules, distance)
     if finding and finding.strength > Strength.WORDING:
@@ -85,7 +85,7 @@ def _read(lines: Sequence[Line], index: int, rules: Sequence[Rule], distance: fl
         case []:
             return finding
         case [rule]:
-            return Finding(rule, lines[index], None, rule.strength, distance)
+            return RuleMatch(rule, lines[index], None, rule.strength, distance)
     return None
 
 
@@ -96,13 +96,13 @@ def _final_stretch(lines: Sequence[Line]) -> Iterator[tuple[int, float]]:
         line = lines[index]
         if distance > LINES_AFTER_A_CAUSE + LINES_WITHIN_A_FAILURE or shows_progress(line):
             return
-        if line.kind is Kind.SAID:
+        if line.kind is LineKind.SAID:
             yield index, distance
         distance += _weight(line)
 
 
 def _weight(line: Line) -> float:
-    if line.kind is Kind.FRAME or line.text.startswith(("Traceback (", "npm ", *_CHAINED)):
+    if line.kind is LineKind.FRAME or line.text.startswith(("Traceback (", "npm ", *_CHAINED)):
         return 0
     if line.indented:
         return INDENTED_LINE_WEIGHT
@@ -119,7 +119,7 @@ def _opens_a_failure(lines: Sequence[Line], index: int) -> bool:
     )
 
 
-def _may_be_fatal(finding: Finding, later: Finding | None) -> bool:
+def _may_be_fatal(finding: RuleMatch, later: RuleMatch | None) -> bool:
     """A retry was survived, unless the log ends on it; so was a warning, unless it tells of a limit."""
     line, is_last = finding.line, later is None and finding.distance <= LAST_WORDS
     if _RETRY.search(line.text):
@@ -129,7 +129,7 @@ def _may_be_fatal(finding: Finding, later: Finding | None) -> bool:
     return not _is_routine(line)
 
 
-def _is_fatal_warning(finding: Finding) -> bool:
+def _is_fatal_warning(finding: RuleMatch) -> bool:
     """Supervisors relay their child's fatal error as a warning, and agents announce their limits as one."""
     text = finding.line.text
     warning = _WARNING.search(text[:80])
@@ -140,22 +140,22 @@ def _is_fatal_warning(finding: Finding) -> bool:
     return finding.distance < 1 and bool(_RELAYED.search(text, warning.end()))
 
 
-def _explains(earlier: Finding, later: Finding) -> bool:
+def _explains(earlier: RuleMatch, later: RuleMatch) -> bool:
     """A bug that was logged and survived does not explain a provider's or the network's error after it."""
     if earlier.rule.category is Category.CODE and later.rule.category is not Category.CODE:
         return earlier.strength is Strength.BROAD and later.strength < Strength.BROAD  # a panic's own message
     return earlier.strength > later.strength
 
 
-def _match_own(line: Line, rules: Sequence[Rule], distance: float) -> Finding | None:
+def _match_own(line: Line, rules: Sequence[Rule], distance: float) -> RuleMatch | None:
     for rule in rules:
         pattern = compiled(rule.pattern)
         if match := pattern.search(line.text) or pattern.search(shortened(line.whole)):
-            return Finding(rule, line, match, rule.strength, distance)
+            return RuleMatch(rule, line, match, rule.strength, distance)
     return None
 
 
-def _match(lines: Sequence[Line], index: int, rules: Sequence[Rule], distance: float) -> Finding | None:
+def _match(lines: Sequence[Line], index: int, rules: Sequence[Rule], distance: float) -> RuleMatch | None:
     line = lines[index]
     below = _possible_wrap(lines, index)
     unwrapped = (f"{line.text} {below}", line.text + below) if below else ()
@@ -168,14 +168,14 @@ def _match(lines: Sequence[Line], index: int, rules: Sequence[Rule], distance: f
         if match and not _in_backticks(match) and _is_near(rule, lines, index):
             # An error's dumped fields repeat its headline, which says more.
             strength = min(rule.strength, Strength.BROAD) if _FIELD.match(line.text) else rule.strength
-            return Finding(rule, line, match, strength, distance)
+            return RuleMatch(rule, line, match, strength, distance)
     return None
 
 
 def _match_wording(lines: Sequence[Line], index: int) -> list[Rule]:
     """Ordinary words prove little: they count only within a message that reports a failure."""
     message = lines[max(0, index - LINES_OF_A_MESSAGE) : index + 1]
-    if not any(line.kind is Kind.SAID and _FAILURE.search(line.text) for line in message):
+    if not any(line.kind is LineKind.SAID and _FAILURE.search(line.text) for line in message):
         return []
     text = lines[index].text
     is_wrapper = _WRAPPER.search(text.partition("`")[0])
@@ -191,7 +191,7 @@ def _possible_wrap(lines: Sequence[Line], index: int) -> str:
     if index + 1 == len(lines) or len(lines[index].text) < SHORTEST_WRAPPED_LINE:
         return ""
     below = lines[index + 1]
-    return below.text[:200] if below.kind is Kind.SAID else ""
+    return below.text[:200] if below.kind is LineKind.SAID else ""
 
 
 def _in_backticks(match: re.Match[str]) -> bool:

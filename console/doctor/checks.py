@@ -13,17 +13,17 @@ from console.config.model import AgentConfig, Channel, ChannelKind, Config
 from console.config.variables import agent_environment, expand
 from console.doctor.finding import Finding, Level
 from console.doctor.isolation import check_container, check_user
-from console.fleet.fleet import Fleet
+from console.fleet.fleet_view import FleetView
 from console.fleet.views import MonitorState
 from console.fleet.wording import counted
 from console.ingest.ingest import Ingest
-from console.notify.message import Message
+from console.notify.message import OutgoingNotice
 from console.notify.send import Sender
-from console.options import Options
-from console.workspace import Workspace
-from store import layout
+from console.workspace.options import Options
+from console.workspace.workspace import Workspace
+from store.db.sqlite import SqliteDatabase
 from store.errors import UsageError, UserError
-from store.sqlite import SqliteDatabase
+from store.files import layout
 
 _LOW_SPACE = 200 * 1024 * 1024
 
@@ -81,7 +81,7 @@ def _check_store(workspace: Workspace) -> Iterator[Finding]:
     ingest.everything()
     if ingest.config_problem:
         yield Finding(Level.WARNING, layout.CONFIG, ingest.config_problem)
-    summary = Fleet(workspace).update().summary
+    summary = FleetView(workspace).update().summary
     for monitor in summary.monitors:
         level = Level.PROBLEM if monitor.state is MonitorState.SILENT else Level.WARNING
         step = "; start it with `agent-console monitor --detach`" if monitor.needs_attention else ""
@@ -128,7 +128,7 @@ def _check_channel(channel: Channel, host: str, notify: bool) -> Finding:
         return Finding(
             Level.OK, subject, f"configured{', unsigned' * is_unsigned}; `doctor --notify` sends a test"
         )
-    message = Message("agent-console: a test notice", (f"Sent by `doctor` on {host}.",), "test")
+    message = OutgoingNotice("agent-console: a test notice", (f"Sent by `doctor` on {host}.",), "test")
     failure = Sender(channel, os.environ).send(message)
     return Finding(
         Level.PROBLEM if failure else Level.OK, subject, failure.cause if failure else "a test was delivered"

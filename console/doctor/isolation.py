@@ -8,10 +8,10 @@ from pathlib import Path
 import console
 import store
 from console.doctor.finding import Finding, Level
-from console.options import Options
-from store import layout
-from store.accounts import find_account
+from console.workspace.options import Options
 from store.errors import UserError
+from store.files import layout
+from store.files.accounts import find_account
 
 
 def check_user(options: Options, agent_id: str, user: str) -> Iterator[Finding]:
@@ -37,7 +37,7 @@ def check_user(options: Options, agent_id: str, user: str) -> Iterator[Finding]:
 
 
 def check_container(options: Options, agent_id: str, container: str) -> Iterator[Finding]:
-    from console.monitor.docker.runner import inspect_for_doctor
+    from console.runners.docker.runner import inspect_for_doctor
 
     try:
         facts = inspect_for_doctor(os.environ.get("DOCKER_HOST") or None, container)

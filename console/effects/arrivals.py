@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
-from store.records.hosts import Job, JobKind, file_key
+from store.db.transaction import Transaction
+from store.records.files import file_key
+from store.records.outbox import Job, JobKind
 from store.records.vocabulary import TaskStatus
-from store.transaction import Transaction
 
 
 def confirm_arrivals(tx: Transaction) -> None:

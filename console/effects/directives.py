@@ -7,8 +7,8 @@ from pathlib import Path
 
 from console.effects.locks import locked
 from console.fleet.briefs import review_brief
-from console.workspace import Workspace
-from store import layout
+from console.workspace.workspace import Workspace
+from store.files import layout
 from store.mailbox.directive import write_directive
 from store.mailbox.lines import conditions_json
 from store.records.agents import Agent

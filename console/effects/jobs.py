@@ -13,15 +13,15 @@ from console.config.variables import agent_environment
 from console.effects.arrivals import has_arrived
 from console.effects.locks import lock_path, locked
 from console.effects.resume_command import resume_command_of
-from console.external import run_command
+from console.effects.run_command import run_command
 from console.fleet.briefs import analyst_brief, incident_facts, resolution_text
 from console.transitions.journal import order, record
 from console.transitions.recovery import finish_resume_job
-from console.workspace import Workspace
-from store import layout
+from console.workspace.workspace import Workspace
+from store.db.transaction import Transaction
 from store.errors import DatabaseAwayError, NotFoundError, UserError
-from store.records.hosts import Job, JobKind
-from store.transaction import Transaction
+from store.files import layout
+from store.records.outbox import Job, JobKind
 from store.workspace import changes
 from store.workspace.changes import Written
 from store.workspace.crash_history import clear_agent

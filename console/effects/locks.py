@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote
 
-from store import layout
+from store.files import layout
 
 
 def lock_path(root: Path, name: str) -> Path:

@@ -4,12 +4,12 @@ from console.fleet.details import crashes_of, log_of, review_detail, seen_before
 from console.fleet.views import IncidentDetail
 from console.fleet.wording import spell_conditions
 from console.rules.vitals import figures_of
-from console.workspace import Workspace
-from store.logs import tail
-from store.queries import stored_text
+from console.workspace.workspace import Workspace
+from store.db.queries import stored_text
+from store.files.logs import tail
 from store.records.cases import Review
+from store.records.files import file_key
 from store.records.history import Message
-from store.records.hosts import file_key
 from store.records.vocabulary import Language
 from store.text import clean
 from store.workspace.compose import CrashFacts, IncidentFacts, report_text
@@ -137,7 +137,7 @@ def message_parts(message: Message) -> list[tuple[str, str]]:
 
 
 def _log_tail(workspace: Workspace, review: Review) -> str:
-    from console.coding.streams import readable
+    from console.coding_agents.streams import readable
 
     log = log_of(workspace, workspace.fleet.agents[review.agent_id])
     try:

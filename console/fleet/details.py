@@ -4,13 +4,13 @@ from pathlib import Path
 
 from console.fleet.views import AgentHistory, AgentView, ReviewDetail
 from console.fleet.wording import current_diagnosis
-from console.workspace import Workspace
-from store import layout
-from store.queries import history, stored_text
+from console.workspace.workspace import Workspace
+from store.db.queries import history, stored_text
+from store.files import layout
 from store.records.agents import Agent
 from store.records.cases import Incident, Review
+from store.records.files import file_key
 from store.records.history import Crash, Event, Message, Note, Sample
-from store.records.hosts import file_key
 
 _SEEN_BEFORE = 3
 

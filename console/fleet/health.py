@@ -6,13 +6,15 @@ from datetime import datetime
 from console.fleet.views import MonitorState, MonitorView, Problem
 from console.fleet.wording import counted
 from console.rules.state import is_monitored
-from store import layout
-from store.records.hosts import File, Host, JobKind, Notice
-from store.replica import Replica
+from store.db.fleet import Fleet
+from store.files import layout
+from store.records.files import File
+from store.records.hosts import Host
+from store.records.outbox import JobKind, Notice
 
 
 def monitors_of(
-    fleet: Replica, here: str, with_agents: Collection[str], now: datetime
+    fleet: Fleet, here: str, with_agents: Collection[str], now: datetime
 ) -> tuple[MonitorView, ...]:
     """This host's first."""
     views = []
@@ -28,7 +30,7 @@ def monitors_of(
 
 
 def warnings_of(
-    fleet: Replica, bad_files: Iterable[File], caveats: Mapping[str, str], now: datetime
+    fleet: Fleet, bad_files: Iterable[File], caveats: Mapping[str, str], now: datetime
 ) -> tuple[Problem, ...]:
     def on(host: str) -> str:
         return f" (on {host})" if len(fleet.hosts) > 1 else ""

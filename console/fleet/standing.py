@@ -6,16 +6,16 @@ from console.fleet.views import AgentView
 from console.rules.reviewers import Candidate, rank_candidates
 from console.rules.state import Standing, is_monitored, standing_of
 from console.rules.vitals import margin_of
+from store.db.fleet import Fleet
 from store.records.agents import Agent
 from store.records.cases import Review
-from store.replica import Replica
 
 
-def open_review_of(fleet: Replica, agent: Agent) -> Review | None:
+def open_review_of(fleet: Fleet, agent: Agent) -> Review | None:
     return fleet.open_reviews.get(agent.session_id) if agent.session_id else None
 
 
-def standing_in(fleet: Replica, agent: Agent, viewer: str, now: datetime) -> Standing:
+def standing_in(fleet: Fleet, agent: Agent, viewer: str, now: datetime) -> Standing:
     """As seen from the host `viewer`, which can read its own files but no other host's."""
     blind_since = None
     if agent.host != viewer or agent.is_supervised:
@@ -26,7 +26,7 @@ def standing_in(fleet: Replica, agent: Agent, viewer: str, now: datetime) -> Sta
 
 
 def candidates_for(
-    fleet: Replica, agent: Agent, viewer: str, now: datetime, everyone: bool = False, also: str | None = None
+    fleet: Fleet, agent: Agent, viewer: str, now: datetime, everyone: bool = False, also: str | None = None
 ) -> list[Candidate]:
     """Those that have offered to review, or with `everyone` the whole fleet."""
     peers = (
@@ -40,7 +40,7 @@ def candidates_for(
     return rank_candidates(agent, peers, fleet.reviews.values(), now, fleet.policy_of(agent))
 
 
-def agent_view(fleet: Replica, agent: Agent, viewer: str, now: datetime) -> AgentView:
+def agent_view(fleet: Fleet, agent: Agent, viewer: str, now: datetime) -> AgentView:
     """All but what it blocks, which takes the whole fleet to tell."""
     standing, policy = standing_in(fleet, agent, viewer, now), fleet.policy_of(agent)
     return AgentView(

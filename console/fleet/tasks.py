@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from console.fleet.views import TaskView
 from store.records.entries import Document, Task
-from store.records.hosts import File
+from store.records.files import File
 from store.records.vocabulary import STAGE_OF, TaskStatus
 
 _FINISHED = (TaskStatus.DONE, TaskStatus.FAILED)

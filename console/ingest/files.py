@@ -8,22 +8,22 @@ from datetime import datetime
 from console.effects.arrivals import confirm_arrivals
 from console.ingest import observed
 from console.transitions.journal import WORKSPACE, record
-from console.workspace import Workspace
-from store import layout
-from store.logs import tail
+from console.workspace.workspace import Workspace
+from store.db.transaction import Transaction
+from store.files import layout
+from store.files.logs import tail
 from store.records.agents import Agent
 from store.records.entries import Cursor, Document, Entry, Lock, Reading, Task
-from store.records.hosts import File, file_key
+from store.records.files import File, file_key
 from store.records.vocabulary import Category
 from store.text import clean
-from store.transaction import Transaction
 from store.workspace.scan import is_read, scan, signature
 
 _LOGS = f"{layout.OBSERVED_LOGS}/"
 
 
 @dataclass(frozen=True, slots=True)
-class _Look:
+class _FileChange:
     """One file, read while no lock was held."""
 
     path: str
@@ -52,17 +52,17 @@ def ingest_files(workspace: Workspace, paths: Collection[str] | None) -> bool:
         present = {path: signature(workspace.root, path) for path in paths if is_read(path)}
         files = (store.fleet.files.get(file_key(store.host, path)) for path in present)
         known = {file.path: file.signature for file in files if file}
-    looks = [
-        _look(workspace, path, known.get(path), now)
+    changes = [
+        _change_of(workspace, path, known.get(path), now)
         for path, now in present.items()
         if now != known.get(path)
     ]
-    if not looks:
+    if not changes:
         return False
     with store.write() as tx:
-        current = [look for look in looks if _stored_signature(tx, look.path) == look.replaces]
+        current = [change for change in changes if _stored_signature(tx, change.path) == change.replaces]
         _Intake(workspace, tx).take(current)
-        return any(_stored_signature(tx, look.path) != look.signature for look in looks)
+        return any(_stored_signature(tx, change.path) != change.signature for change in changes)
 
 
 def _stored_signature(tx: Transaction, path: str) -> str | None:
@@ -70,22 +70,22 @@ def _stored_signature(tx: Transaction, path: str) -> str | None:
     return file.signature if file else None
 
 
-def _look(workspace: Workspace, path: str, replaces: str | None, current: str | None) -> _Look:
+def _change_of(workspace: Workspace, path: str, replaces: str | None, current: str | None) -> _FileChange:
     from store.workspace.read import UnreadableFile, read
 
-    look = _Look(path, replaces, current)
+    change = _FileChange(path, replaces, current)
     if current is None:
-        return look
+        return change
     try:
         if path.startswith(_LOGS) and not path.endswith("/"):
             full = workspace.root / path
             text = clean(tail(full)) if workspace.store.database.is_shared else ""
-            return replace(look, log=os.stat(full), reading=Reading(None, text))
-        return replace(look, reading=read(workspace.root, path))
+            return replace(change, log=os.stat(full), reading=Reading(None, text))
+        return replace(change, reading=read(workspace.root, path))
     except UnreadableFile as error:
-        return replace(look, problem=str(error))
+        return replace(change, problem=str(error))
     except OSError as error:
-        return replace(look, problem=f"cannot be read ({error.strerror}); mend or remove it")
+        return replace(change, problem=f"cannot be read ({error.strerror}); mend or remove it")
 
 
 class _Intake:
@@ -96,46 +96,50 @@ class _Intake:
         self._touched: set[str] = set()
         self._is_first = not workspace.host.scanned
 
-    def take(self, looks: list[_Look]) -> None:
+    def take(self, changes: list[_FileChange]) -> None:
         tx = self._tx
         # The crash history first, as it has the longer tails; logs last, as crashes decide what they prove.
-        looks.sort(key=lambda look: (look.log is not None, look.path != layout.CRASH_HISTORY, look.path))
-        for look in looks:
-            self._take_file(look)
-        for look in reversed(looks):
-            report = look.reading.entry if look.reading else None
-            if look.reading and isinstance(report, Document) and report.kind == "report":
-                observed.take_report(tx, look.path, report, look.reading.text, self._workspace.diagnose)
+        changes.sort(
+            key=lambda change: (change.log is not None, change.path != layout.CRASH_HISTORY, change.path)
+        )
+        for change in changes:
+            self._take_file(change)
+        for change in reversed(changes):
+            report = change.reading.entry if change.reading else None
+            if change.reading and isinstance(report, Document) and report.kind == "report":
+                observed.take_report(tx, change.path, report, change.reading.text, self._workspace.diagnose)
         for agent_id in sorted(self._touched & tx.fleet.agents.keys()):
             observed.settle(tx, agent_id, self._skew)
         confirm_arrivals(tx)
         tx.put(replace(self._workspace.host, scanned=True))
 
-    def _take_file(self, look: _Look) -> None:
+    def _take_file(self, change: _FileChange) -> None:
         tx = self._tx
-        old = tx.fleet.files.get(file_key(tx.host, look.path)) or File(tx.host, look.path)
+        old = tx.fleet.files.get(file_key(tx.host, change.path)) or File(tx.host, change.path)
         if isinstance(old.entry, Task | Lock) and old.entry.agent_id:
             self._touched.add(old.entry.agent_id)
-        if look.signature is None:
-            tx.put(File(tx.host, look.path, gone=True))
+        if change.signature is None:
+            tx.put(File(tx.host, change.path, gone=True))
             return
-        if look.reading is None:
-            tx.put(replace(old, signature=look.signature, problem=look.problem))
+        if change.reading is None:
+            tx.put(replace(old, signature=change.signature, problem=change.problem))
             return
-        reading = look.reading
-        entry: Entry | None = Cursor(str(look.log.st_ino), look.log.st_size) if look.log else reading.entry
-        tx.put(replace(old, signature=look.signature, entry=entry, problem=reading.caveat))
-        if look.log is None or reading.text:
+        reading = change.reading
+        entry: Entry | None = (
+            Cursor(str(change.log.st_ino), change.log.st_size) if change.log else reading.entry
+        )
+        tx.put(replace(old, signature=change.signature, entry=entry, problem=reading.caveat))
+        if change.log is None or reading.text:
             tx.texts[old.key] = reading.text
-        if look.log is not None:
-            self._take_log(look.path, old.entry, look.log)
+        if change.log is not None:
+            self._take_log(change.path, old.entry, change.log)
         elif reading.entry is not None and reading.entry != old.entry:
             self._take_entry(reading.entry, is_new=old.entry is None)
         task = entry if isinstance(entry, Task) else None
         for account in reading.accounts:
             observed.take_account(tx, account, task, self._skew, self._workspace.diagnose)
             self._touched.add(account.agent_id)
-        if look.path == layout.CRASH_HISTORY and not reading.caveat:
+        if change.path == layout.CRASH_HISTORY and not reading.caveat:
             listed = {account.agent_id for account in reading.accounts}
             for agent in list(tx.fleet.agents.values()):
                 if agent.host == tx.host and agent.id not in listed:

@@ -8,9 +8,9 @@ from console.ingest.files import ingest_files
 from console.ingest.mailboxes import ingest_mailboxes
 from console.ingest.roster import apply_config
 from console.transitions.journal import WORKSPACE
-from console.workspace import Workspace
-from store import layout
+from console.workspace.workspace import Workspace
 from store.errors import UsageError
+from store.files import layout
 from store.mailbox.folder import DIRECTIVE
 
 _MAILBOXES = f"{layout.MAILBOXES}/"

@@ -9,15 +9,15 @@ from pathlib import Path
 from console.ingest.observed import settle
 from console.ingest.reports import take_report
 from console.transitions.journal import record
-from console.workspace import Workspace
-from store import layout
+from console.workspace.workspace import Workspace
+from store.db.transaction import Transaction
+from store.files import layout
 from store.mailbox.folder import INBOX
 from store.mailbox.inbox import Refusal, is_drained, read_inbox, rotate_inbox
 from store.records.entries import Cursor
-from store.records.hosts import File, file_key
+from store.records.files import File, file_key
 from store.records.reports import Progress
 from store.text import one_line
-from store.transaction import Transaction
 
 _WARNS_FOR = timedelta(hours=1)
 _RECORDED_REFUSALS = 20

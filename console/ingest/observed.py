@@ -10,14 +10,14 @@ from console.rules.resuming import pardoned
 from console.transitions.incidents import close_incident, new_incident, open_incident
 from console.transitions.journal import WORKSPACE, record
 from console.transitions.recovery import cancel_review, verify
-from store import layout
+from store.db.transaction import Transaction
+from store.files import layout
 from store.records.agents import Agent, Claim, Observation, Restraint
 from store.records.diagnosis import Diagnosis
 from store.records.entries import CrashAccount, Document, Lock, RecordedCrash, Task
+from store.records.files import file_key
 from store.records.history import Crash
-from store.records.hosts import file_key
 from store.records.vocabulary import STAGE_OF, IncidentStatus, Reason, TaskStatus
-from store.transaction import Transaction
 from store.workspace.scan import ARCHIVE
 
 Diagnose = Callable[[str], Diagnosis]

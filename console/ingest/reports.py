@@ -4,18 +4,18 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import timedelta
 
-from console.coding.hook_events import session_agent
+from console.coding_agents.hook_events import session_agent
 from console.rules import reports
 from console.transitions.journal import record
 from console.transitions.recovery import FINISHED, let_go, verify
 from console.transitions.reviews import make_move
+from store.db.transaction import Transaction
 from store.errors import UserError
 from store.records.agents import Agent, MoveFate, Restraint
 from store.records.diagnosis import Diagnosis
 from store.records.history import Sample
 from store.records.reports import Checkin, Move, Progress, Report, ToolCall
 from store.records.vocabulary import Activity, Reason
-from store.transaction import Transaction
 
 _UNSTATED_WAIT = timedelta(minutes=5)
 

@@ -7,9 +7,9 @@ from dataclasses import replace
 from console.config.model import AgentConfig, Config
 from console.rules.crashes import stopping
 from console.transitions.recovery import retire
+from store.db.transaction import Transaction
 from store.records.agents import Agent, Setup
 from store.records.hosts import Host
-from store.transaction import Transaction
 
 _REMOVED = "removed from the config"
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 from console.config.model import AgentConfig, Config
 from console.config.variables import agent_environment
 from console.fleet.details import log_path_of
-from console.monitor.runner import Launch
-from console.workspace import Workspace
-from store import layout
+from console.runners.protocol import Launch
+from console.workspace.workspace import Workspace
 from store.errors import UserError
+from store.files import layout
 from store.mailbox.directive import make_mailbox
 from store.records.agents import Agent, Run
 from store.records.diagnosis import Diagnosis

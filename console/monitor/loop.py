@@ -8,23 +8,23 @@ from dataclasses import replace
 from datetime import datetime
 
 from console.config.variables import secret_values
+from console.effects.workers import Workers
 from console.ingest.ingest import Ingest
 from console.ingest.roster import apply_config
-from console.monitor import housekeeping
-from console.monitor.announcer import Announcer
-from console.monitor.deciding import Decider
-from console.monitor.decisions import Decision, log
-from console.monitor.errands import Errands
-from console.monitor.outbox import Outbox
+from console.monitor.jobs import JobDispatcher
+from console.monitor.log import Decision, log
+from console.monitor.scheduler import Scheduler
 from console.monitor.supervisor import Supervisor
-from console.monitor.time_jumps import JumpWatch, absorb_jump
-from console.monitor.workers import Workers
+from console.monitor.upkeep import housekeeping
+from console.monitor.upkeep.time_jumps import JumpWatch, absorb_jump
+from console.notify.announcer import Announcer
+from console.notify.outbox import Outbox
 from console.rules.crashes import stopping
 from console.transitions.journal import MONITOR, record
-from console.wakeups import Wakeups
-from console.workspace import Workspace
+from console.workspace.wakeups import Wakeups
+from console.workspace.workspace import Workspace
 from store.errors import DatabaseAwayError, UsageError
-from store.records.hosts import Request
+from store.records.hosts import MonitorRequest
 from store.text import one_line
 
 HEARTBEAT_SECONDS = 2.0
@@ -44,14 +44,14 @@ class Monitor:
         self.config = config = workspace.config
         self.supervisor = Supervisor(workspace, config, self.wakeups.ring)
         self._announcer = Announcer(config)
-        self.decider = Decider(workspace, self.supervisor, self._announcer)
+        self.scheduler = Scheduler(workspace, self.supervisor, self._announcer)
         self.leads = False
-        self.request: Request | None = None
+        self.request: MonitorRequest | None = None
         """A request to stop."""
         self._on_decision = on_decision
         self._once = once
         self._ingest = Ingest(workspace, is_monitor=True)
-        self._errands = Errands(workspace, config, self.workers)
+        self._jobs = JobDispatcher(workspace, config, self.workers)
         self._outbox = Outbox(workspace, self._announcer, self.workers)
         self._jumps = JumpWatch(workspace.clock)
         self._heartbeat_at = 0.0
@@ -59,13 +59,13 @@ class Monitor:
         self._away_since: float | None = None
         self._outage_noticed = False
         self._faults: dict[str, str] = {}
-        self._errands_due: list[datetime | None] = []
+        self._work_due: list[datetime | None] = []
 
     @property
     def is_busy(self) -> bool:
         """Whether some effect is still under way."""
-        unfinished = self.supervisor.is_busy or self.workers.count() or self._errands.decisions
-        return bool(unfinished or self._ingest.has_more or self.decider.has_work(self.workspace.now()))
+        unfinished = self.supervisor.is_busy or self.workers.count() or self._jobs.decisions
+        return bool(unfinished or self._ingest.has_more or self.scheduler.has_work(self.workspace.now()))
 
     @property
     def failure(self) -> str | None:
@@ -98,10 +98,10 @@ class Monitor:
             if is_heartbeat:
                 with self._isolated("reading agents' output"):
                     self.supervisor.output.look()
-            if is_heartbeat or self.decider.has_work(self.workspace.now()):
+            if is_heartbeat or self.scheduler.has_work(self.workspace.now()):
                 self._decide(is_heartbeat)
             self._enact()
-            self._start_errands()
+            self._start_jobs()
         except DatabaseAwayError as error:
             return self._wait_for_database(error)
         if self._away_since is not None:
@@ -139,14 +139,14 @@ class Monitor:
             apply_config(tx, config, signature, MONITOR, by_monitor=True)
             tx.put(replace(workspace.host, request=None, problem=None))
             self._outbox.configure(tx, config)
-        self.config = self.supervisor.config = self._announcer.config = self._errands.config = config
+        self.config = self.supervisor.config = self._announcer.config = self._jobs.config = config
         workspace.secrets = secret_values(config, os.environ)
         workspace.rules_in_force = config.diagnosis_rules
-        self.decider.start_over()
+        self.scheduler.start_over()
 
     def _take_request(self) -> None:
         request = self.workspace.host.request
-        if request is not Request.RELOAD:
+        if request is not MonitorRequest.RELOAD:
             self.request = self.request or request
             return
         try:
@@ -177,13 +177,13 @@ class Monitor:
                 if is_heartbeat:
                     beat = replace(self.workspace.host, monitor_pid=os.getpid(), last_pass_at=tx.now)
                     tx.put(replace(beat, silence_noticed=False))
-                decisions = self.decider.decide(
+                decisions = self.scheduler.decide(
                     tx, self.leads, time.monotonic() >= self._steady_at, is_heartbeat
                 )
                 if decisions:
                     tx.put(replace(self.workspace.host, last_acted_at=tx.now))
         except BaseException:
-            self.decider.start_over()
+            self.scheduler.start_over()
             raise
         self._tell(decisions)
 
@@ -195,11 +195,11 @@ class Monitor:
         finally:
             self.supervisor.enact(changed)
 
-    def _start_errands(self) -> None:
-        while self._errands.decisions:
-            self._tell([self._errands.decisions.pop(0)])
-        self._errands_due = [
-            self._errands.start_due(),
+    def _start_jobs(self) -> None:
+        while self._jobs.decisions:
+            self._tell([self._jobs.decisions.pop(0)])
+        self._work_due = [
+            self._jobs.start_due(),
             self._outbox.send_due(self._once) if self.leads else None,
         ]
 
@@ -210,7 +210,7 @@ class Monitor:
                 absorb_jump(tx, jump)
             self._jumps.accept()
             self._heartbeat_at, self._steady_at = 0.0, time.monotonic() + _STEADY_AFTER_SECONDS
-            self.decider.start_over()
+            self.scheduler.start_over()
 
     def _wait_for_database(self, error: DatabaseAwayError) -> float:
         now = time.monotonic()
@@ -230,9 +230,9 @@ class Monitor:
 
     def _pause(self) -> float:
         now = self.workspace.now()
-        if self._ingest.has_more or self.decider.has_work(now):
+        if self._ingest.has_more or self.scheduler.has_work(now):
             return 0.0
-        due = [(at - now).total_seconds() for at in (self.decider.next_due, *self._errands_due) if at]
+        due = [(at - now).total_seconds() for at in (self.scheduler.next_due, *self._work_due) if at]
         return min([self._heartbeat_at - time.monotonic(), *([] if self.workspace.clock.fixed else due)])
 
     @contextmanager

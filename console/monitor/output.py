@@ -9,15 +9,15 @@ from typing import Any
 from console.fleet.details import log_path_of
 from console.ingest.reports import take_report
 from console.rules.reports import with_life
-from console.workspace import Workspace
-from store.logs import tail
+from console.workspace.workspace import Workspace
+from store.db.transaction import Transaction
+from store.files.logs import tail
+from store.files.safe_files import open_regular
 from store.records.agents import Agent
 from store.records.entries import Cursor
-from store.records.hosts import File, file_key
+from store.records.files import File, file_key
 from store.records.reports import Progress
-from store.safe_files import open_regular
 from store.text import clean, mask
-from store.transaction import Transaction
 
 _PER_LOOK = 2 * 1024 * 1024
 _LOOKS_AT_EXIT = 4
@@ -95,7 +95,7 @@ class OutputReader:
         return not is_behind
 
     def _take_events(self, tx: Transaction, agent: Agent, lines: bytes, at: datetime) -> None:
-        from console.coding.streams import read_stream_line
+        from console.coding_agents.streams import read_stream_line
 
         pending = self._pending.setdefault(agent.id, {})
         for line in lines.split(b"\n"):

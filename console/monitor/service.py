@@ -14,15 +14,15 @@ from logging.handlers import RotatingFileHandler
 from console.actions.monitors import already_running, monitor_lock
 from console.diagnosis.diagnose import warm_up
 from console.effects.locks import lock_path, locked
-from console.monitor import housekeeping
-from console.monitor.decisions import Decision, log, log_line
+from console.monitor.log import Decision, log, log_line
 from console.monitor.loop import Monitor
-from console.monitor.metrics import Figures, serve_metrics
-from console.monitor.systemd import Systemd
-from console.workspace import Workspace
-from store import layout
+from console.monitor.upkeep import housekeeping
+from console.monitor.upkeep.metrics import Figures, serve_metrics
+from console.monitor.upkeep.systemd import Systemd
+from console.workspace.workspace import Workspace
 from store.errors import UserError
-from store.records.hosts import Request
+from store.files import layout
+from store.records.hosts import MonitorRequest
 
 _LOG_BYTES = 5 * 1024 * 1024
 _TIDY_SECONDS = 3600.0
@@ -80,9 +80,9 @@ def run_until_stopped(workspace: Workspace, lifeline: threading.Event | None = N
                 keep = monitor.config.keep_checkins
                 monitor.workers.start("tidy", housekeeping.tidy, workspace, keep, monitor.workers.cancel)
             if lifeline and lifeline.is_set():
-                monitor.request = Request.STOP_AGENTS
+                monitor.request = MonitorRequest.STOP_AGENTS
         systemd.stopping()
-        if monitor.request is Request.STOP_AGENTS:
+        if monitor.request is MonitorRequest.STOP_AGENTS:
             monitor.stop_agents()
             monitor.run_pass(())
             while monitor.supervisor.is_busy and not monitor.failure:
@@ -103,7 +103,7 @@ def _sole_monitor(
         stack.callback(monitor.end)
 
         def stop(*_: object) -> None:
-            monitor.request = monitor.request or Request.STOP
+            monitor.request = monitor.request or MonitorRequest.STOP
             threading.Thread(target=monitor.wakeups.ring).start()  # a handler may not take the event's lock
 
         for number, handler in (
@@ -143,7 +143,7 @@ def _logging(workspace: Workspace) -> Iterator[None]:
 def _figures(monitor: Monitor) -> Figures:
     workspace = monitor.workspace
     with workspace.store.lock:
-        summary, fleet = monitor.decider.view.update().summary, workspace.fleet
+        summary, fleet = monitor.scheduler.view.update().summary, workspace.fleet
         return Figures(
             last_pass_at=workspace.host.last_pass_at,
             agents_by_state={str(state): count for state, count in summary.states.items()},

@@ -7,28 +7,28 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
-from console.coding.streams import readable
+from console.coding_agents.streams import readable
 from console.config.model import Config
 from console.diagnosis.resets import stated_reset
 from console.ingest.roster import retire_if_dropped
-from console.monitor.decisions import Decision
 from console.monitor.launching import launch_of
-from console.monitor.leftovers import clear_leftovers
+from console.monitor.log import Decision
 from console.monitor.output import OutputReader
-from console.monitor.processes.runner import ProcessRunner
-from console.monitor.runner import Exited, Launch, Lost, RunEvent, Runner, Started, StartFailed
+from console.monitor.upkeep.leftovers import clear_leftovers
 from console.rules.crashes import spell_exit, stopping
+from console.runners.process.runner import ProcessRunner
+from console.runners.protocol import Exited, Launch, Lost, RunEvent, Runner, Started, StartFailed
 from console.transitions import runs
 from console.transitions.journal import MONITOR, record
 from console.transitions.recovery import end_pause, let_go, verify
-from console.workspace import Workspace
-from store import layout
+from console.workspace.workspace import Workspace
+from store.db.transaction import Transaction
+from store.files import layout
 from store.records.agents import Agent, Run
 from store.records.diagnosis import Diagnosis
 from store.records.history import Crash
 from store.records.vocabulary import Category
 from store.text import clean
-from store.transaction import Transaction
 
 
 @dataclass
@@ -151,7 +151,7 @@ class Supervisor:
         if for_containers not in self._runners:
             folder = self._workspace.root / layout.RUNS
             if for_containers:
-                from console.monitor.docker.runner import DockerRunner
+                from console.runners.docker.runner import DockerRunner
 
                 self._runners[True] = DockerRunner(folder, self._hear, os.environ.get("DOCKER_HOST") or None)
             else:

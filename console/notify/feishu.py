@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from console.notify.inert import inert_in_feishu
-from console.notify.message import Failure, Message
+from console.notify.message import Failure, OutgoingNotice
 from console.notify.posting import Reply, status_failure
 
 RATE_LIMITS = ((5, 1.0), (100, 60.0))
@@ -31,7 +31,7 @@ def sign(timestamp: int, secret: str) -> str:
     return base64.b64encode(hmac.digest(f"{timestamp}\n{secret}".encode(), b"", "sha256")).decode()
 
 
-def feishu_body(message: Message, secret: str | None, mention: Sequence[str], now: float) -> bytes:
+def feishu_body(message: OutgoingNotice, secret: str | None, mention: Sequence[str], now: float) -> bytes:
     """A schema 1.0 card, which old clients show too."""
     elements: list[dict[str, Any]] = []
     if message.lines:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True, slots=True)
-class Message:
+class OutgoingNotice:
     title: str
     lines: tuple[str, ...]
     kind: str

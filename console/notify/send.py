@@ -9,7 +9,7 @@ from console.config.model import Channel, ChannelKind
 from console.config.variables import channel_secrets, expand
 from console.notify import feishu
 from console.notify.fitting import fit_lines
-from console.notify.message import Failure, Message
+from console.notify.message import Failure, OutgoingNotice
 from console.notify.pacing import Pacer
 from console.notify.posting import post_json, status_failure
 from console.notify.webhook import webhook_body, webhook_headers
@@ -31,7 +31,7 @@ class Sender:
         self._pacer = Pacer(feishu.RATE_LIMITS)
         self._turn = threading.Lock()
 
-    def send(self, message: Message) -> Failure | None:
+    def send(self, message: OutgoingNotice) -> Failure | None:
         """None once the service has accepted it. Blocks for a bounded time, and never raises."""
         try:
             with self._turn:
@@ -42,14 +42,14 @@ class Sender:
             failure = Failure(f"sending failed unexpectedly ({type(error).__name__})", retry=True)
         return failure and replace(failure, cause=one_line(self._cleaned(failure.cause), 300))
 
-    def _presentable(self, message: Message) -> Message:
+    def _presentable(self, message: OutgoingNotice) -> OutgoingNotice:
         lines = fit_lines([self._cleaned(line) for line in message.lines])
         return replace(message, title=one_line(self._cleaned(message.title), 150), lines=lines)
 
     def _cleaned(self, text: str) -> str:
         return clean(text.encode(errors="replace").decode(), also=self._secrets)
 
-    def _deliver(self, message: Message) -> Failure | None:
+    def _deliver(self, message: OutgoingNotice) -> Failure | None:
         channel = self._channel
         url = self._setting("url", channel.url)
         secret = self._setting("secret", channel.secret) if channel.secret else None
@@ -66,7 +66,7 @@ class Sender:
             return value
         raise UsageError(f"the variable in `{key}` is empty; give it a value and restart the monitor")
 
-    def _to_feishu(self, url: str, secret: str | None, message: Message) -> Failure | None:
+    def _to_feishu(self, url: str, secret: str | None, message: OutgoingNotice) -> Failure | None:
         wait = self._pacer.wait_at(time.monotonic())
         if wait > _LONGEST_PAUSE:
             return Failure("waiting, to stay under Feishu's 100 notices a minute", True, wait)
@@ -76,7 +76,7 @@ class Sender:
         self._pacer.record(time.monotonic())  # after the answer: Feishu counted it no later than this
         return reply if isinstance(reply, Failure) else feishu.feishu_failure(reply)
 
-    def _to_webhook(self, url: str, secret: str | None, message: Message) -> Failure | None:
+    def _to_webhook(self, url: str, secret: str | None, message: OutgoingNotice) -> Failure | None:
         if feishu.HOOK_PATH in url:  # it would refuse inside an HTTP 200, and that would count as sent
             return Failure('the url is a Feishu bot\'s; set kind = "feishu"', retry=False)
         body = webhook_body(message, time.time())

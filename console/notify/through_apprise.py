@@ -12,16 +12,16 @@ from datetime import timedelta
 from importlib.util import find_spec
 from pathlib import Path
 
-from console.external import run_command
+from console.effects.run_command import run_command
 from console.notify.inert import inert_anywhere
-from console.notify.message import Failure, Message
+from console.notify.message import Failure, OutgoingNotice
 from console.notify.posting import status_failure
 
 _TYPES = {"incident": "failure", "host": "failure", "recovery": "success", "test": "info"}
 
 
 def send_through_apprise(
-    url: str, message: Message, environ: Mapping[str, str], seconds: float
+    url: str, message: OutgoingNotice, environ: Mapping[str, str], seconds: float
 ) -> Failure | None:
     if find_spec("apprise") is None:
         return Failure('Apprise is not installed; run `pip install ".[apprise]"` in a clone', retry=False)

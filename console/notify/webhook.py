@@ -5,10 +5,10 @@ import json
 from datetime import UTC, datetime
 
 from console.notify.inert import inert_anywhere
-from console.notify.message import Message
+from console.notify.message import OutgoingNotice
 
 
-def webhook_body(message: Message, now: float) -> bytes:
+def webhook_body(message: OutgoingNotice, now: float) -> bytes:
     body = {
         "kind": message.kind,
         "key": message.key,

@@ -4,11 +4,11 @@ from dataclasses import replace
 from datetime import datetime
 
 from console.transitions.journal import note, record
+from store.db.transaction import Transaction
 from store.records.agents import Agent
 from store.records.cases import Incident
 from store.records.diagnosis import Diagnosis
 from store.records.vocabulary import IncidentStatus, Reason
-from store.transaction import Transaction
 
 
 def new_incident(

@@ -3,10 +3,10 @@
 import os
 from datetime import timedelta
 
+from store.db.transaction import Transaction
 from store.records.history import Event, Note
-from store.records.hosts import Job, JobKind
+from store.records.outbox import Job, JobKind
 from store.text import one_line
-from store.transaction import Transaction
 
 MONITOR = "monitor"
 WORKSPACE = "workspace"

@@ -7,10 +7,10 @@ from console.rules.resuming import is_back, pardoned, resumed
 from console.rules.stuck import Stuck, evidence_of, recent_auto_resumes
 from console.transitions.incidents import close_incident
 from console.transitions.journal import MONITOR, because, note, order, record, shortened
+from store.db.transaction import Transaction
 from store.records.agents import Agent, Restraint
-from store.records.hosts import Job, JobKind
+from store.records.outbox import Job, JobKind
 from store.records.vocabulary import Activity, Kind, Phase, Reason
-from store.transaction import Transaction
 
 FINISHED = "finished"
 """The last exit of a coding agent whose session has ended."""

@@ -5,12 +5,13 @@ from datetime import timedelta
 
 from console.fleet.standing import candidates_for
 from console.fleet.wording import spell_argument
-from console.rules import session
+from console.rules import reviews as review_rules
 from console.rules.crashes import stopping, suspended
 from console.rules.reviewers import STAYS_WELL_FOR
 from console.transitions.incidents import open_incident
 from console.transitions.journal import MONITOR, because, note, record, shortened
 from console.transitions.recovery import resume_agent
+from store.db.transaction import Transaction
 from store.errors import UserError
 from store.records.agents import Agent, Probation, Restraint
 from store.records.cases import OPERATOR, Review
@@ -18,7 +19,6 @@ from store.records.diagnosis import Diagnosis
 from store.records.history import Message
 from store.records.reports import Argument, Conditions
 from store.records.vocabulary import Category, Kind, Phase, Reason, Verdict
-from store.transaction import Transaction
 
 _NOBODY = "no reviewer is eligible"
 
@@ -34,7 +34,9 @@ def open_review(
     reviewer_id = reviewer_id or (None if advisory else best_reviewer(tx, agent, review))
     review = replace(review, reviewer_id=reviewer_id)
     if reviewer_id is None:
-        review = session.escalated(review, "another orchestrator runs this agent" if advisory else _NOBODY)
+        review = review_rules.escalated(
+            review, "another orchestrator runs this agent" if advisory else _NOBODY
+        )
     tx.put(review)
     tx.put(replace(agent, session_id=review.id, hold=Restraint(reason, tx.now), resume=None, probation=None))
     chosen = f"reviewer {reviewer_id}" if reviewer_id else f"escalated, as {review.escalation}"
@@ -56,7 +58,7 @@ def best_reviewer(tx: Transaction, agent: Agent, review: Review) -> str | None:
 
 
 def assign(tx: Transaction, review: Review, reviewer_id: str, actor: str, why: str | None) -> Review:
-    review = session.with_reviewer(review, reviewer_id, tx.now)
+    review = review_rules.with_reviewer(review, reviewer_id, tx.now)
     tx.put(review)
     summary = f"{reviewer_id} now reviews {review.agent_id} in {review.id}{because(why)}"
     record(tx, "reviewer_assigned", review.agent_id, actor, summary)
@@ -74,7 +76,7 @@ def replace_reviewer(tx: Transaction, review: Review, why: str) -> Review:
 
 
 def escalate(tx: Transaction, review: Review, why: str) -> Review:
-    review = session.escalated(review, why)
+    review = review_rules.escalated(review, why)
     tx.put(review)
     summary = f"{review.id} needs an operator: {why}"
     record(tx, "escalated", review.agent_id, MONITOR, summary)
@@ -97,7 +99,7 @@ def draft_thesis(tx: Transaction, review: Review) -> Review:
         conditions=Conditions(policy.max_risk, policy.min_coherence),
     )
     tx.add(Message(review.id, tx.now, Phase.THESIS, MONITOR, argument, drafted=True))
-    review = session.after_move(review, agent.id, argument, tx.now)
+    review = review_rules.after_move(review, agent.id, argument, tx.now)
     tx.put(review)
     record(tx, "thesis_drafted", agent.id, MONITOR, f"drafted the thesis of {review.id}")
     return review
@@ -108,10 +110,10 @@ def make_move(
 ) -> Review:
     """`mover` is an agent's id or `operator`; `actor` names who that was."""
     policy = tx.fleet.policy_of(tx.fleet.agents.get(review.agent_id))
-    if refusal := session.refusal_of(review, mover, phase, argument, policy):
+    if refusal := review_rules.refusal_of(review, mover, phase, argument, policy):
         raise UserError(refusal)
     tx.add(Message(review.id, tx.now, phase, mover, argument))
-    review = session.after_move(review, mover, argument, tx.now)
+    review = review_rules.after_move(review, mover, argument, tx.now)
     if argument.verdict:
         review = replace(review, outcome=f"{argument.verdict}, by {actor if mover == OPERATOR else mover}")
     tx.put(review)

@@ -9,12 +9,12 @@ from console.transitions.incidents import open_incident
 from console.transitions.journal import MONITOR, note, record, unique_id
 from console.transitions.recovery import cancel_review, recover
 from console.transitions.reviews import mark_relapse
+from store.db.transaction import Transaction
 from store.durations import short_age
 from store.records.agents import Agent, Run
 from store.records.diagnosis import Diagnosis
 from store.records.history import Crash
 from store.records.vocabulary import Reason
-from store.transaction import Transaction
 
 
 def is_due_to_start(agent: Agent, now: datetime) -> bool:

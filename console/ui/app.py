@@ -11,19 +11,19 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from textual import events
 
-from console.options import Options
 from console.ui.kit.dialogs import CONFIRMING_KEYS
 from console.ui.kit.keymap import Press
+from console.ui.kit.layout import Layout
 from console.ui.kit.lines import KEY, Ink
-from console.ui.kit.pane import Notice
-from console.ui.kit.stage import Stage
+from console.ui.kit.pane import Placeholder
 from console.ui.kit.terminal import TerminalApp
+from console.workspace.options import Options
 from store.errors import UserError
 
 if TYPE_CHECKING:
     from console.fleet.views import Update
-    from console.live import LiveFleet
     from console.ui.console import Console
+    from console.ui.live import LiveView
 
 T = TypeVar("T")
 _TICK_SECONDS = 1.0
@@ -41,13 +41,15 @@ class ConsoleApp(TerminalApp):
         """Why the workspace could not be opened."""
         self._on_loaded = on_loaded
         self._console: Console | None = None
-        self._fleet: LiveFleet | None = None
+        self._fleet: LiveView | None = None
         self._taken = threading.Event()
         self._typed_ahead: list[events.Key] | None = []
-        self._loading = Notice([[("Reading the workspace…", Ink.BOLD)], (), [(str(options.root), Ink.MUTED)]])
+        self._loading = Placeholder(
+            [[("Reading the workspace…", Ink.BOLD)], (), [(str(options.root), Ink.MUTED)]]
+        )
 
     def on_mount(self) -> None:
-        self.stage = Stage(self.screen, self.size)
+        self.layout = Layout(self.screen, self.size)
         self._draw()
         self.call_after_refresh(self.in_background, self._open, self._opened, self._refuse)
 
@@ -57,8 +59,8 @@ class ConsoleApp(TerminalApp):
         self._taken.set()
 
     def on_resize(self, event: events.Resize) -> None:
-        if hasattr(self, "stage"):
-            self.stage.size = event.size
+        if hasattr(self, "layout"):
+            self.layout.size = event.size
             self._draw()
 
     async def on_event(self, event: events.Event) -> None:
@@ -122,16 +124,16 @@ class ConsoleApp(TerminalApp):
         elif self._typed_ahead is not None:
             self._typed_ahead.append(event)
         elif self._console:
-            self._console.press(self._console.scene.keymap.read(event))
+            self._console.press(self._console.view_state.keymap.read(event))
             self._draw()
 
-    def _open(self) -> "LiveFleet":
+    def _open(self) -> "LiveView":
         import console.ui.console  # noqa: F401 - here, so that the loop does not stall on it
-        from console.live import LiveFleet
+        from console.ui.live import LiveView
 
-        return LiveFleet(self.options)
+        return LiveView(self.options)
 
-    def _opened(self, fleet: "LiveFleet") -> None:
+    def _opened(self, fleet: "LiveView") -> None:
         from console.ui.console import Console
 
         self._fleet = fleet
@@ -173,5 +175,5 @@ class ConsoleApp(TerminalApp):
         if self._console:
             self._console.draw()
         else:
-            area = self.stage.between([[("agent-console", KEY)], ()], [[("q", KEY), (" Quit", Ink.MUTED)]])
-            self.stage.show({self._loading: area})
+            area = self.layout.between([[("agent-console", KEY)], ()], [[("q", KEY), (" Quit", Ink.MUTED)]])
+            self.layout.show({self._loading: area})

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from console.fleet.views import MonitorState, MonitorView
 from console.fleet.wording import counted
-from console.options import Options
 from console.ui.kit.lines import KEY, Ink, Line, joined, spread, width_of, wrap
 from console.ui.kit.markdown import inline
-from console.ui.scene import Scene
 from console.ui.status import status
 from console.ui.tabs.parts import ago, pointer, text
+from console.ui.view_state import ViewState
+from console.workspace.options import Options
 from store.durations import short_age
 from store.records.vocabulary import State
 from store.text import one_line
@@ -24,13 +24,13 @@ _LONGEST_PATH = 32
 _WELL = {State.IDLE, State.WORKING}
 
 
-def title_line(scene: Scene, options: Options, width: int) -> Line:
+def title_line(view_state: ViewState, options: Options, width: int) -> Line:
     """Where room is short, the folder goes first, then the name, then the calmest counts."""
-    summary = scene.summary
+    summary = view_state.summary
     marks = [
         text(" STALE " if summary.stale else None, Ink.BAD | Ink.BADGE),
         text("read-only" if summary.read_only else None, Ink.WARN),
-        _monitor(summary.monitors[0], scene) if summary.monitors else (),
+        _monitor(summary.monitors[0], view_state) if summary.monitors else (),
     ]
     right = [GAP, *joined(marks, GAP)]
     counts = [status(state, count=summary.states[state]) for state in State if state in summary.states]
@@ -44,11 +44,11 @@ def title_line(scene: Scene, options: Options, width: int) -> Line:
 
 
 def tab_line(
-    problems: Mapping[str, int], current: str, scene: Scene, frozen_at: datetime | None, width: int
+    problems: Mapping[str, int], current: str, view_state: ViewState, frozen_at: datetime | None, width: int
 ) -> Line:
     def tab(name: str, pad: str) -> Line:
         ink = Ink.SELECTED | Ink.BOLD if name == current else Ink.MUTED
-        key = (f"{pad}{scene.keymap.key(f'tab_{name}')} ", ink | Ink.ACCENT)
+        key = (f"{pad}{view_state.keymap.key(f'tab_{name}')} ", ink | Ink.ACCENT)
         count = f" {problems[name]:,}" if problems[name] else ""
         return [key, (name.title(), ink), (count, ink | Ink.WARN), (pad, ink)]
 
@@ -59,21 +59,21 @@ def tab_line(
     return spread(line, as_of, width) if width_of([*line, *as_of]) <= width else line
 
 
-def banners(scene: Scene, hint: str | None, in_batch: bool, width: int) -> Iterator[Line]:
-    summary = scene.summary
+def banners(view_state: ViewState, hint: str | None, in_batch: bool, width: int) -> Iterator[Line]:
+    summary = view_state.summary
     if summary.stale:
         words = f"This is the last known state, and the console keeps trying: {one_line(summary.stale, 150)}"
         yield from wrap(text(words, Ink.BAD), width, text("■ ", Ink.BAD))
     if missed := [monitor for monitor in summary.monitors if monitor.needs_attention]:
-        yield _missed_monitors(missed, scene, width)
-    if cause := scene.commonest_cause():
-        crowd = [(f"■ {len(scene.failing[cause]):,} agents, one cause: ", Ink.BAD), (cause, Ink.BOLD)]
-        yield _banner(crowd, () if in_batch else pointer(scene, "mark_alike", "marks them"), width)
+        yield _missed_monitors(missed, view_state, width)
+    if cause := view_state.commonest_cause():
+        crowd = [(f"■ {len(view_state.failing[cause]):,} agents, one cause: ", Ink.BAD), (cause, Ink.BOLD)]
+        yield _banner(crowd, () if in_batch else pointer(view_state, "mark_alike", "marks them"), width)
     if summary.warnings:
         first = summary.warnings[0]
         words = one_line(f"{first.path}: {first.message}")
         lead = [(f"▲ {counted(len(summary.warnings), 'warning')}: ", Ink.WARN), (words, Ink.MUTED)]
-        yield _banner(lead, pointer(scene, "warnings", "lists"), width)
+        yield _banner(lead, pointer(view_state, "warnings", "lists"), width)
     if hint:
         yield from wrap(inline(hint), width, text("› ", KEY))
 
@@ -83,22 +83,22 @@ def _banner(line: Line, way: Line, width: int) -> Line:
     return whole if width_of(whole) <= width else spread(line, [GAP, *way], width)
 
 
-def _missed_monitors(missed: list[MonitorView], scene: Scene, width: int) -> Line:
+def _missed_monitors(missed: list[MonitorView], view_state: ViewState, width: int) -> Line:
     first = missed[0]
-    where = f" on {', '.join(monitor.host for monitor in missed)}" if scene.summary.several_hosts else ""
+    where = f" on {', '.join(monitor.host for monitor in missed)}" if view_state.summary.several_hosts else ""
     how = "silent" if first.state is MonitorState.SILENT else "not running"
     line = text(f"■ The monitor{where} is {how}: nothing restarts or reports agents", Ink.BAD)
-    can_start = first.is_local and not scene.summary.read_only
-    return _banner(line, pointer(scene, "start-monitor", "starts it") if can_start else (), width)
+    can_start = first.is_local and not view_state.summary.read_only
+    return _banner(line, pointer(view_state, "start-monitor", "starts it") if can_start else (), width)
 
 
-def _monitor(monitor: MonitorView, scene: Scene) -> Line:
+def _monitor(monitor: MonitorView, view_state: ViewState) -> Line:
     name = ("monitor ", Ink.MUTED)
     if monitor.state is MonitorState.RUNNING:
-        acted = f"acted {ago(monitor.last_acted_at, scene.now)}" if monitor.last_acted_at else "running"
+        acted = f"acted {ago(monitor.last_acted_at, view_state.now)}" if monitor.last_acted_at else "running"
         return [name, ("● ", Ink.GOOD), (acted, Ink.MUTED)]
     if monitor.state is MonitorState.SILENT and monitor.last_pass_at:
-        return [name, (f"▲ silent {short_age(scene.now - monitor.last_pass_at)}", Ink.BAD)]
+        return [name, (f"▲ silent {short_age(view_state.now - monitor.last_pass_at)}", Ink.BAD)]
     return [name, ("○ off", Ink.BAD if monitor.needs_attention else Ink.MUTED)]
 
 

@@ -9,7 +9,6 @@ from console.ui.detail import Detail
 from console.ui.kit.keymap import Press
 from console.ui.kit.lines import Ink, joined
 from console.ui.kit.pane import Canvas
-from console.ui.scene import Scene
 from console.ui.tabs.activity import ActivityTab
 from console.ui.tabs.agents import AgentsTab
 from console.ui.tabs.decisions import DecisionsTab
@@ -18,6 +17,7 @@ from console.ui.tabs.parts import text
 from console.ui.tabs.reviews import ReviewsTab
 from console.ui.tabs.tab import Tab
 from console.ui.tabs.tasks import TasksTab
+from console.ui.view_state import ViewState
 from store.errors import UserError
 
 _SIDE_BY_SIDE_FROM = 150
@@ -26,14 +26,14 @@ _LIST_FRAME = 3
 
 
 class Browser:
-    def __init__(self, scene: Scene, detail: Detail) -> None:
+    def __init__(self, view_state: ViewState, detail: Detail) -> None:
         tabs: tuple[Tab[Any, Any], ...] = (
-            AgentsTab(scene),
-            ReviewsTab(scene),
-            IncidentsTab(scene),
-            TasksTab(scene),
-            DecisionsTab(scene),
-            ActivityTab(scene),
+            AgentsTab(view_state),
+            ReviewsTab(view_state),
+            IncidentsTab(view_state),
+            TasksTab(view_state),
+            DecisionsTab(view_state),
+            ActivityTab(view_state),
         )
         self.tabs = {tab.name: tab for tab in tabs}
         self.tab = tabs[0]
@@ -41,7 +41,7 @@ class Browser:
         self.is_reading = False
         """The detail has the keys."""
         self.is_zoomed = False
-        self._scene, self._detail = scene, detail
+        self._view_state, self._detail = view_state, detail
 
     def take(self, update: Update) -> None:
         for tab in self.tabs.values():
@@ -103,7 +103,9 @@ class Browser:
         """By the selected row's cause, if it shares one, else by the commonest. Gives the cause."""
         selected = self.tab.rows.selected
         cause = None if selected is None else self.tab.cause_of(selected)
-        if len(self._scene.failing.get(cause or "", ())) < 2 and (commonest := self._scene.commonest_cause()):
+        if len(self._view_state.failing.get(cause or "", ())) < 2 and (
+            commonest := self._view_state.commonest_cause()
+        ):
             cause = commonest
             self.go_to("agents")
         if cause is None:
@@ -172,6 +174,6 @@ class Browser:
         tab.table.note = joined(
             [
                 text(f"{len(rows.marks):,} marked" if rows.marks else None, Ink.ACCENT | Ink.BOLD),
-                text("last known" if self._scene.summary.stale else None, Ink.BAD),
+                text("last known" if self._view_state.summary.stale else None, Ink.BAD),
             ]
         )

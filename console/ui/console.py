@@ -9,19 +9,19 @@ from typing import TYPE_CHECKING
 
 from console.actions.catalog import ACTIONS
 from console.fleet.views import Update
-from console.live import LiveFleet
 from console.ui import bars, forms, pages
-from console.ui.acting import Acting
+from console.ui.action_flow import Acting
 from console.ui.bindings import keymap_with
 from console.ui.browser import Browser
 from console.ui.detail import Detail
 from console.ui.footer import footer
+from console.ui.inspect import Looking
 from console.ui.kit.keymap import Press
-from console.ui.looking import Looking
+from console.ui.live import LiveView
 from console.ui.messages import Messages, Tone
-from console.ui.scene import Scene
+from console.ui.view_state import ViewState
 from store.errors import UsageError, UserError
-from store.layout import CONFIG
+from store.files.layout import CONFIG
 from store.records.vocabulary import State
 
 if TYPE_CHECKING:
@@ -32,29 +32,29 @@ _SETTLING_SECONDS = 3.0
 
 
 class Console:
-    def __init__(self, app: "ConsoleApp", fleet: LiveFleet) -> None:
+    def __init__(self, app: "ConsoleApp", fleet: LiveView) -> None:
         """Raises UsageError for a bad theme or keymap."""
         theme = fleet.config.theme or _THEMES[0]
         if theme not in _THEMES:
             raise UsageError(f'{CONFIG}: theme is {theme!r}; write "dark" or "light"')
-        self.scene = Scene(keymap_with(fleet.config.keys), fleet.now())
+        self.view_state = ViewState(keymap_with(fleet.config.keys), fleet.now())
         self._app, self._fleet = app, fleet
         self._hint = app.hint
         self._messages = Messages()
         self._detail = Detail(app, fleet)
-        self._browser = Browser(self.scene, self._detail)
-        self._acting = Acting(app, fleet, self.scene, self._browser, self._messages)
-        self._looking = Looking(app, fleet, self.scene, self._browser, self._messages)
+        self._browser = Browser(self.view_state, self._detail)
+        self._acting = Acting(app, fleet, self.view_state, self._browser, self._messages)
+        self._looking = Looking(app, fleet, self.view_state, self._browser, self._messages)
         self._commands = self._command_table()
         self._settles_at: float | None = None
         self._was_refused = False
         self._set_dark(theme == "dark")
 
     def take(self, update: Update) -> None:
-        self.scene.now = self._fleet.now()
-        if State.SUSPENDED in self.scene.summary.states.keys() - update.summary.states.keys():
+        self.view_state.now = self._fleet.now()
+        if State.SUSPENDED in self.view_state.summary.states.keys() - update.summary.states.keys():
             self._hint = None  # it tells how to get a suspended agent going, and none is left
-        troubled = self.scene.take(update)
+        troubled = self.view_state.take(update)
         self._browser.take(update)
         if update.events:
             self._detail.fetch_again()
@@ -64,12 +64,12 @@ class Console:
             self._app.bell()
             self._messages.expire()  # or "it is back" would stand under an agent that is down again
             self._show_first_trouble(self._settles_at)
-        count = self.scene.summary.needing_attention
+        count = self.view_state.summary.needing_attention
         alarm = f"({count}!) " if count else ""
         self._app.set_window_title(f"{alarm}agent-console {self._app.options.root.name}")
 
     def tick(self, now: datetime) -> None:
-        self.scene.now = now
+        self.view_state.now = now
         self._browser.tab.table.outdate()
         self._detail.outdate()
 
@@ -79,7 +79,7 @@ class Console:
         if was_refused and press.key == "y":
             return  # meant for a dialog that never opened; copying would hide the reason
         self._messages.expire()
-        if dialogs := [dialog for dialog in self._app.stage.dialogs if not dialog.done]:
+        if dialogs := [dialog for dialog in self._app.layout.dialogs if not dialog.done]:
             dialogs[-1].press(press)
         elif self._browser.is_filtering:
             self._browser.type_filter(press)
@@ -88,16 +88,16 @@ class Console:
                 self._run(name)
 
     def draw(self) -> None:
-        app, browser, scene = self._app, self._browser, self.scene
-        width = app.stage.size.width - 2
+        app, browser, view_state = self._app, self._browser, self.view_state
+        width = app.layout.size.width - 2
         problems = {name: len(tab.problems) * (name != "activity") for name, tab in browser.tabs.items()}
         top = [
-            bars.title_line(scene, app.options, width),
-            bars.tab_line(problems, browser.tab.name, scene, app.options.now, width),
-            *bars.banners(scene, self._hint, bool(self._acting.batches), width),
+            bars.title_line(view_state, app.options, width),
+            bars.tab_line(problems, browser.tab.name, view_state, app.options.now, width),
+            *bars.banners(view_state, self._hint, bool(self._acting.batches), width),
         ]
-        bottom = [*self._messages.lines(width), footer(scene, browser, self._acting, width)]
-        app.stage.show(browser.arrange(app.stage.between(top, bottom)))
+        bottom = [*self._messages.lines(width), footer(view_state, browser, self._acting, width)]
+        app.layout.show(browser.arrange(app.layout.between(top, bottom)))
 
     def _command_table(self) -> dict[str, Callable[[], object]]:
         browser, looking = self._browser, self._looking
@@ -120,7 +120,7 @@ class Console:
             "copy": partial(looking.copy, self._detail),
             "palette": self._palette,
             "theme": self._switch_theme,
-            "help": lambda: self._app.stage.dialogs.append(pages.help_page(self.scene.keymap)),
+            "help": lambda: self._app.layout.dialogs.append(pages.help_page(self.view_state.keymap)),
             "quit": self._quit,
         }
 
@@ -133,7 +133,7 @@ class Console:
 
     def _quit(self) -> None:
         if self._acting.batches:
-            self._app.stage.dialogs.append(forms.quit_question(self._app.exit))
+            self._app.layout.dialogs.append(forms.quit_question(self._app.exit))
         else:
             self._app.exit()
 
@@ -144,18 +144,18 @@ class Console:
     def _palette(self) -> None:
         commands = [
             (binding, self._acting.objection(ACTIONS[binding.id]) if binding.id in ACTIONS else None)
-            for binding in self.scene.keymap
+            for binding in self.view_state.keymap
             if binding.id in self._commands and binding.id not in ("palette", "back", "switch_pane")
         ]
         go_to_agent = partial(self._browser.go_to, "agents")
-        self._app.stage.dialogs.append(
-            pages.palette(commands, self.scene.agents.values(), self._run, go_to_agent)
+        self._app.layout.dialogs.append(
+            pages.palette(commands, self.view_state.agents.values(), self._run, go_to_agent)
         )
 
     def _mark_alike(self) -> None:
         cause = self._browser.mark_alike()
-        count, key = len(self._browser.tab.rows.marks), self.scene.keymap.key("resume")
-        way = "" if self.scene.summary.read_only else f" Fix that, then {key} resumes them."
+        count, key = len(self._browser.tab.rows.marks), self.view_state.keymap.key("resume")
+        way = "" if self.view_state.summary.read_only else f" Fix that, then {key} resumes them."
         self._messages.say(f"Marked {count:,}: {cause}.{way}")
 
     def _switch_theme(self) -> None:
@@ -166,7 +166,7 @@ class Console:
     def _set_dark(self, dark: bool) -> None:
         if dark != self._app.look.dark:
             self._app.look = replace(self._app.look, dark=dark)
-            self._app.stage.repaint()
+            self._app.layout.repaint()
 
     def _show_first_trouble(self, settles_at: float) -> None:
         """What was stored comes before what is in the files. Trouble found just after opening is selected."""

@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING, Any
 
-from console.live import LiveFleet
-from console.ui.kit.document import DocumentView
+from console.ui.kit.document import DocumentPane
 from console.ui.kit.lines import Ink, plain
+from console.ui.live import LiveView
 from console.ui.tabs.tab import Tab
 from store.errors import UserError
 
@@ -16,8 +16,8 @@ _COPY_WIDTH = 200
 
 
 class Detail:
-    def __init__(self, app: "ConsoleApp", fleet: LiveFleet) -> None:
-        self.pane = DocumentView()
+    def __init__(self, app: "ConsoleApp", fleet: LiveView) -> None:
+        self.pane = DocumentPane()
         self._app, self._fleet = app, fleet
         self._subject: tuple[str, str] | None = None
         self._item: object = None

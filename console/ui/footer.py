@@ -1,23 +1,23 @@
 """The footer: the keys that are of use for the selected row, as many as fit."""
 
 from console.actions.catalog import ACTIONS
-from console.ui.acting import Acting
+from console.ui.action_flow import Acting
 from console.ui.bars import GAP
 from console.ui.browser import Browser
 from console.ui.kit.keymap import hint
 from console.ui.kit.lines import Line, joined, width_of
-from console.ui.scene import Scene
+from console.ui.view_state import ViewState
 
 _MOST_HINTS = 7
 
 
-def footer(scene: Scene, browser: Browser, acting: Acting, width: int) -> Line:
-    keymap, tab = scene.keymap, browser.tab
+def footer(view_state: ViewState, browser: Browser, acting: Acting, width: int) -> Line:
+    keymap, tab = view_state.keymap, browser.tab
     if browser.is_filtering:
         return joined([hint("Enter", "Keep the filter"), hint("↑ ↓", "Move"), hint("Esc", "Clear")], GAP)
     selected = tab.rows.selected
-    view = None if selected is None else scene.agents.get(tab.agent_of(selected) or "")
-    is_missed = any(monitor.is_local and monitor.needs_attention for monitor in scene.summary.monitors)
+    view = None if selected is None else view_state.agents.get(tab.agent_of(selected) or "")
+    is_missed = any(monitor.is_local and monitor.needs_attention for monitor in view_state.summary.monitors)
     hints = [keymap.hint("start-monitor")] * (is_missed and not acting.objection(ACTIONS["start-monitor"]))
     for name in tab.hints:
         if name in ACTIONS:

@@ -11,16 +11,16 @@ from console.actions.resume import CROWD
 from console.fleet.views import AgentView, MonitorView, TaskView
 from console.fleet.wording import counted, headline, spell_diagnosis
 from console.rules.reviewers import Candidate
-from console.rules.session import fault_in
+from console.rules.reviews import fault_in
 from console.ui.kit.dialogs import Dialog, Option, Picker, Question
 from console.ui.kit.field import Choice, Field
 from console.ui.kit.gauges import meter
 from console.ui.kit.lines import Ink, Line, joined, wrap
 from console.ui.kit.markdown import inline
 from console.ui.kit.table import Column
-from console.ui.scene import shared_cause
 from console.ui.status import status
 from console.ui.tabs.parts import some, text
+from console.ui.view_state import shared_cause
 from store.durations import spell_duration
 from store.errors import UserError
 from store.mailbox.lines import parse_conditions

@@ -4,7 +4,7 @@ import gc
 import os
 import sys
 
-from console.options import Options
+from console.workspace.options import Options
 
 _SETTINGS = {
     "ESCDELAY": "25",  # Esc otherwise waits 100 ms, in case it begins a longer sequence

@@ -5,9 +5,9 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from store import layout
-from store.accounts import find_account
 from store.errors import UsageError, UserError
+from store.files import layout
+from store.files.accounts import find_account
 from store.mailbox.folder import DIRECTIVE, Folder
 from store.mailbox.identity import check_agent_id
 

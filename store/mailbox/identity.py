@@ -2,8 +2,8 @@
 
 import os
 
-from store import layout
 from store.errors import UsageError, UserError
+from store.files import layout
 
 
 def assigned_agent() -> str | None:

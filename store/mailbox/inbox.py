@@ -37,7 +37,7 @@ class Batch:
 
 
 @dataclass(frozen=True, slots=True)
-class _Clock:
+class _Timestamper:
     now: datetime
     skew: timedelta
 
@@ -76,7 +76,7 @@ def read_inbox(folder: Path, cursor: Cursor | None, now: datetime, skew: timedel
             inbox, draining = _open(mailbox, INBOX, stack), _open(mailbox, DRAINING, stack)
             if inbox is not None and draining is not None and os.path.sameopenfile(inbox, draining):
                 inbox = None
-            return _read_both(inbox, draining, cursor, _Clock(now, skew))
+            return _read_both(inbox, draining, cursor, _Timestamper(now, skew))
     except FileNotFoundError:  # a sync or a restore may bring the folder back, with the lines that were read
         return Batch((), cursor)
     except IrregularFileError as error:
@@ -101,7 +101,7 @@ def rotate_inbox(folder: Path, cursor: Cursor | None, now: datetime) -> None:
                 mailbox.rename(INBOX, DRAINING)
         elif draining is not None and position.draining and not _has_writer(draining):
             status = os.fstat(draining)
-            settled = _Clock(now, timedelta(0)).has_settled(status.st_ctime)
+            settled = _Timestamper(now, timedelta(0)).has_settled(status.st_ctime)
             if settled and status.st_size == position.draining.offset and position.draining.fits(draining):
                 os.unlink(DRAINING, dir_fd=mailbox.descriptor)
 
@@ -115,7 +115,7 @@ def _open(mailbox: Folder, name: str, stack: ExitStack) -> int | None:
     return descriptor
 
 
-def _read_both(inbox: int | None, draining: int | None, cursor: Cursor | None, clock: _Clock) -> Batch:
+def _read_both(inbox: int | None, draining: int | None, cursor: Cursor | None, clock: _Timestamper) -> Batch:
     before = Position.of(cursor)
     position = _locate(before, inbox, draining)
     items: tuple[Report | Refusal, ...] = ()
@@ -153,7 +153,7 @@ def _locate(position: Position, inbox: int | None, draining: int | None) -> Posi
 
 
 def _read_file(
-    descriptor: int, place: Place, clock: _Clock, *, final: bool
+    descriptor: int, place: Place, clock: _Timestamper, *, final: bool
 ) -> tuple[Split, Place, os.stat_result]:
     status = os.fstat(descriptor)
     data = os.pread(descriptor, max(0, min(MOST_BYTES, status.st_size - place.offset)), place.offset)
@@ -167,7 +167,7 @@ def _read_file(
 
 
 def _rewritten_checkin(
-    inbox: int, position: Position, status: os.stat_result, clock: _Clock
+    inbox: int, position: Position, status: os.stat_result, clock: _Timestamper
 ) -> tuple[Checkin, ...]:
     """An agent that writes one same check-in with `>` in place of `>>` changes only the file's time."""
     seen = position.signature or ""

@@ -66,4 +66,4 @@ class Note:
     is_fix: bool = False
 
 
-Happening = Event | Crash | Sample | Message | Note
+HistoryEntry = Event | Crash | Sample | Message | Note

@@ -10,11 +10,11 @@ from itertools import count
 from pathlib import Path, PurePosixPath
 from typing import TypeVar
 
-from store import layout
 from store.errors import NotFoundError, UserError
+from store.files import layout
+from store.files.safe_files import create_file, read_text, replace_file
 from store.records.entries import Task
 from store.records.vocabulary import Language, TaskStatus
-from store.safe_files import create_file, read_text, replace_file
 from store.text import clean, one_line
 from store.workspace import compose, scan
 from store.workspace.compose import IncidentFacts

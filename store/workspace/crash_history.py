@@ -4,10 +4,10 @@ import json
 from pathlib import Path
 from typing import Any
 
-from store import layout
 from store.errors import UserError
+from store.files import layout
+from store.files.safe_files import read_text, replace_file
 from store.records.entries import CrashAccount, Reading, RecordedCrash
-from store.safe_files import read_text, replace_file
 from store.text import clean
 from store.workspace.fields import Caveats, UnreadableFile, optional_name
 

@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from store import layout
+from store.files import layout
 from store.records.entries import Document, Reading
 from store.text import clean, one_line
 from store.workspace.fields import Caveats, labelled, parse_time, time_in

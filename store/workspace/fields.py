@@ -3,7 +3,7 @@
 import re
 from datetime import UTC, datetime
 
-from store import layout
+from store.files import layout
 from store.text import one_line
 
 

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from store.decoding import decode
-from store.safe_files import open_regular
+from store.files.decoding import decode
+from store.files.safe_files import open_regular
 from store.workspace import scan
 from store.workspace.fields import UnreadableFile
 from store.workspace.header import has_header, parse_header

@@ -5,10 +5,10 @@ import os
 import re
 from pathlib import Path
 
-from store import layout
+from store.files import layout
+from store.files.safe_files import read_text
 from store.records.entries import CrashAccount, Lock, Reading, Task
 from store.records.vocabulary import TaskStatus
-from store.safe_files import read_text
 from store.text import clean, one_line
 from store.workspace import scan
 from store.workspace.crash_history import LARGEST_HISTORY, read_history

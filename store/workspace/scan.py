@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from store import layout
+from store.files import layout
 from store.records.vocabulary import TaskStatus
 
 TASK_FOLDERS = {f"tasks/{status}": status for status in TaskStatus}

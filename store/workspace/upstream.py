@@ -11,8 +11,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
-from store import layout
 from store.errors import UserError
+from store.files import layout
 from store.text import one_line
 
 T = TypeVar("T")

@@ -6,7 +6,7 @@ import pytest
 
 from console.actions.catalog import ACTIONS
 from console.actions.names import HELP
-from tests.support.fleet import MISSING_KEY, PROGRAM, Fleet, at
+from tests.support.fleet import MISSING_KEY, PROGRAM, CommandLineFleet, at
 from tests.support.waiting import wait_for
 
 HOSTILE = (
@@ -101,7 +101,7 @@ def test_a_false_clock_may_not_write_where_real_processes_run(fleet):
 
 
 def test_an_empty_folder_says_how_to_begin_and_stays_empty(tmp_path):
-    ran = Fleet(tmp_path / "empty").ok("status")
+    ran = CommandLineFleet(tmp_path / "empty").ok("status")
     assert "agent-console init" in ran.out
     assert list((tmp_path / "empty").iterdir()) == []
 
@@ -210,6 +210,6 @@ def test_forget_takes_an_agent_off_the_table_until_it_returns(fleet):
 def test_a_look_from_another_folder_does_not_empty_the_fleet(troubled, tmp_path):
     database = tmp_path / "fleet.db"
     troubled.ok("--db", database, "tasks")
-    elsewhere = Fleet(tmp_path / "elsewhere")
+    elsewhere = CommandLineFleet(tmp_path / "elsewhere")
     assert [task["id"] for task in elsewhere.list("--db", database, "tasks")] == ["TASK-009"]
     assert list(elsewhere.root.iterdir()) == []

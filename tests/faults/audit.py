@@ -7,11 +7,11 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from itertools import zip_longest
 
-from console.fleet.fleet import Fleet
+from console.fleet.fleet_view import FleetView
 from console.ingest.ingest import Ingest
-from console.workspace import Workspace
-from store import layout
-from store.queries import events_after, history
+from console.workspace.workspace import Workspace
+from store.db.queries import events_after, history
+from store.files import layout
 from store.records.history import Crash, Event, Sample
 from store.records.vocabulary import Language
 from store.workspace.wording import WORDING
@@ -164,7 +164,7 @@ def differences_of_view(rig):
     """Between the view that followed throughout and one that is read now."""
     with fresh_read(rig) as workspace:
         Ingest(workspace).everything()
-        fresh = Fleet(workspace).update()
+        fresh = FleetView(workspace).update()
         events = events_after(workspace.store, 0, None)
     for part in PARTS:
         followed, read = rig.view[part], {key: it for key, it in getattr(fresh, part).items() if it}

@@ -7,7 +7,7 @@ import termios
 import threading
 from contextlib import suppress
 
-from console.live import LiveFleet
+from console.ui.live import LiveView
 
 PARTS = ("agents", "tasks", "documents", "incidents", "reviews")
 
@@ -21,7 +21,7 @@ class Follower:
         self.summary = None
         self._parts = {part: {} for part in PARTS}
         self._lock = threading.Lock()
-        self._live = LiveFleet(options)
+        self._live = LiveView(options)
         self._live.start(self._apply, self.failures.append)
 
     def __getitem__(self, part):

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from console.options import Options
+from console.workspace.options import Options
 from tests.faults.forks import Forks
 from tests.faults.onlookers import Follower
 from tests.support.feishu import LoopbackServer
-from tests.support.fleet import Fleet
+from tests.support.fleet import CommandLineFleet
 
 CRASHERS = tuple(f"crasher-{number}" for number in range(1, 5))
 TALKERS = ("talker-1", "talker-2")
@@ -41,7 +41,7 @@ class Asked:
 class Rig:
     def __init__(self, folder, disk, database, seed, stack):
         self.disk = disk
-        self.fleet = Fleet(disk.folder / "fleet", db=database)
+        self.fleet = CommandLineFleet(disk.folder / "fleet", db=database)
         self.root = self.fleet.root
         self.options = Options(self.root, database)
         self.truth, self.logs = folder / "truth", folder / "logs"

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psutil
 
-from store import layout
+from store.files import layout
 from store.records.vocabulary import IncidentStatus, TaskStatus
 from tests.faults import tripwire
 from tests.faults.audit import glance

@@ -9,18 +9,18 @@ from unittest.mock import patch
 
 import pytest
 
+from console.effects.workers import Workers
 from console.ingest.ingest import Ingest
-from console.monitor.announcer import Announcer
-from console.monitor.housekeeping import keep_reserve
-from console.monitor.leftovers import clear_leftovers
-from console.monitor.outbox import Outbox
-from console.monitor.workers import Workers
-from console.options import Options
-from console.workspace import Workspace
+from console.monitor.upkeep.housekeeping import keep_reserve
+from console.monitor.upkeep.leftovers import clear_leftovers
+from console.notify.announcer import Announcer
+from console.notify.outbox import Outbox
+from console.workspace.options import Options
+from console.workspace.workspace import Workspace
+from store.db.queries import history
 from store.errors import DatabaseAwayError
-from store.queries import history
 from store.records.history import Crash, Sample
-from store.records.hosts import Notice
+from store.records.outbox import Notice
 from tests.support.feishu import LoopbackServer
 from tests.support.waiting import wait_for
 

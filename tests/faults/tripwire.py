@@ -8,7 +8,7 @@ import signal
 from contextlib import suppress
 
 from console.notify.send import Sender
-from store.database import Database
+from store.db.database import Database
 
 _kill = os.kill
 _CALLS = {

@@ -7,11 +7,11 @@ import psutil
 import pytest
 
 from console.fleet.briefs import incident_detail
-from console.live import LiveFleet
-from console.options import Options
-from console.workspace import Workspace
+from console.ui.live import LiveView
+from console.workspace.options import Options
+from console.workspace.workspace import Workspace
 from tests.monitor.agents import NEEDS_KEY, QUICK, agent
-from tests.support.fleet import Fleet
+from tests.support.fleet import CommandLineFleet
 from tests.support.waiting import wait_for
 
 UNSAFE_AT_FIRST = """if True:
@@ -166,7 +166,7 @@ def test_nothing_is_lost_while_the_database_is_away(hosts, postgres):
     monitor = start(a)
     pids = {name: a.wait_state(name, "working")["pid"] for name in ("steady", "victim")}
     updates, failures = [], []
-    live = LiveFleet(Options(b.root, b.env["AGENT_CONSOLE_DB"], read_only=True))
+    live = LiveView(Options(b.root, b.env["AGENT_CONSOLE_DB"], read_only=True))
     live.start(updates.append, failures.append)
     try:
         wait_for(lambda: updates)
@@ -200,7 +200,7 @@ def test_a_sqlite_fleet_moves_into_postgres_and_keeps_its_agents(fleet, postgres
     events, incidents = fleet.list("events"), fleet.list("incidents")
     fleet.checkin("meanwhile", coherence=0.9, risk=0.1)
 
-    moved = Fleet(fleet.root, postgres_url, fleet.list("copy-to", postgres_url)["host"])
+    moved = CommandLineFleet(fleet.root, postgres_url, fleet.list("copy-to", postgres_url)["host"])
     moved.monitors = fleet.monitors
     start(moved)
     assert moved.wait_state("steady", "working")["pid"] == pid

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.monitor.agents import QUICK, agent
-from tests.support.fleet import Fleet, Ran
+from tests.support.fleet import CommandLineFleet, Ran
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.skipif(os.getuid() != 0, reason="acting as other Unix users needs root")
@@ -20,14 +20,14 @@ ANN, BOB, VIEWER, OPERATORS = 61_001, 61_002, 61_003, 61_000
 FOLLOWER = """if True:
     import sys
     from pathlib import Path
-    from console.live import LiveFleet
-    from console.options import Options
+    from console.ui.live import LiveView
+    from console.workspace.options import Options
 
     def show(update):
         for name, view in update.agents.items():
             print(name, view and view.state, flush=True)
 
-    LiveFleet(Options(Path(sys.argv[1]))).start(show, lambda error: print("failed:", error, flush=True))
+    LiveView(Options(Path(sys.argv[1]))).start(show, lambda error: print("failed:", error, flush=True))
     sys.stdin.read()
 """
 
@@ -51,7 +51,7 @@ def commons():
             link = folder / "env/lib" / version / "site-packages/project.pth"
             link.write_text(f"{Path(__file__).parents[2]}\n{sysconfig.get_path('purelib')}\n")
             link.chmod(0o644)
-            probe = [folder / "env/bin/python", "-c", "import console.options, psutil"]
+            probe = [folder / "env/bin/python", "-c", "import console.workspace.options, psutil"]
             try:
                 subprocess.run(probe, check=True, capture_output=True, **as_user(ANN))
             except (OSError, subprocess.CalledProcessError):
@@ -61,7 +61,7 @@ def commons():
     pytest.skip("other users can read no Python with this project's packages")
 
 
-class User(Fleet):
+class User(CommandLineFleet):
     def __init__(self, root, uid, umask=0o022):
         super().__init__(root)
         self.python, self.identity = root.parent / "env/bin/python", as_user(uid, umask)
@@ -78,7 +78,7 @@ class User(Fleet):
 
 @pytest.fixture
 def shared(commons):
-    fleet = Fleet(tempfile.mkdtemp(dir=commons))
+    fleet = CommandLineFleet(tempfile.mkdtemp(dir=commons))
     os.chown(fleet.root, ANN, OPERATORS)
     fleet.root.chmod(0o775)
     yield fleet

@@ -7,8 +7,8 @@ from datetime import timedelta
 import psutil
 
 from console.monitor.loop import Monitor
-from console.options import Options
-from console.workspace import Workspace
+from console.workspace.options import Options
+from console.workspace.workspace import Workspace
 from tests.monitor.agents import NEEDS_KEY, QUICK, agent
 from tests.support.waiting import wait_for
 

@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from console.monitor.service import run_once
-from console.options import Options
-from console.workspace import Workspace
+from console.workspace.options import Options
+from console.workspace.workspace import Workspace
 from tests.monitor.agents import QUICK, agent
 from tests.support.feishu import FeishuServer
 from tests.support.waiting import wait_for

@@ -4,13 +4,13 @@ import sys
 import pytest
 
 from console.config.model import Channel, ChannelKind
-from console.notify.message import Message
+from console.notify.message import OutgoingNotice
 from console.notify.send import Sender
 from tests.support.feishu import LoopbackServer
 
 pytest.importorskip("apprise")
 
-MESSAGE = Message("@here 写手", ("<!channel> <@U1> !here&gt; [a](b)",), "incident")
+MESSAGE = OutgoingNotice("@here 写手", ("<!channel> <@U1> !here&gt; [a](b)",), "incident")
 
 
 def send(url, time_limit=30):

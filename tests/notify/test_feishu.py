@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 from console.config.model import Channel, ChannelKind
 from console.notify.feishu import RATE_LIMITS, feishu_body, sign
 from console.notify.fitting import fit_lines
-from console.notify.message import Message
+from console.notify.message import OutgoingNotice
 from console.notify.pacing import Pacer
 from console.notify.send import Sender
 from tests.support.feishu import FeishuServer
 
 RESUME = "agent-console resume 写手"
-MESSAGE = Message("写手 is suspended", ("config: OPENAI_API_KEY is not set", RESUME), "incident")
+MESSAGE = OutgoingNotice("写手 is suspended", ("config: OPENAI_API_KEY is not set", RESUME), "incident")
 
 
 @pytest.fixture
@@ -36,7 +36,7 @@ def test_signatures_match_known_values():
 def test_a_signed_card_arrives(feishu):
     feishu.keyword = "agent-console"
     assert sender(feishu, SECRET=feishu.secret + "\n").send(MESSAGE) is None
-    assert sender(feishu).send(Message("back", (), "recovery")) is None
+    assert sender(feishu).send(OutgoingNotice("back", (), "recovery")) is None
     incident, recovery = feishu.messages
     assert (incident.title, incident.colour, recovery.colour) == (MESSAGE.title, "red", "green")
     assert "\n".join(MESSAGE.lines) in incident.text
@@ -87,14 +87,14 @@ def test_a_200_without_code_0_is_undelivered(feishu, body):
 def test_only_the_config_mentions_anyone(feishu):
     text = '<at user_id = "all">x</at> <at id=all></at> <\x00AT id=ou_9></at>'
     mentioning = sender(feishu, mention=("ou_1",))
-    assert mentioning.send(Message(text, (text,), "incident")) is None
-    assert mentioning.send(Message(text, (text,), "recovery")) is None
+    assert mentioning.send(OutgoingNotice(text, (text,), "incident")) is None
+    assert mentioning.send(OutgoingNotice(text, (text,), "recovery")) is None
     assert [card.mentions for card in feishu.messages] == [("ou_1",), ()]
 
 
 def test_a_huge_notice_keeps_its_start_and_its_resume_command(feishu):
     lines = ("first \udcff", *["错误<" * 900] * 50, RESUME)
-    assert sender(feishu).send(Message("题" * 9000, lines, "incident")) is None
+    assert sender(feishu).send(OutgoingNotice("题" * 9000, lines, "incident")) is None
     assert "first" in feishu.messages[0].text and RESUME in feishu.messages[0].text
 
 
@@ -103,7 +103,7 @@ def test_a_huge_notice_keeps_its_start_and_its_resume_command(feishu):
 )
 def test_no_card_exceeds_the_byte_limit(runs):
     lines = [line for char, length, count in runs for line in [char * length] * count]
-    message = Message("😀" * 150, fit_lines(lines), "incident")
+    message = OutgoingNotice("😀" * 150, fit_lines(lines), "incident")
     assert len(feishu_body(message, "secret", ["u" * 64] * 50, 2e9)) <= 20_000
 
 
@@ -136,7 +136,7 @@ def test_url_and_secret_reach_no_log_cause_or_card(feishu, caplog):
     echo = f"{feishu.url} {token} {feishu.secret}"
     feishu.refuse(4242, echo, times=1)
     failure = sender(feishu).send(MESSAGE)
-    assert sender(feishu).send(Message(echo, (echo,), "incident")) is None
+    assert sender(feishu).send(OutgoingNotice(echo, (echo,), "incident")) is None
     seen = caplog.text + failure.cause + feishu.messages[0].text
     assert token not in seen and feishu.secret not in seen
 

@@ -13,13 +13,13 @@ from pathlib import Path
 import pytest
 
 from console.config.model import Channel, ChannelKind
-from console.notify.message import Message
+from console.notify.message import OutgoingNotice
 from console.notify.send import Sender
 from tests.support.feishu import FeishuServer, LoopbackServer
 from tests.support.waiting import wait_for
 
 DOCS = (Path(__file__).parents[2] / "docs/notices.md").read_text()
-MESSAGE = Message("a is suspended", ("<!channel> @everyone",), "incident")
+MESSAGE = OutgoingNotice("a is suspended", ("<!channel> @everyone",), "incident")
 
 
 @pytest.fixture
@@ -39,7 +39,7 @@ def nothing_is_sending():
 def test_the_body_is_the_documented_one_and_is_signed(server):
     example = json.loads(re.search(r"(?s)```json\n(.*?)```", DOCS)[1])
     fields = {key: example[key] for key in ("title", "lines", "kind", "agent_ids", "incident_ids", "key")}
-    assert send(server.url, Message(**fields), secret="signing-word") is None
+    assert send(server.url, OutgoingNotice(**fields), secret="signing-word") is None
     (request,) = server.requests
     body = json.loads(request.body)
     assert body == example | {"sent_at": body["sent_at"]}

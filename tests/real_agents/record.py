@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from console.coding.hook_events import EVENTS
+from console.coding_agents.hook_events import EVENTS
 from tests.real_agents.rig import COMMANDS, Rig
 
 RECORDED = Path(__file__).parents[1] / "coding" / "recorded"

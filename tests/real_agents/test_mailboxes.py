@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from console.coding.streams import readable
+from console.coding_agents.streams import readable
 from store.mailbox.directive import make_mailbox
 from store.records.reports import Checkin, Progress, ToolCall
-from tests.coding.driver import REVIEW, direct, mailboxes, reports, tokens_of
+from tests.coding_agents.driver import REVIEW, direct, mailboxes, reports, tokens_of
 from tests.real_agents.rig import COMMANDS
 
 pytestmark = pytest.mark.timeout(900)

@@ -6,7 +6,7 @@ import tomllib
 import pytest
 import tomlkit
 
-from tests.coding.driver import recipe
+from tests.coding_agents.driver import recipe
 from tests.real_agents.rig import COMMANDS
 from tests.support.waiting import wait_for
 

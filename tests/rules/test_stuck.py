@@ -3,7 +3,7 @@ from datetime import timedelta
 
 import pytest
 
-from console.monitor.time_jumps import shifted
+from console.monitor.upkeep.time_jumps import shifted
 from console.rules.reports import overspending, with_checkin, with_progress, with_tool_call
 from console.rules.resuming import resumed
 from console.rules.state import next_change, standing_of

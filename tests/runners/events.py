@@ -1,4 +1,4 @@
-from console.monitor.runner import Exited, Started
+from console.runners.protocol import Exited, Started
 from tests.support.waiting import wait_for
 
 

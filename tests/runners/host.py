@@ -7,8 +7,8 @@ from datetime import timedelta
 import psutil
 import pytest
 
-from console.monitor.processes.runner import ProcessRunner
-from console.monitor.runner import Launch, Started
+from console.runners.process.runner import ProcessRunner
+from console.runners.protocol import Launch, Started
 from tests.runners.events import Events
 from tests.support.waiting import wait_for
 

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from console.monitor.docker.engine import Engine
-from console.monitor.docker.run import Timing
-from console.monitor.docker.runner import ContainerFacts, DockerRunner, inspect_for_doctor
-from console.monitor.runner import Exited, Launch, Lost, Started, StartFailed
+from console.runners.docker.engine import Engine
+from console.runners.docker.run import Timing
+from console.runners.docker.runner import ContainerFacts, DockerRunner, inspect_for_doctor
+from console.runners.protocol import Exited, Launch, Lost, Started, StartFailed
 from store.errors import UserError
 from store.records.diagnosis import Exit
 from tests.runners.events import Events

@@ -3,8 +3,8 @@ from itertools import chain, pairwise
 from hypothesis import given
 from hypothesis import strategies as st
 
-from console.monitor.docker.engine import nanoseconds
-from console.monitor.docker.frames import LARGEST_MESSAGE, messages, unstamp
+from console.runners.docker.engine import nanoseconds
+from console.runners.docker.frames import LARGEST_MESSAGE, messages, unstamp
 from tests.support.docker_engine import frame, stamp
 
 cuts = st.lists(st.integers(0, 300))

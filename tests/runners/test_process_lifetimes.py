@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from console.monitor.runner import Exited
+from console.runners.protocol import Exited
 from store.records.diagnosis import Exit
 from tests.runners.events import Events
 from tests.runners.host import RUNAWAY, STUBBORN, both_ways, finish, linux, printed, state
@@ -20,7 +20,7 @@ from tests.support.waiting import wait_for
 MONITOR = """
 import os, pickle, queue, resource, sys, threading
 from pathlib import Path
-from console.monitor.processes.runner import ProcessRunner
+from console.runners.process.runner import ProcessRunner
 events = queue.Queue()
 runner = ProcessRunner(Path(sys.argv[1]), events.put)
 launches = pickle.load(sys.stdin.buffer)

@@ -7,7 +7,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from console.monitor.runner import Exited, Started, StartFailed
+from console.runners.protocol import Exited, Started, StartFailed
 from store.records.diagnosis import Exit
 from tests.runners.host import RUNAWAY, Host, both_ways, finish, linux, printed, state
 from tests.support.waiting import wait_for

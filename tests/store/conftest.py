@@ -1,8 +1,8 @@
 import pytest
 
 from store.clock import Clock
-from store.opening import database_at
-from store.store import Store
+from store.db.opening import database_at
+from store.db.store import Store
 from tests.support.postgres import postgres, postgres_session, postgres_url  # noqa: F401
 
 

@@ -9,12 +9,13 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from console.options import Options
-from console.workspace import Workspace
-from store.database import SCHEMA
+from console.workspace.options import Options
+from console.workspace.workspace import Workspace
+from store.db.database import SCHEMA
 from store.records.agents import Agent, Run, Setup, Usage
-from store.records.hosts import Host, Job, JobKind, Notice
-from tests.support.fleet import Fleet, at
+from store.records.hosts import Host
+from store.records.outbox import Job, JobKind, Notice
+from tests.support.fleet import CommandLineFleet, at
 
 SCHEMAS = Path(__file__).with_name("schemas")
 
@@ -52,7 +53,7 @@ def add_what_a_rehearsal_cannot(root):
 
 def main():
     with tempfile.TemporaryDirectory() as folder:
-        fleet = Fleet(folder, host="build-1")
+        fleet = CommandLineFleet(folder, host="build-1")
         live_a_little(fleet)
         add_what_a_rehearsal_cannot(fleet.root)
         with closing(sqlite3.connect(fleet.root / ".agent-console/console.db")) as database:

@@ -7,9 +7,9 @@ from enum import Enum
 from types import UnionType
 from typing import Literal, Union, get_args, get_origin, get_type_hints
 
-from store import rows
-from store.queries import history
-from store.replica import KINDS
+from store.db import rows
+from store.db.fleet import KINDS
+from store.db.queries import history
 from tests.support.fleet import T0
 
 HAPPENINGS = [kind for kind in rows.TABLE_OF if kind not in KINDS]

@@ -37,7 +37,7 @@ class Ran:
         return json.loads(self.out)
 
 
-class Fleet:
+class CommandLineFleet:
     def __init__(self, root, db=None, host=None):
         self.root = Path(root)
         self.root.mkdir(parents=True, exist_ok=True)

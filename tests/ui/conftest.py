@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from tests.ui.driver import Fleet, Operator
+from tests.ui.driver import ConsoleDriver, FileFleet
 
 
 @pytest.fixture
@@ -13,12 +13,12 @@ def root(tmp_path):
 
 @pytest.fixture
 def fleet(root):
-    return Fleet(root)
+    return FileFleet(root)
 
 
 @pytest.fixture
 async def operator(root):
-    operator = Operator(root)
+    operator = ConsoleDriver(root)
     yield operator
     await operator.leave()
 

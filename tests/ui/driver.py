@@ -8,10 +8,10 @@ from datetime import UTC, datetime, timedelta
 from textual import events
 from textual.keys import key_to_character
 
-from console.options import Options
 from console.ui.app import ConsoleApp
-from console.ui.kit.look import Look
-from store import layout
+from console.ui.kit.theme import Styles
+from console.workspace.options import Options
+from store.files import layout
 
 MISSING_KEY = "ERROR: Missing environment variable: `OPENAI_API_KEY`."
 _NAMED_KEYS = {"enter", "escape", "tab", "space", "up", "down", "left", "right", "backspace", "ctrl+u", "f5"}
@@ -25,14 +25,14 @@ async def eventually(condition, what="the condition", timeout=30):
     return result
 
 
-class Operator:
+class ConsoleDriver:
     def __init__(self, root):
         self._root = root
         self.app = self._running = None
 
     async def open(self, size=(80, 24), hint=None, **options):
         self.app = ConsoleApp(Options(self._root, **options), hint)
-        self.app.look = Look()
+        self.app.look = Styles()
         self._running = asyncio.create_task(self.app.run_async(headless=True, size=size))
         await eventually(lambda: "Help" in self.screen or self._running.done(), "the first rows")
 
@@ -93,7 +93,7 @@ class Operator:
         await self.see(f"╭─ {name} · ")
 
 
-class Fleet:
+class FileFleet:
     """Writes what orchestrators and agents write."""
 
     def __init__(self, root):

@@ -5,15 +5,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
-from console.ui.kit.document import DocumentView
+from console.ui.kit.document import DocumentPane
 from console.ui.kit.field import Field
 from console.ui.kit.gauges import meter, sparkline, timeline
 from console.ui.kit.keymap import Binding, Keymap, Press
 from console.ui.kit.lines import Ink, fit, plain, printable, skip, wrap
-from console.ui.kit.look import COLOURLESS, SIXTEEN, Look, look_for
 from console.ui.kit.markdown import markdown
 from console.ui.kit.rows import Rows
 from console.ui.kit.table import Column, Table
+from console.ui.kit.theme import COLOURLESS, SIXTEEN, Styles, look_for
 from store.errors import UsageError
 
 texts = st.lists(st.sampled_from([*"ab [/]\t\x1b\x9b", "系统", "🚀", "👨‍👩‍👧", "❤️", "e\u0301", "👍🏽"])).map(
@@ -24,7 +24,7 @@ lines = st.lists(st.tuples(texts, st.sampled_from([Ink.TEXT, Ink.BAD])), max_siz
 
 @given(lines, st.integers(0, 30), st.booleans())
 def test_a_fitted_line_is_exactly_as_wide_as_asked(line, width, ascii_only):
-    text = Look(ascii_only=ascii_only).strip(fit(line, width)).text
+    text = Styles(ascii_only=ascii_only).strip(fit(line, width)).text
     assert sum(map(cell_len, text)) == width
     assert "\x1b" not in text and "\x9b" not in text
     assert text.isascii() or not ascii_only
@@ -103,7 +103,7 @@ def test_a_narrow_table_drops_its_spare_column():
 
 def test_a_document_is_laid_out_only_as_far_as_it_is_read():
     source = iter(range(5000))
-    view = DocumentView()
+    view = DocumentPane()
     view.show("report", lambda width: ([(f"line {number}", Ink.TEXT)] for number in source))
     assert plain(view.body(40, 10)[0]).strip() == "line 0"
     assert next(source) == 20
@@ -167,7 +167,7 @@ def test_a_field_edits_like_a_shell_line():
     ],
 )
 def test_the_look_follows_the_terminal(environment, fallback, ascii_only):
-    assert look_for(environment) == Look(fallback=fallback, ascii_only=ascii_only)
+    assert look_for(environment) == Styles(fallback=fallback, ascii_only=ascii_only)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from scripts.sample_fleet import NOW, make_sample_fleet
-from tests.ui.driver import Operator
+from tests.ui.driver import ConsoleDriver
 
 SNAPSHOTS = Path(__file__).with_name("snapshots")
 SMALL, MEDIUM, LARGE = (80, 24), (120, 36), (160, 45)
@@ -42,7 +42,7 @@ def sample(tmp_path_factory):
 async def test_screen(sample, time_zone, name):
     time_zone("UTC")
     size, keys, last = SCREENS[name]
-    snapshot, operator = SNAPSHOTS / f"{name}.txt", Operator(sample)
+    snapshot, operator = SNAPSHOTS / f"{name}.txt", ConsoleDriver(sample)
     try:
         await operator.open(size, now=NOW)
         await operator.press(*keys)

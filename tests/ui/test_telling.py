@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from console.ui.kit.lines import plain
-from console.ui.kit.look import SIXTEEN, Look
+from console.ui.kit.theme import SIXTEEN, Styles
 from console.ui.tabs.agent_detail import crash_cells
 from console.ui.tabs.parts import when
 from scripts.sample_fleet import NOW
@@ -102,6 +102,6 @@ async def test_a_read_only_console_does_not_offer_to_start_the_monitor(fleet, op
 
 async def test_the_theme_key_says_why_it_does_nothing_in_sixteen_colours(fleet, operator):
     await operator.open()
-    operator.app.look = Look(fallback=SIXTEEN)
+    operator.app.look = Styles(fallback=SIXTEEN)
     await operator.press("T")
     await operator.see("themes need a TERM with 256 colours")

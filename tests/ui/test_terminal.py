@@ -8,7 +8,7 @@ import sys
 import psutil
 import pytest
 
-from store import layout
+from store.files import layout
 from tests.support.terminal import PROGRAM, Terminal
 from tests.support.waiting import wait_for
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from textual.geometry import Size
 
-from console.ui.kit.document import DocumentView, Text
+from console.ui.kit.document import DocumentPane, Text
 from console.ui.kit.field import Choice, Field
 from console.ui.kit.keymap import Press, hint
 from console.ui.kit.lines import Ink, Line, fit, joined, paragraphs, plain, wrap
@@ -166,7 +166,7 @@ def _searched(option: Option) -> str:
     return " ".join(map(plain, option.cells)).casefold()
 
 
-class Page(DocumentView, Dialog):
+class Page(DocumentPane, Dialog):
     def __init__(self, title: str, text: Text, widest: int = 100) -> None:
         super().__init__([(title, Ink.BOLD)])
         self.show(title, text)

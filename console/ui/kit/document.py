@@ -13,7 +13,7 @@ Text = Callable[[int], Iterable[Line]]
 _ENDLESS = 10**9
 
 
-class DocumentView(Pane):
+class DocumentPane(Pane):
     def __init__(self, title: Line = ()) -> None:
         super().__init__(title)
         self._subject: object = None

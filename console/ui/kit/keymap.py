@@ -9,7 +9,7 @@ from textual.keys import Keys, key_to_character
 
 from console.ui.kit.lines import KEY, Ink, Line
 from store.errors import UsageError
-from store.layout import CONFIG
+from store.files.layout import CONFIG
 
 _SPELLINGS = {"escape": "Esc", "up": "↑", "down": "↓", "left": "←", "right": "→"}
 _SPELLINGS |= {"pageup": "PgUp", "pagedown": "PgDn"}

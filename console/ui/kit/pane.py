@@ -111,7 +111,7 @@ class Pane(Canvas):
         return next((steps[name] for name in press.ids if name in steps), None)
 
 
-class Notice(Pane):
+class Placeholder(Pane):
     def __init__(self, lines: Sequence[Line]) -> None:
         super().__init__()
         self._notice = lines

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import BinaryIO
 
-from console.coding.streams import readable
-from store.logs import LONGEST_LINE, LogFollower
-from store.safe_files import open_regular
+from console.coding_agents.streams import readable
+from store.files.logs import LONGEST_LINE, LogFollower
+from store.files.safe_files import open_regular
 from store.text import clean
 
 MOST_LINES = 100_000

@@ -17,8 +17,8 @@ from textual.app import App
 from textual.drivers.linux_driver import LinuxDriver
 
 from console.ui.kit.lines import Ink, printable
-from console.ui.kit.look import look_for
 from console.ui.kit.repeats import Repeats
+from console.ui.kit.theme import look_for
 from store.text import clean
 
 _SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"

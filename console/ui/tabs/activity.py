@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 
 from console.fleet.views import Update
-from console.live import LiveFleet
 from console.ui.kit.lines import Ink, Line, joined
 from console.ui.kit.rows import Order
 from console.ui.kit.table import Column
+from console.ui.live import LiveView
 from console.ui.tabs.parts import bullets, clock, fact, text, when
 from console.ui.tabs.tab import Tab
 from store.records.history import Event
@@ -64,7 +64,7 @@ class ActivityTab(Tab[Numbered, None]):
     def cells(self, item: Numbered) -> Sequence[Line]:
         event = item[1]
         return (
-            text(clock(event.at, self.scene.now), Ink.MUTED),
+            text(clock(event.at, self.view_state.now), Ink.MUTED),
             text(event.agent_id),
             _kind(event),
             text(event.summary),
@@ -74,13 +74,13 @@ class ActivityTab(Tab[Numbered, None]):
     def heading(self, item: Numbered) -> Line:
         return joined([text(item[1].agent_id, Ink.BOLD), _kind(item[1])])
 
-    def fetch(self, fleet: LiveFleet, item: Numbered) -> None:
+    def fetch(self, fleet: LiveView, item: Numbered) -> None:
         """An event is whole as it comes."""
 
     def describe(self, item: Numbered, fetched: None, width: int) -> Iterable[Line]:
         event = item[1]
         yield from bullets("What", [event.summary], width)
-        yield from fact("When", when(event.at, self.scene.now), width)
+        yield from fact("When", when(event.at, self.view_state.now), width)
         yield from fact("By", text(event.actor), width)
 
     def when_empty(self) -> Sequence[Line]:

@@ -17,7 +17,6 @@ from console.fleet.wording import (
 )
 from console.ui.kit.gauges import timeline
 from console.ui.kit.lines import Ink, Line, cut, joined
-from console.ui.scene import Scene, shared_cause
 from console.ui.status import status
 from console.ui.tabs.parts import (
     MARGIN,
@@ -35,6 +34,7 @@ from console.ui.tabs.parts import (
     when,
 )
 from console.ui.tabs.vitals import describe_vitals
+from console.ui.view_state import ViewState, shared_cause
 from store.durations import short_age
 from store.records.history import Crash
 from store.records.vocabulary import State
@@ -43,22 +43,24 @@ _NO_HISTORY = AgentHistory((), (), (), ())
 _MOST_CRASHES, _MOST_EVENTS, _MOST_BLOCKED = 5, 8, 3
 
 
-def describe_agent(view: AgentView, history: AgentHistory | None, scene: Scene, width: int) -> Iterator[Line]:
+def describe_agent(
+    view: AgentView, history: AgentHistory | None, view_state: ViewState, width: int
+) -> Iterator[Line]:
     history = history or _NO_HISTORY
-    yield from _trouble(view, scene, width) if view.needs_attention else _calm(view, scene, width)
-    yield from _restraints(view, scene, width)
-    yield from describe_vitals(view, history.samples, scene.now, width)
-    yield from _work(view, scene, width)
-    yield from seen_before(history.seen_before, scene.now, width)
-    yield from section("Crashes", _crashes(history.crashes, scene, width), width)
+    yield from _trouble(view, view_state, width) if view.needs_attention else _calm(view, view_state, width)
+    yield from _restraints(view, view_state, width)
+    yield from describe_vitals(view, history.samples, view_state.now, width)
+    yield from _work(view, view_state, width)
+    yield from seen_before(history.seen_before, view_state.now, width)
+    yield from section("Crashes", _crashes(history.crashes, view_state, width), width)
     events = reversed(history.events[-_MOST_EVENTS:])
-    recent = (fact(ago(each.at, scene.now), text(each.summary), width, most=2) for each in events)
+    recent = (fact(ago(each.at, view_state.now), text(each.summary), width, most=2) for each in events)
     yield from section("Recent", (line for lines in recent for line in lines), width)
 
 
-def _trouble(view: AgentView, scene: Scene, width: int) -> Iterator[Line]:
+def _trouble(view: AgentView, view_state: ViewState, width: int) -> Iterator[Line]:
     agent, diagnosis = view.agent, current_diagnosis(view)
-    why = headline(view, scene.now)
+    why = headline(view, view_state.now)
     evidence = view.review.evidence if view.review else diagnosis.evidence if diagnosis else None
     yield from fact("Why", text(why, Ink.BOLD), width, most=3)
     yield from fact(
@@ -68,36 +70,36 @@ def _trouble(view: AgentView, scene: Scene, width: int) -> Iterator[Line]:
     ending = agent.last_exit if agent.last_exit != why else None
     crashes = ", ".join(filter(None, (counted(agent.crashes, "crash"), ending)))
     yield from fact(
-        "Since", joined([when(view.since, scene.now), text(crashes if agent.crashes else None)]), width
+        "Since", joined([when(view.since, view_state.now), text(crashes if agent.crashes else None)]), width
     )
     yield from bullets("Fix", next_steps(view), width, Ink.GOOD)
-    yield from facts("Blocks", _blocked(view.blocks, scene, width - MARGIN), width)
-    if others := sorted(scene.failing.get(shared_cause(view) or "", set()) - {view.id}):
-        alike = [text(some(others, 3)), pointer(scene, "mark_alike", f"marks all {len(others) + 1:,}")]
+    yield from facts("Blocks", _blocked(view.blocks, view_state, width - MARGIN), width)
+    if others := sorted(view_state.failing.get(shared_cause(view) or "", set()) - {view.id}):
+        alike = [text(some(others, 3)), pointer(view_state, "mark_alike", f"marks all {len(others) + 1:,}")]
         yield from fact("Likewise", joined(alike), width)
 
 
-def _calm(view: AgentView, scene: Scene, width: int) -> Iterator[Line]:
-    why = headline(view, scene.now)
+def _calm(view: AgentView, view_state: ViewState, width: int) -> Iterator[Line]:
+    why = headline(view, view_state.now)
     yield from fact(
         "Why" if view.state is State.STOPPED else "Now",
         text(why if why != view.agent.doing else None),
         width,
         most=3,
     )
-    yield from fact("Since", when(view.since, scene.now), width)
-    yield from facts("Blocks", _blocked(view.blocks, scene, width - MARGIN), width)
+    yield from fact("Since", when(view.since, view_state.now), width)
+    yield from facts("Blocks", _blocked(view.blocks, view_state, width - MARGIN), width)
 
 
-def _blocked(task_ids: Sequence[str], scene: Scene, width: int) -> Iterator[Line]:
+def _blocked(task_ids: Sequence[str], view_state: ViewState, width: int) -> Iterator[Line]:
     named = _MOST_BLOCKED + (len(task_ids) == _MOST_BLOCKED + 1)
     for task_id in task_ids[:named]:
-        title = scene.tasks[task_id].task.title if task_id in scene.tasks else ""
+        title = view_state.tasks[task_id].task.title if task_id in view_state.tasks else ""
         yield cut([(f"{task_id} ", Ink.WARN), (title, Ink.TEXT)], width)
     yield text(some(task_ids[named:], 4), Ink.WARN)
 
 
-def _restraints(view: AgentView, scene: Scene, width: int) -> Iterator[Line]:
+def _restraints(view: AgentView, view_state: ViewState, width: int) -> Iterator[Line]:
     agent, review = view.agent, view.review
     if review:
         reviewer = text(f"reviewer {review.reviewer_id}" if review.reviewer_id else "no reviewer")
@@ -105,28 +107,30 @@ def _restraints(view: AgentView, scene: Scene, width: int) -> Iterator[Line]:
         yield from fact("Review", joined(parts), width)
     yield from fact("Hold", text(hold_note(agent)), width)
     if probation := agent.probation:
-        left = f"{short_age(probation.until - scene.now)} left, set by {probation.session_id}"
+        left = f"{short_age(probation.until - view_state.now)} left, set by {probation.session_id}"
         yield from fact("Probation", text(probation.breach, Ink.BAD) or text(left), width)
         yield from bullets("", spell_conditions(probation.conditions), width)
     if agent.last_move and agent.last_move.refusal:
         yield from fact("Refused", text(agent.last_move.refusal, Ink.WARN), width, most=3)
 
 
-def _work(view: AgentView, scene: Scene, width: int) -> Iterator[Line]:
+def _work(view: AgentView, view_state: ViewState, width: int) -> Iterator[Line]:
     agent = view.agent
     task = spell_claim(agent.claim)
     yield from fact("Tool call", text(agent.doing, Ink.CODE), width, most=2)
-    if agent.claim and agent.claim.task_id not in view.blocks and task != headline(view, scene.now):
+    if agent.claim and agent.claim.task_id not in view.blocks and task != headline(view, view_state.now):
         yield from fact("Task", text(task), width, most=2)
     yield from fact("Error", text(agent.last_error, Ink.WARN), width, most=3)
-    if agent.resets_at and agent.resets_at > scene.now:
-        yield from fact("Resets", text(f"its usage window, at {clock(agent.resets_at, scene.now)}"), width)
+    if agent.resets_at and agent.resets_at > view_state.now:
+        yield from fact(
+            "Resets", text(f"its usage window, at {clock(agent.resets_at, view_state.now)}"), width
+        )
     yield from fact("Usage", text(spell_usage(agent.usage) if agent.usage else None), width)
     yield from fact("Caveat", text(agent.run.caveat if agent.run else None, Ink.WARN), width)
     about = [
         agent.kind,
         agent.role and f"role {agent.role}",
-        f"on {agent.host}" if scene.summary.several_hosts else None,
+        f"on {agent.host}" if view_state.summary.several_hosts else None,
         f"pid {agent.run.pid}" if agent.run and agent.run.pid else None,
         f"container {agent.setup.container}" if agent.setup and agent.setup.container else None,
         " ".join(f"#{tag}" for tag in agent.tags),
@@ -134,10 +138,10 @@ def _work(view: AgentView, scene: Scene, width: int) -> Iterator[Line]:
     yield from fact("Agent", joined(text(part, Ink.MUTED) for part in about), width)
 
 
-def _crashes(crashes: Sequence[Crash], scene: Scene, width: int) -> Iterator[Line]:
+def _crashes(crashes: Sequence[Crash], view_state: ViewState, width: int) -> Iterator[Line]:
     if not crashes:
         return
-    now, moments = scene.now, [crash.at for crash in crashes]
+    now, moments = view_state.now, [crash.at for crash in crashes]
     end = now.replace(second=0, microsecond=0) + timedelta(minutes=1)  # the crosses move once a minute
     track = timeline(moments, moments[0], end, max(4, min(60, width - MARGIN - 4)))
     start = ago(moments[0], now) if now - moments[0] >= timedelta(minutes=1) else clock(moments[0], now)
@@ -145,7 +149,7 @@ def _crashes(crashes: Sequence[Crash], scene: Scene, width: int) -> Iterator[Lin
     for crash in reversed(crashes[-_MOST_CRASHES:]):
         at = text(clock(crash.at, now).ljust(MARGIN - 2), Ink.MUTED)
         yield cut(joined([at, *crash_cells(crash)], ("  ", Ink.TEXT)), width)
-    yield pointer(scene, "crash_logs", "reads a crash's own log")
+    yield pointer(view_state, "crash_logs", "reads a crash's own log")
 
 
 def crash_cells(crash: Crash) -> list[Line]:

@@ -4,17 +4,17 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from console.fleet.views import AgentHistory, AgentView, Update
 from console.fleet.wording import counted, headline
-from console.live import LiveFleet
 from console.ui.kit.lines import Ink, Line, joined
 from console.ui.kit.rows import Order
 from console.ui.kit.table import Column
-from console.ui.scene import shared_cause
+from console.ui.live import LiveView
 from console.ui.status import status
 from console.ui.tabs.agent_detail import describe_agent
 from console.ui.tabs.parts import age, pointer, text
 from console.ui.tabs.tab import Tab
 from console.ui.tabs.vitals import vitals_cells
-from store.layout import CONFIG
+from console.ui.view_state import shared_cause
+from store.files.layout import CONFIG
 from store.records.vocabulary import State
 
 _WAYS_TO_BEGIN = (
@@ -64,9 +64,9 @@ class AgentsTab(Tab[AgentView, AgentHistory]):
 
     def searched(self, item: AgentView) -> str:
         agent = item.agent
-        host = agent.host if self.scene.summary.several_hosts else ""
+        host = agent.host if self.view_state.summary.several_hosts else ""
         return " ".join(
-            (item.id, item.state, agent.role or "", host, *agent.tags, headline(item, self.scene.now))
+            (item.id, item.state, agent.role or "", host, *agent.tags, headline(item, self.view_state.now))
         )
 
     def cells(self, item: AgentView) -> Sequence[Line]:
@@ -74,36 +74,45 @@ class AgentsTab(Tab[AgentView, AgentHistory]):
         return (
             text(item.id, Ink.BOLD if urgent else Ink.TEXT),
             status(item.state, urgent=urgent),
-            age(item.since, self.scene.now, to_the_second=urgent or item.state is State.RESUMING),
-            text(headline(item, self.scene.now), Ink.TEXT if urgent else Ink.MUTED),
+            age(item.since, self.view_state.now, to_the_second=urgent or item.state is State.RESUMING),
+            text(headline(item, self.view_state.now), Ink.TEXT if urgent else Ink.MUTED),
             text(f"{len(item.blocks):,}" if item.blocks else None, Ink.WARN),
             *vitals_cells(item),
-            text(agent.host if self.scene.summary.several_hosts else None, Ink.MUTED),
+            text(agent.host if self.view_state.summary.several_hosts else None, Ink.MUTED),
             text(agent.role, Ink.MUTED),
         )
 
     def heading(self, item: AgentView) -> Line:
         return joined([text(item.id, Ink.BOLD), status(item.state, urgent=item.needs_attention)])
 
-    def fetch(self, fleet: LiveFleet, item: AgentView) -> AgentHistory:
+    def fetch(self, fleet: LiveView, item: AgentView) -> AgentHistory:
         return fleet.agent_history(item)
 
     def describe(self, item: AgentView, fetched: AgentHistory | None, width: int) -> Iterable[Line]:
-        return describe_agent(item, fetched, self.scene, width)
+        return describe_agent(item, fetched, self.view_state, width)
 
     def when_empty(self) -> Sequence[Line]:
-        scene = self.scene
-        title = "No agents here yet" if scene.summary.is_workspace else "This folder is not a workspace yet"
+        view_state = self.view_state
+        title = (
+            "No agents here yet" if view_state.summary.is_workspace else "This folder is not a workspace yet"
+        )
         lines: list[Line] = [text(title, Ink.BOLD), ()]
-        if scene.open_threads:
-            waiting = counted(len(scene.open_threads), "unanswered thread")
+        if view_state.open_threads:
+            waiting = counted(len(view_state.open_threads), "unanswered thread")
             lines += [
-                joined([text(f"▲ {waiting}", Ink.WARN), pointer(scene, "tab_decisions", "opens Decisions")]),
+                joined(
+                    [text(f"▲ {waiting}", Ink.WARN), pointer(view_state, "tab_decisions", "opens Decisions")]
+                ),
                 (),
             ]
-        if scene.tasks:
+        if view_state.tasks:
             lines += [
-                joined([text(counted(len(scene.tasks), "task")), pointer(scene, "tab_tasks", "opens Tasks")]),
+                joined(
+                    [
+                        text(counted(len(view_state.tasks), "task")),
+                        pointer(view_state, "tab_tasks", "opens Tasks"),
+                    ]
+                ),
                 (),
             ]
         return lines + [[(f"{command:<31}", Ink.CODE), (use, Ink.MUTED)] for command, use in _WAYS_TO_BEGIN]

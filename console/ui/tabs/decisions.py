@@ -3,15 +3,15 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from console.fleet.views import DocumentView, Update
-from console.live import LiveFleet
 from console.ui.kit.lines import Ink, Line, joined
 from console.ui.kit.markdown import markdown
 from console.ui.kit.rows import Order
 from console.ui.kit.table import Column
+from console.ui.live import LiveView
 from console.ui.tabs.parts import age, fact, text, when
 from console.ui.tabs.tab import Tab
 from store.records.entries import Document
-from store.records.hosts import file_key
+from store.records.files import file_key
 
 
 class DecisionsTab(Tab[DocumentView, str]):
@@ -48,20 +48,20 @@ class DecisionsTab(Tab[DocumentView, str]):
         return (
             text(document.id, Ink.BOLD if document.is_open else Ink.MUTED),
             _kind(document),
-            age(document.at, self.scene.now),
+            age(document.at, self.view_state.now),
             text(document.title),
         )
 
     def heading(self, item: DocumentView) -> Line:
         return joined([text(item.document.id, Ink.BOLD), _kind(item.document)])
 
-    def fetch(self, fleet: LiveFleet, item: DocumentView) -> str:
+    def fetch(self, fleet: LiveView, item: DocumentView) -> str:
         return fleet.text_of(item.host, item.path)
 
     def describe(self, item: DocumentView, fetched: str | None, width: int) -> Iterable[Line]:
         document = item.document
         yield from fact("Title", text(document.title, Ink.BOLD), width)
-        yield from fact("Written", when(document.at, self.scene.now) if document.at else (), width)
+        yield from fact("Written", when(document.at, self.view_state.now) if document.at else (), width)
         yield from fact("File", text(item.path, Ink.MUTED), width)
         yield ()
         yield from markdown(fetched or "", width)

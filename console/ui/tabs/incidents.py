@@ -4,15 +4,15 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from console.fleet.views import IncidentDetail, Update
 from console.fleet.wording import spell_diagnosis
-from console.live import LiveFleet
 from console.ui.kit.lines import Ink, Line, joined
 from console.ui.kit.markdown import markdown
 from console.ui.kit.rows import Order
 from console.ui.kit.table import Column
-from console.ui.scene import known_cause
+from console.ui.live import LiveView
 from console.ui.status import status
 from console.ui.tabs.parts import age, bullets, fact, section, seen_before, text
 from console.ui.tabs.tab import Tab
+from console.ui.view_state import known_cause
 from store.records.cases import Incident
 
 
@@ -55,7 +55,7 @@ class IncidentsTab(Tab[Incident, IncidentDetail]):
             text(item.id, Ink.BOLD if item.is_open else Ink.MUTED),
             text(item.agent_id),
             status(item.status),
-            age(item.opened_at, self.scene.now),
+            age(item.opened_at, self.view_state.now),
             text(spell_diagnosis(item.diagnosis), Ink.TEXT if item.is_open else Ink.MUTED),
             text(str(item.crash_count) if item.crash_count else None, Ink.MUTED),
         )
@@ -63,7 +63,7 @@ class IncidentsTab(Tab[Incident, IncidentDetail]):
     def heading(self, item: Incident) -> Line:
         return joined([text(item.id, Ink.BOLD), text(item.agent_id), status(item.status)])
 
-    def fetch(self, fleet: LiveFleet, item: Incident) -> IncidentDetail:
+    def fetch(self, fleet: LiveView, item: Incident) -> IncidentDetail:
         return fleet.incident_detail(item.id)
 
     def describe(self, item: Incident, fetched: IncidentDetail | None, width: int) -> Iterable[Line]:
@@ -75,7 +75,7 @@ class IncidentsTab(Tab[Incident, IncidentDetail]):
             *fact("Outcome", text(item.outcome, Ink.GOOD), width),
             *fact("Seen by", text(item.acknowledged_by), width),
             *fact("File", text(item.report, Ink.MUTED), width),
-            *seen_before(fetched.seen_before if fetched else (), self.scene.now, width),
+            *seen_before(fetched.seen_before if fetched else (), self.view_state.now, width),
         )
         yield from section("Report", markdown(fetched.report if fetched else "", width), width)
 

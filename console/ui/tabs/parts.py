@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from itertools import islice
 
 from console.ui.kit.lines import KEY, Ink, Line, cut, paragraphs, wrap
-from console.ui.scene import Scene
+from console.ui.view_state import ViewState
 from store.durations import short_age
 from store.records.history import Note
 
@@ -101,5 +101,5 @@ def some(names: Sequence[str], most: int = 8) -> str:
     return ", ".join(names[:most]) + rest
 
 
-def pointer(scene: Scene, binding_id: str, meaning: str) -> Line:
-    return [(scene.keymap.key(binding_id), KEY), (f" {meaning}", Ink.MUTED)]
+def pointer(view_state: ViewState, binding_id: str, meaning: str) -> Line:
+    return [(view_state.keymap.key(binding_id), KEY), (f" {meaning}", Ink.MUTED)]

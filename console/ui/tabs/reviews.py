@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from console.fleet.views import ReviewDetail, ReviewView, Update
 from console.fleet.wording import spell_conditions
-from console.live import LiveFleet
 from console.ui.kit.lines import Ink, Line, joined, paragraphs, spread
 from console.ui.kit.rows import Order
 from console.ui.kit.table import Column
+from console.ui.live import LiveView
 from console.ui.status import status
 from console.ui.tabs.parts import age, bullets, clock, fact, pointer, seen_before, text, when
 from console.ui.tabs.tab import Tab
@@ -56,7 +56,7 @@ class ReviewsTab(Tab[ReviewView, ReviewDetail]):
         return " ".join(filter(None, words))
 
     def cells(self, item: ReviewView) -> Sequence[Line]:
-        review, now = item.review, self.scene.now
+        review, now = item.review, self.view_state.now
         return (
             text(review.id, Ink.BOLD if review.is_open else Ink.MUTED),
             text(review.agent_id),
@@ -71,11 +71,11 @@ class ReviewsTab(Tab[ReviewView, ReviewDetail]):
     def heading(self, item: ReviewView) -> Line:
         return joined([text(item.id, Ink.BOLD), text(item.review.agent_id), _progress(item.review)])
 
-    def fetch(self, fleet: LiveFleet, item: ReviewView) -> ReviewDetail:
+    def fetch(self, fleet: LiveView, item: ReviewView) -> ReviewDetail:
         return fleet.review_detail(item.review)
 
     def describe(self, item: ReviewView, fetched: ReviewDetail | None, width: int) -> Iterable[Line]:
-        review, now = item.review, self.scene.now
+        review, now = item.review, self.view_state.now
         yield from fact("Why", text(review.evidence), width)
         yield from fact("Opened", when(review.opened_at, now), width)
         if review.advisory:
@@ -100,7 +100,7 @@ class ReviewsTab(Tab[ReviewView, ReviewDetail]):
         speaker = joined([text(message.author, ink | Ink.BOLD), text(message.phase, Ink.MUTED), drafted])
         verdict_ink = Ink.GOOD if argument.verdict is Verdict.RESUME else Ink.BAD
         lines = [
-            spread(speaker, text(clock(message.at, self.scene.now), Ink.MUTED), room),
+            spread(speaker, text(clock(message.at, self.view_state.now), Ink.MUTED), room),
             *(paragraphs(argument.reasoning, room) if argument.reasoning else ()),
             *bullets("Cause", [argument.root_cause] if argument.root_cause else (), room),
             *bullets("Concerns", argument.concerns, room, Ink.WARN),
@@ -110,15 +110,15 @@ class ReviewsTab(Tab[ReviewView, ReviewDetail]):
         return ([*bar, *line] for line in lines)
 
     def _ending(self, item: ReviewView, width: int) -> Iterator[Line]:
-        review, scene = item.review, self.scene
+        review, view_state = item.review, self.view_state
         if not review.is_open:
             yield from fact("Outcome", joined([status(review.phase), text(review.outcome)]), width)
             return
         yield from fact("Escalated", text(review.escalation, Ink.BAD), width)
-        left = text(f"{short_age(item.deadline - scene.now)} left", Ink.MUTED) if item.deadline else ()
+        left = text(f"{short_age(item.deadline - view_state.now)} left", Ink.MUTED) if item.deadline else ()
         ways = [
-            pointer(scene, "assign-reviewer", "assigns a reviewer"),
-            pointer(scene, "verdict", "gives the verdict"),
+            pointer(view_state, "assign-reviewer", "assigns a reviewer"),
+            pointer(view_state, "verdict", "gives the verdict"),
         ]
         yield from fact("Turn", joined([_turn(item), left, *(ways if item.turn == OPERATOR else ())]), width)
 
@@ -127,7 +127,7 @@ class ReviewsTab(Tab[ReviewView, ReviewDetail]):
             text("No reviews", Ink.BOLD),
             (),
             text("The monitor opens one when an agent is both stuck and unsafe.", Ink.MUTED),
-            pointer(self.scene, "assign-reviewer", "on a stuck agent opens one by hand."),
+            pointer(self.view_state, "assign-reviewer", "on a stuck agent opens one by hand."),
         ]
 
 

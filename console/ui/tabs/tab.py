@@ -5,12 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import ClassVar, Generic, TypeVar
 
 from console.fleet.views import Update
-from console.live import LiveFleet
 from console.ui.kit.field import Field
 from console.ui.kit.lines import KEY, Ink, Line
 from console.ui.kit.rows import Order, Rows, T
 from console.ui.kit.table import Column, Table
-from console.ui.scene import Scene
+from console.ui.live import LiveView
+from console.ui.view_state import ViewState
 
 X = TypeVar("X")
 
@@ -28,8 +28,8 @@ class Tab(ABC, Generic[T, X]):
     follows: ClassVar[bool] = False
     """Whether its detail grows at the end, as a conversation does."""
 
-    def __init__(self, scene: Scene) -> None:
-        self.scene = scene
+    def __init__(self, view_state: ViewState) -> None:
+        self.view_state = view_state
         self.rows = Rows(self.identity, self.order)
         self.table = Table(self.rows, self.columns, self.cells)
         self.query = Field()
@@ -59,7 +59,7 @@ class Tab(ABC, Generic[T, X]):
     def heading(self, item: T) -> Line: ...
 
     @abstractmethod
-    def fetch(self, fleet: LiveFleet, item: T) -> X:
+    def fetch(self, fleet: LiveView, item: T) -> X:
         """Runs on a thread."""
 
     @abstractmethod
@@ -104,5 +104,5 @@ class Tab(ABC, Generic[T, X]):
         if not self.rows.items:
             return self.when_empty()
         what = f"Nothing matches {self.query.text}" if self.query.text else "Nothing here needs attention"
-        back = self.scene.keymap.key("back")
+        back = self.view_state.keymap.key("back")
         return [[(what, Ink.BOLD)], (), [(back, KEY), (f" shows all {len(self.rows.items):,}", Ink.MUTED)]]

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from console.fleet.views import TaskView, Update
-from console.live import LiveFleet
 from console.ui.kit.lines import Ink, Line, cut, joined
 from console.ui.kit.markdown import markdown
 from console.ui.kit.rows import Order
 from console.ui.kit.table import Column
+from console.ui.live import LiveView
 from console.ui.status import status
 from console.ui.tabs.parts import MARGIN, fact, facts, section, some, text, when
 from console.ui.tabs.tab import Tab
@@ -69,7 +69,7 @@ class TasksTab(Tab[TaskView, Texts]):
     def heading(self, item: TaskView) -> Line:
         return joined([text(item.id, Ink.BOLD), status(item.task.status)])
 
-    def fetch(self, fleet: LiveFleet, item: TaskView) -> Texts:
+    def fetch(self, fleet: LiveView, item: TaskView) -> Texts:
         return [(path, fleet.text_of(item.host, path)) for path in (item.path, *item.failures)]
 
     def describe(self, item: TaskView, fetched: Texts | None, width: int) -> Iterable[Line]:
@@ -85,14 +85,16 @@ class TasksTab(Tab[TaskView, Texts]):
 
     def _holder(self, item: TaskView) -> Line:
         task = item.task
-        holder = self.scene.agents.get(task.agent_id or "")
+        holder = self.view_state.agents.get(task.agent_id or "")
         state = status(holder.state, urgent=holder.needs_attention) if holder else ()
-        claimed = [("claimed ", Ink.TEXT), *when(task.claimed_at, self.scene.now)] if task.claimed_at else []
+        claimed = (
+            [("claimed ", Ink.TEXT), *when(task.claimed_at, self.view_state.now)] if task.claimed_at else []
+        )
         return joined([text(task.agent_id), state, claimed])
 
     def _related(self, task_ids: Sequence[str], width: int) -> Iterator[Line]:
         for task_id in task_ids[:_MOST_RELATED]:
-            other = self.scene.tasks.get(task_id)
+            other = self.view_state.tasks.get(task_id)
             about = (
                 [status(other.task.status), text(other.task.title)]
                 if other

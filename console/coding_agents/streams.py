@@ -1,0 +1,55 @@
+"""A supervised agent's log, when that is Claude Code's `stream-json` or the output of `codex exec --json`."""
+
+import json
+from contextlib import suppress
+from datetime import datetime
+from typing import Any
+
+from console.coding_agents import claude_stream, codex_stream
+from store.mailbox.lines import parse_fields
+from store.records.reports import Report
+from store.text import clean
+
+_MOST_PENDING = 64
+_MOST_SHOWN = 40
+
+
+def read_stream_line(line: str, at: datetime, pending: dict[str, Any]) -> tuple[Report, ...]:
+    """`pending` is scratch space for one log. It stays small, and holds only what JSON can."""
+    event = _event(line)
+    if event is None:
+        return ()
+    dialect = claude_stream if claude_stream.owns(event) else codex_stream
+    reports = []
+    with suppress(RecursionError):
+        for fields in dialect.signals(event, pending):
+            with suppress(ValueError):
+                reports.append(parse_fields(fields, at, at))
+    for key in [key for key in pending if key.startswith("call ")][:-_MOST_PENDING]:
+        del pending[key]
+    return tuple(reports)
+
+
+def readable(line: str) -> list[str]:
+    """An event as clean lines for people, or none if it is noise. Any other line is returned as it is."""
+    event = _event(line)
+    if event is None:
+        return [line]
+    dialect = claude_stream if claude_stream.owns(event) else codex_stream
+    text = clean("\n".join(dialect.render(event)))
+    lines = text.splitlines()
+    if len(lines) <= _MOST_SHOWN:
+        return lines
+    half = _MOST_SHOWN // 2
+    return [*lines[:half], f"  … {len(lines) - _MOST_SHOWN} more lines", *lines[-half:]]
+
+
+def _event(line: str) -> dict[str, Any] | None:
+    if not line.startswith("{") or '"type"' not in line:
+        return None
+    try:
+        event = json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+    known = isinstance(event.get("type"), str) and (claude_stream.owns(event) or codex_stream.owns(event))
+    return event if known else None

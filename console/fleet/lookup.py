@@ -1,0 +1,38 @@
+"""From a name that someone typed to the thing, or to an error that says what there is."""
+
+from collections.abc import Iterable
+
+from store.db.fleet import Fleet
+from store.errors import NotFoundError
+from store.records.agents import Agent
+from store.records.cases import Incident, Review
+from store.text import one_line
+
+
+def not_found(noun: str, name: str, known: Iterable[str], command: str) -> NotFoundError:
+    from difflib import get_close_matches
+
+    close = get_close_matches(name, list(known), n=1)
+    step = f"Did you mean {close[0]}?" if close else f"`agent-console {command}` lists them."
+    return NotFoundError(f"there is no {noun} {one_line(name, 80)}. {step}")
+
+
+def find_agent(fleet: Fleet, agent_id: str) -> Agent:
+    if agent_id not in fleet.agents:
+        raise not_found("agent", agent_id, fleet.agents, "status")
+    return fleet.agents[agent_id]
+
+
+def find_incident(fleet: Fleet, name: str) -> Incident:
+    if name.upper() not in fleet.incidents:
+        raise not_found("incident", name, (), "incidents")
+    return fleet.incidents[name.upper()]
+
+
+def find_review(fleet: Fleet, name: str) -> Review:
+    """By its id, or by that of the agent that it is open on."""
+    agent = fleet.agents.get(name)
+    review = fleet.reviews.get((agent.session_id or "") if agent else name.upper())
+    if review is None:
+        raise not_found("open session for" if agent else "session", name, (), "reviews")
+    return review

@@ -1,0 +1,109 @@
+"""One round of decisions, on whatever changed or fell due."""
+
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from console.fleet.fleet_view import FleetView
+from console.monitor.incidents import file_incident, follow_up
+from console.monitor.log import Decision
+from console.monitor.stuck import judge_agent, judge_review
+from console.monitor.supervisor import Supervisor
+from console.notify.announcer import Announcer
+from console.rules.agenda import Agenda
+from console.rules.reviews import deadline_of
+from console.rules.state import SILENT_AFTER, is_monitored, next_change
+from console.transitions.journal import MONITOR, record
+from console.workspace.workspace import Workspace
+from store.db.transaction import Transaction
+from store.records.agents import Agent
+from store.records.cases import Incident, Review
+from store.records.policy import Policy
+
+_NOTICED_AFTER = SILENT_AFTER + timedelta(seconds=3)
+
+
+class Scheduler:
+    def __init__(self, workspace: Workspace, supervisor: Supervisor, announcer: Announcer) -> None:
+        self.view = FleetView(workspace)
+        """Brought up to date only when it is needed."""
+        self._fleet = workspace.fleet
+        self._supervisor = supervisor
+        self._announcer = announcer
+        self._changes = workspace.fleet.subscribe(Agent, Incident, Review)
+        self._agendas = {Agent: Agenda(), Incident: Agenda(), Review: Agenda()}
+        self._setting: tuple[bool, dict[str, tuple[bool, Policy]]] | None = None
+
+    @property
+    def next_due(self) -> datetime | None:
+        return min(filter(None, (agenda.earliest for agenda in self._agendas.values())), default=None)
+
+    def has_work(self, now: datetime) -> bool:
+        return (
+            bool(self._changes)
+            or self._setting is None
+            or (self.next_due or datetime.max.replace(tzinfo=now.tzinfo)) <= now
+        )
+
+    def start_over(self) -> None:
+        """Look at everything next time."""
+        self._setting = None
+
+    def decide(
+        self, tx: Transaction, leads: bool, hosts_are_known: bool, is_heartbeat: bool
+    ) -> list[Decision]:
+        setting = (
+            leads,
+            {name: (is_monitored(host, tx.now), host.policy) for name, host in tx.fleet.hosts.items()},
+        )
+        everything, self._setting = setting != self._setting, setting
+        decisions = []
+        for agent_id in self._due(Agent, tx.now, everything):
+            decisions += self._supervisor.tend(tx, agent_id)
+            if leads:
+                decisions += judge_agent(tx, agent_id, self._announcer)
+            if agent := tx.fleet.agents.get(agent_id):
+                self._agendas[Agent].note(
+                    agent_id, _after(next_change(agent, tx.now, tx.fleet.policy_of(agent)), tx.now)
+                )
+        # A reviewer can fall away without its review changing, so open ones are looked at regularly.
+        for review_id in self._due(
+            Review, tx.now, everything, *(tx.fleet.open_reviews if is_heartbeat else ())
+        ):
+            if leads and review_id in tx.fleet.reviews:
+                decisions += judge_review(tx, tx.fleet.reviews[review_id], self._announcer, hosts_are_known)
+                review = tx.fleet.reviews[review_id]
+                policy = tx.fleet.policy_of(tx.fleet.agents.get(review.agent_id))
+                self._agendas[Review].note(review_id, _after(deadline_of(review, policy), tx.now))
+        for incident_id in self._due(Incident, tx.now, everything):
+            if incident_id in tx.fleet.incidents:
+                file_incident(tx, tx.fleet.incidents[incident_id], self._blocks_of)
+                if leads:
+                    due = follow_up(tx, tx.fleet.incidents[incident_id], self._announcer)
+                    self._agendas[Incident].note(incident_id, _after(due, tx.now))
+        if leads and hosts_are_known and is_heartbeat:
+            self._notice_silent_hosts(tx)
+        return decisions
+
+    def _due(
+        self, kind: type[Agent | Incident | Review], now: datetime, everything: bool, *also: str
+    ) -> list[str]:
+        keys = self._changes.take(kind) | self._agendas[kind].take_due(now) | set(also)
+        return sorted(keys | self._fleet.tables[kind].keys() if everything else keys)
+
+    def _blocks_of(self, agent_id: str) -> tuple[str, ...]:
+        self.view.update()
+        view = self.view.agents.get(agent_id)
+        return view.blocks[:100] if view else ()
+
+    def _notice_silent_hosts(self, tx: Transaction) -> None:
+        for host in list(tx.fleet.hosts.values()):
+            is_silent = host.monitor_pid and host.last_pass_at and tx.now - host.last_pass_at > _NOTICED_AFTER
+            if is_silent and not host.silence_noticed:
+                tx.put(replace(host, silence_noticed=True))
+                record(tx, "host_silent", None, MONITOR, f"the monitor on {host.name} is silent")
+                self._announcer.silent_host(tx, host)
+
+
+def _after(at: datetime | None, now: datetime) -> datetime | None:
+    """Never now itself: on a fixed clock that would be due for ever."""
+    return at and max(at, now + timedelta(microseconds=1))

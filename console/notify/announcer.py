@@ -1,0 +1,154 @@
+"""Words each notice, and puts it in the outbox in the same transaction as its cause."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from console.config.model import Config
+from console.fleet.standing import agent_view
+from console.fleet.wording import headline
+from console.notify.message import OutgoingNotice
+from console.transitions.journal import unique_id
+from store.db.transaction import Transaction
+from store.durations import short_age
+from store.records.agents import Agent
+from store.records.cases import Incident, Review
+from store.records.hosts import Host
+from store.records.outbox import Notice
+from store.records.vocabulary import Language
+
+GATHERS_FOR = timedelta(seconds=2)
+"""How long a notice waits for others of the same cause."""
+_SHOWN_TASKS = 10
+
+_WORDS = {
+    "incident": ("{who} suspended: {cause}", "{who} 已暂停：{cause}"),
+    "reminder": ("Reminder: {who} still suspended: {cause}", "提醒：{who} 仍处于暂停状态：{cause}"),
+    "recovery": ("{who} recovered: {cause}", "{who} 已恢复：{cause}"),
+    "escalation": ("{who} is stuck, and {session} needs you", "{who} 卡住，{session} 需要人工处理"),
+    "waiting": ("{who} has waited {age} for a person", "{who} 已等待人工处理 {age}"),
+    "budget": ("{who} is held: its budget is spent", "{who} 预算已用完，已暂停"),
+    "host": ("The monitor on {who} is silent", "{who} 上的监控进程无响应"),
+    "outage": ("The monitor on {who} cannot use its database", "{who} 上的监控进程无法使用数据库"),
+    "several": ("{count} agents", "{count} 个 Agent"),
+    "agents": ("Agents: {text}", "Agent：{text}"),
+    "category": ("Category: {text}", "类别：{text}"),
+    "cause": ("Cause: {text}", "原因：{text}"),
+    "evidence": ("Evidence: {text}", "证据：{text}"),
+    "fix": ("Fix: {text}", "修复：{text}"),
+    "case": ("{incident} on {host}", "{incident}（{host}）"),
+    "blocks": (", blocks {text}", "，阻塞 {text}"),
+    "then": ("Then run: {text}", "然后运行：{text}"),
+    "look": ("See: {text}", "查看：{text}"),
+    "unknown": (
+        "Its agents are unknown, and are not started elsewhere.",
+        "其 Agent 状态未知，不会在别处启动。",
+    ),
+    "stalled": ("Agents keep running, but none is restarted.", "Agent 仍在运行，但崩溃后不会重启。"),
+}
+_CATEGORIES_ZH = {
+    "code": "代码问题",
+    "config": "配置错误",
+    "environment": "环境问题",
+    "task": "任务问题",
+    "unknown": "未知",
+}
+
+
+@dataclass
+class Announcer:
+    config: Config
+
+    @property
+    def has_channels(self) -> bool:
+        return bool(self.config.channels)
+
+    def incident(self, tx: Transaction, incident: Incident, is_reminder: bool) -> None:
+        diagnosis, kind = incident.diagnosis, "reminder" if is_reminder else "incident"
+        category = str(diagnosis.category)
+        if self.config.language is Language.ZH:
+            category = f"{_CATEGORIES_ZH[category]} ({category})"
+        blocks = ", ".join(incident.blocks[:_SHOWN_TASKS]) + (
+            " …" if len(incident.blocks) > _SHOWN_TASKS else ""
+        )
+        lines = (
+            self._say("category", text=category),
+            self._say("cause", text=diagnosis.cause),
+            *([self._say("evidence", text=diagnosis.evidence)] if diagnosis.evidence else []),
+            *(self._say("fix", text=fix) for fix in diagnosis.fixes),
+            self._say("case", incident=incident.id, host=incident.host)
+            + (blocks and self._say("blocks", text=blocks)),
+            self._say("then", text=incident.resume_command),
+        )
+        title = self._say(kind, who=incident.agent_id, cause=diagnosis.cause)
+        cause = diagnosis.cause if incident.crash_count else None
+        self._queue(tx, kind, title, lines, incident.agent_id, incident.id, cause)
+
+    def recovery(self, tx: Transaction, incident: Incident) -> None:
+        cause = incident.diagnosis.cause
+        title = self._say("recovery", who=incident.agent_id, cause=cause)
+        lines = (f"{incident.id}: {incident.outcome}",)
+        self._queue(tx, "recovery", title, lines, incident.agent_id, incident.id, cause)
+
+    def escalation(self, tx: Transaction, review: Review) -> None:
+        lines = (
+            self._say("cause", text=review.escalation),
+            self._say("evidence", text=f"{review.reason}: {review.evidence}"),
+            self._say("look", text=f"agent-console review show {review.id}"),
+        )
+        title = self._say("escalation", who=review.agent_id, session=review.id)
+        self._queue(tx, "escalation", title, lines, review.agent_id)
+
+    def long_wait(self, tx: Transaction, agent: Agent) -> None:
+        title = self._say("waiting", who=agent.id, age=short_age(tx.now - (agent.activity_since or tx.now)))
+        why = headline(agent_view(tx.fleet, agent, tx.host, tx.now), tx.now)
+        lines = (self._say("cause", text=why), self._say("look", text=f"agent-console show {agent.id}"))
+        self._queue(tx, "waiting", title, lines, agent.id)
+
+    def budget_spent(self, tx: Transaction, agent: Agent, spent: str) -> None:
+        command = f"agent-console resume {agent.id} --force --reason TEXT"
+        lines = (self._say("evidence", text=spent), self._say("then", text=command))
+        self._queue(tx, "budget", self._say("budget", who=agent.id), lines, agent.id)
+
+    def silent_host(self, tx: Transaction, host: Host) -> None:
+        lines = (self._say("unknown"), self._say("look", text="agent-console status"))
+        self._queue(tx, "host", self._say("host", who=host.name), lines)
+
+    def outage(self, host: str, cause: str) -> OutgoingNotice:
+        """The one notice that cannot go through the outbox."""
+        lines = (self._say("cause", text=cause), self._say("stalled"))
+        return OutgoingNotice(self._say("outage", who=host), lines, "host", key=unique_id())
+
+    def message_of(self, notices: Sequence[Notice]) -> OutgoingNotice:
+        """Notices of one kind and cause, as one."""
+        first = notices[0]
+        agents = tuple(dict.fromkeys(notice.agent_id for notice in notices if notice.agent_id))
+        incidents = tuple(notice.incident_id for notice in notices if notice.incident_id)
+        title, lines = first.title, first.lines
+        if len(agents) > 1:
+            title = self._say(first.kind, who=self._say("several", count=len(agents)), cause=first.cause)
+            named = self._say("agents", text=", ".join(agents))
+            resume = self._say("then", text=f"agent-console resume {' '.join(agents)}")
+            lines = (named,) if first.kind == "recovery" else (*lines[:-2], named, resume)
+        return OutgoingNotice(title, lines, first.kind, agents, incidents, first.id)
+
+    def _say(self, what: str, **values: object) -> str:
+        return _WORDS[what][self.config.language is Language.ZH].format(**values)
+
+    def _queue(
+        self,
+        tx: Transaction,
+        kind: str,
+        title: str,
+        lines: tuple[str, ...],
+        agent_id: str | None = None,
+        incident_id: str | None = None,
+        cause: str | None = None,
+    ) -> None:
+        due = tx.now + GATHERS_FOR if cause else tx.now
+        for channel in self.config.channels:
+            tx.put(
+                Notice(
+                    unique_id(), channel.name, kind, title, lines, tx.now, due, agent_id, incident_id, cause
+                )
+            )

@@ -1,0 +1,110 @@
+"""Sends what waits in the outbox. Each channel has its own thread, so a dead one delays nothing else."""
+
+import logging
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from console.config.model import Config
+from console.effects.workers import Workers
+from console.notify.announcer import Announcer
+from console.notify.message import Failure, OutgoingNotice
+from console.notify.send import Sender
+from console.transitions.journal import MONITOR, record
+from console.workspace.workspace import Workspace
+from store.db.transaction import Transaction
+from store.records.outbox import Notice
+
+log = logging.getLogger("agent-console")
+_GATHERS_AT_MOST = timedelta(seconds=20)
+_LONGEST_RETRY = timedelta(minutes=5)
+_RETRIED_FOR = timedelta(days=1)
+
+
+class Outbox:
+    def __init__(self, workspace: Workspace, announcer: Announcer, workers: Workers) -> None:
+        self._workspace = workspace
+        self._announcer = announcer
+        self._workers = workers
+        self._senders: dict[str, Sender] = {}
+        self._tried: set[str] = set()
+        self._delivered: set[str] = set()
+        """Sent, but not yet so recorded. A database that fails must not make them repeat."""
+
+    def configure(self, tx: Transaction, config: Config) -> None:
+        """A new config may cure what was refused, so all of it is tried again."""
+        self._senders = {channel.name: Sender(channel, os.environ) for channel in config.channels}
+        for notice in list(tx.fleet.notices.values()):
+            if notice.channel not in self._senders and len(tx.fleet.hosts) == 1:
+                tx.put(replace(notice, gone=True))
+            elif notice.error:
+                tx.put(replace(notice, due_at=tx.now))
+
+    def send_due(self, at_once: bool) -> datetime | None:
+        """Returns when the next one is due. `at_once` is for a monitor that will not be there then."""
+        now = self._workspace.now()
+        with self._workspace.store.lock:
+            waiting = [notice for notice in self._workspace.fleet.notices.values() if notice.due_at]
+        # A channel's last word on an incident must be true, so a recovery waits for its alarm.
+        alarms = {(notice.channel, notice.incident_id) for notice in waiting if notice.kind != "recovery"}
+        waiting = [n for n in waiting if n.kind != "recovery" or (n.channel, n.incident_id) not in alarms]
+        upcoming = []
+        for group in groups_of(waiting):
+            channel, due = group[0].channel, due_time(group)
+            if at_once and group[0].id in self._tried:
+                continue
+            if due > now and group[0].created_at <= now and not (at_once and group[0].attempts == 0):
+                upcoming.append(due)
+            elif channel in self._senders and self._workers.start(f"notify {channel}", self._send, group):
+                self._tried.update(notice.id for notice in group if at_once)
+        return min(upcoming, default=None)
+
+    def send_unrecorded(self, message: OutgoingNotice) -> None:
+        for channel, sender in self._senders.items():
+            self._workers.start(f"outage {channel}", sender.send, message)
+
+    def _send(self, group: list[Notice]) -> None:
+        if any(self._workspace.fleet.notices.get(notice.id) != notice for notice in group):
+            return  # sent since it was picked
+        channel, message = group[0].channel, self._announcer.message_of(group)
+        ids = {notice.id for notice in group}
+        failure = None if ids <= self._delivered else self._senders[channel].send(message)
+        if failure is None:
+            self._delivered |= ids
+        with self._workspace.store.write() as tx:
+            for notice in group:
+                tx.put(after_failure(notice, failure, tx.now) if failure else replace(notice, gone=True))
+            if failure is None:
+                record(tx, "notified", group[0].agent_id, MONITOR, f"sent to {channel}: {message.title}")
+            elif group[0].error != failure.cause:
+                record(
+                    tx, "undelivered", group[0].agent_id, MONITOR, f"not sent to {channel}: {failure.cause}"
+                )
+                log.warning("a notice was not sent to %s: %s", channel, failure.cause)
+        self._delivered -= ids
+
+
+def groups_of(notices: Iterable[Notice]) -> list[list[Notice]]:
+    """Oldest first, and a recovery after the alarm of the same moment."""
+    groups: dict[tuple[str, str, str], list[Notice]] = {}
+    for notice in sorted(
+        notices, key=lambda notice: (notice.created_at, notice.kind == "recovery", notice.id)
+    ):
+        groups.setdefault((notice.channel, notice.kind, notice.cause or notice.id), []).append(notice)
+    return list(groups.values())
+
+
+def due_time(group: list[Notice]) -> datetime:
+    """Each newcomer makes the group wait a little longer for the next, up to a limit."""
+    times = [notice.due_at for notice in group if notice.due_at]
+    return min(max(times), min(times) + _GATHERS_AT_MOST)
+
+
+def after_failure(notice: Notice, failure: Failure, now: datetime) -> Notice:
+    backoff = min(timedelta(seconds=2 ** min(notice.attempts, 10)), _LONGEST_RETRY)
+    delay = max(backoff, timedelta(seconds=failure.retry_after or 0))
+    retries = failure.retry and now - notice.created_at < _RETRIED_FOR
+    return replace(
+        notice, attempts=notice.attempts + 1, error=failure.cause, due_at=now + delay if retries else None
+    )

@@ -1,0 +1,212 @@
+"""The few calls that we make to a Docker engine, over its Unix socket."""
+
+import json
+import socket
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+from urllib.parse import quote
+
+import httpx
+
+from store.errors import UserError
+
+STANDARD_SOCKET = "/var/run/docker.sock"
+_NEWEST_KNOWN = (1, 56)
+_TIMEOUT = 10.0
+_NANO = 10**9
+
+
+class EngineAwayError(UserError):
+    """The engine does not answer, or not as an engine would."""
+
+
+class RefusedError(UserError):
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+@dataclass(frozen=True, slots=True)
+class Container:
+    """Times are the engine's nanoseconds since 1970, and 0 for never."""
+
+    id: str
+    status: str
+    pid: int
+    exit_code: int
+    out_of_memory: bool
+    started: int
+    finished: int
+    tty: bool
+    restart_policy: str
+    auto_remove: bool
+    writable_mounts: tuple[str, ...]
+
+    @property
+    def alive(self) -> bool:
+        return self.status in ("running", "paused")
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class EngineEvent:
+    at: int
+    container: str
+    action: str
+    exit_code: int | None
+
+
+def socket_path(docker_host: str | None) -> str:
+    if not docker_host:
+        return STANDARD_SOCKET
+    path = docker_host.removeprefix("unix://")
+    if path.startswith("/"):
+        return path
+    scheme, separator, _ = docker_host.partition("://")
+    kind = f"a Docker host at {scheme}://" if separator else "a Docker context"
+    raise UserError(
+        f"Cannot use {kind}: only a local socket is supported.\n"
+        "Run the monitor on the engine's machine, with DOCKER_HOST=unix:///path/to/docker.sock "
+        "(`docker context inspect` shows the path)."
+    )
+
+
+def nanoseconds(stamp: str) -> int:
+    """An RFC 3339 time, whose nine fraction digits a datetime would cut to six."""
+    rest = stamp[19:].removeprefix(".")
+    zone = rest.lstrip("0123456789")
+    whole = datetime.fromisoformat(stamp[:19] + zone)
+    fraction = rest[: len(rest) - len(zone)][:9].ljust(9, "0")
+    return int(whole.timestamp()) * _NANO + int(fraction) if whole.year >= 1970 else 0
+
+
+def as_query(at: int) -> str:
+    return f"{at // _NANO}.{at % _NANO:09}"
+
+
+def _container(found: Any) -> Container:
+    state, host = found["State"], found["HostConfig"]
+    mounts = found.get("Mounts") or ()
+    return Container(
+        id=found["Id"],
+        status=state["Status"],
+        pid=state["Pid"],
+        exit_code=state["ExitCode"],
+        out_of_memory=state["OOMKilled"],
+        started=nanoseconds(state["StartedAt"]),
+        finished=nanoseconds(state["FinishedAt"]),
+        tty=bool(found["Config"].get("Tty")),
+        restart_policy=(host.get("RestartPolicy") or {}).get("Name") or "no",
+        auto_remove=bool(host.get("AutoRemove")),
+        writable_mounts=tuple(one["Source"] for one in mounts if one.get("Type") == "bind" and one.get("RW")),
+    )
+
+
+def _events(lines: Iterator[str]) -> Iterator[EngineEvent]:
+    for line in lines:
+        with suppress(ValueError, KeyError, TypeError, AttributeError):
+            found = json.loads(line)
+            code = str((found["Actor"].get("Attributes") or {}).get("exitCode"))
+            exit_code = int(code) if code.isdecimal() else None
+            yield EngineEvent(int(found["timeNano"]), found["Actor"]["ID"], found["Action"], exit_code)
+
+
+class Engine:
+    """Safe to share between threads."""
+
+    def __init__(self, docker_host: str | None) -> None:
+        self._path = socket_path(docker_host)
+        # No connection is kept or shared: one stream per container would soon fill a pool.
+        limits = httpx.Limits(max_connections=None, max_keepalive_connections=0)
+        transport = httpx.HTTPTransport(uds=self._path, limits=limits, verify=False)
+        self._client = httpx.Client(transport=transport, base_url="http://docker", trust_env=False)
+        self._prefix: str | None = None
+        self._lock = threading.Lock()
+        self._sockets: set[socket.socket] = set()
+        self._closed = False
+
+    def inspect(self, name: str) -> Container | None:
+        try:
+            with self._call("GET", name, "json") as response:
+                return _container(json.loads(response.read()))
+        except RefusedError as error:
+            if error.status == 404:
+                return None
+            raise EngineAwayError(f"Docker cannot inspect {name}: {error}") from error
+
+    def act(self, container: str, action: str, *, patience: float = 0, **query: str) -> None:
+        with self._call("POST", container, action, query, _TIMEOUT + patience):
+            pass
+
+    @contextmanager
+    def events(self) -> Iterator[Iterator[EngineEvent]]:
+        """What the engine remembers, then what happens."""
+        actions = ["start", "kill", "oom", "die", "stop", "destroy", "pause", "unpause"]
+        query = {"since": "1", "filters": json.dumps({"type": ["container"], "event": actions})}
+        with self._call("GET", None, "events", query, None) as response:
+            yield _events(response.iter_lines())
+
+    def logs(self, container: str, since: int, *, most: int, follow: bool) -> Iterator[bytes]:
+        query = {"stdout": "1", "stderr": "1", "timestamps": "1", "since": as_query(since)}
+        query |= {"tail": str(most), "follow": str(int(follow))}
+        with self._call("GET", container, "logs", query, None if follow else _TIMEOUT) as response:
+            yield from response.iter_bytes()
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            for stream in self._sockets:
+                with suppress(OSError):
+                    stream.shutdown(socket.SHUT_RDWR)  # closing alone would not wake its reader
+
+    @contextmanager
+    def _call(
+        self,
+        method: str,
+        container: str | None,
+        action: str,
+        query: Mapping[str, str] | None = None,
+        read_timeout: float | None = _TIMEOUT,
+    ) -> Iterator[httpx.Response]:
+        path = action if container is None else f"containers/{quote(container, safe='')}/{action}"
+        timeout = httpx.Timeout(_TIMEOUT, read=read_timeout)
+        try:
+            url = f"{self._version()}/{path}"
+            with (
+                self._client.stream(method, url, params=query, timeout=timeout) as response,
+                self._interruptible(response),
+            ):
+                if response.is_error:
+                    raise RefusedError(response.status_code, json.loads(response.read())["message"])
+                yield response
+        except (httpx.HTTPError, ValueError, KeyError, TypeError) as error:
+            self._prefix = None  # it may come back as another version
+            raise EngineAwayError(
+                f"Docker does not answer at {self._path}: {str(error) or type(error).__name__}.\n"
+                "Check that it runs and that this user may use its socket."
+            ) from error
+
+    @contextmanager
+    def _interruptible(self, response: httpx.Response) -> Iterator[None]:
+        stream = response.extensions["network_stream"].get_extra_info("socket")
+        with self._lock:
+            if self._closed:
+                raise EngineAwayError("The connection to Docker was closed.")
+            self._sockets.add(stream)
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._sockets.discard(stream)
+
+    def _version(self) -> str:
+        if self._closed:
+            raise EngineAwayError("The connection to Docker was closed.")
+        if (prefix := self._prefix) is None:
+            spoken = self._client.get("/_ping", timeout=_TIMEOUT).headers["Api-Version"]
+            major, minor = min(tuple(map(int, spoken.split("."))), _NEWEST_KNOWN)
+            prefix = self._prefix = f"/v{major}.{minor}"
+        return prefix

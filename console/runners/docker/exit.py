@@ -1,0 +1,55 @@
+"""What a container's events say about its end. Pure."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from console.runners.docker.engine import Container, EngineEvent
+from console.runners.process.journal import exit_of
+from store.records.diagnosis import Exit
+
+
+@dataclass(frozen=True, slots=True)
+class Death:
+    at: int | None
+    exit: Exit
+    stopped: bool
+    """By `docker stop`, or by the first half of `docker restart`."""
+    unprovoked: bool
+    """We saw it die with no signal from Docker, so no `stop` event can be on its way."""
+
+
+def death(events: Sequence[EngineEvent], started: int, now: Container | None) -> Death:
+    """How the container ended after `started`. Of several lives, the first that was not stopped counts."""
+    again = now is not None and now.started != started
+    lives: list[list[EngineEvent]] = [[]]
+    for event in sorted(events):
+        if event.at < started or (again and now and event.at >= now.started):
+            continue
+        if event.action == "start" and any(earlier.action == "die" for earlier in lives[-1]):
+            lives.append([])
+        lives[-1].append(event)
+    deaths = [_end_of(life, None if again else now) for life in lives]
+    return next((one for one in deaths if not one.stopped), deaths[-1])
+
+
+def _end_of(life: Sequence[EngineEvent], corpse: Container | None) -> Death:
+    actions = {event.action for event in life}
+    died = next((event for event in life if event.action == "die"), None)
+    code, at = (died.exit_code, died.at) if died else (None, None)
+    out_of_memory = "oom" in actions
+    if corpse:  # more reliable than the event, where a label can overwrite the code
+        code, at = corpse.exit_code, corpse.finished
+        out_of_memory = out_of_memory or corpse.out_of_memory
+    how = replace(exit_of(code), out_of_memory=out_of_memory and code != 0)  # with 0, only a child ran out
+    return Death(at, how, {"kill", "stop"} <= actions, died is not None and "kill" not in actions)
+
+
+def caveat(name: str, container: Container) -> str | None:
+    if container.auto_remove:
+        return f"{name} is removed when it exits, so it cannot be restarted: create it again without --rm"
+    if container.restart_policy != "no":
+        return (
+            f"Docker restarts {name} itself (policy {container.restart_policy}), even while it is suspended: "
+            f"run `docker update --restart=no {name}`"
+        )
+    return None

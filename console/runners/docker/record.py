@@ -1,0 +1,45 @@
+"""The file that ties a run to one start of a container."""
+
+import json
+import os
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from console.runners.opening import open_shared
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    container: str = ""
+    tty: bool = False
+    before: int = 0
+    """Its start time before we asked. If that has changed, our request was carried out."""
+    began: int | None = None
+    started: int | None = None
+    """Its latest start: later than `began` after a `docker restart`."""
+    stopping: bool = False
+    ending: str | None = None
+
+
+class RecordFile:
+    def __init__(self, runs: Path, run_id: str) -> None:
+        self._path = runs / f"{run_id}.container"
+        self._draft = runs / f"{run_id}.draft"
+        self.cursor = runs / f"{run_id}.copied"
+
+    def read(self) -> Record:
+        try:
+            return Record(**json.loads(self._path.read_bytes()))
+        except (OSError, ValueError, TypeError):
+            return Record()
+
+    def write(self, record: Record) -> None:
+        with open(open_shared(self._draft, os.O_WRONLY | os.O_TRUNC), "w") as draft:
+            json.dump(asdict(record), draft)
+        os.replace(self._draft, self._path)
+
+    def remove(self) -> None:
+        for path in (self._draft, self.cursor, self._path):
+            with suppress(OSError):
+                path.unlink()

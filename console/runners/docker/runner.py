@@ -1,0 +1,121 @@
+"""Runs agents as Docker containers that already exist."""
+
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+
+from console.runners.docker.engine import Engine, EngineEvent
+from console.runners.docker.output import Output
+from console.runners.docker.record import RecordFile
+from console.runners.docker.run import ContainerRun, Timing
+from console.runners.docker.stream import EventStream
+from console.runners.logs import LOG_CAP
+from console.runners.protocol import Launch, RunEvent, Sink, StartFailed
+from store.errors import NotFoundError, UserError
+from store.records.diagnosis import Diagnosis
+from store.records.vocabulary import Category
+
+_USUAL_TIMING = Timing()
+
+
+@dataclass(frozen=True, slots=True)
+class ContainerFacts:
+    restart_policy: str
+    """Docker's name for it; "no" is the one that does not fight ours."""
+    auto_remove: bool
+    writable_mounts: tuple[Path, ...]
+    """The host's side of each bind mount that the container can write."""
+
+
+def inspect_for_doctor(docker_host: str | None, container: str) -> ContainerFacts:
+    found = Engine(docker_host).inspect(container)
+    if found is None:
+        raise NotFoundError(
+            f"Docker has no container {container}.\nCreate it, or correct `container` in agent-console.toml."
+        )
+    return ContainerFacts(found.restart_policy, found.auto_remove, tuple(map(Path, found.writable_mounts)))
+
+
+class DockerRunner:
+    """The engine is first contacted when there is a run to look after."""
+
+    def __init__(
+        self,
+        runs: Path,
+        sink: Sink,
+        docker_host: str | None,
+        *,
+        log_cap: int = LOG_CAP,
+        timing: Timing = _USUAL_TIMING,
+    ) -> None:
+        self._folder, self._sink, self._host = runs.absolute(), sink, docker_host
+        self._log_cap, self._timing = log_cap, timing
+        self._lock = threading.RLock()
+        self._runs: dict[str, ContainerRun] = {}
+        self._connection: tuple[Engine, EventStream] | None = None
+        self._closed = False
+
+    def ensure(self, launch: Launch) -> None:
+        self._look_after(launch, stopping=False)
+
+    def stop(self, launch: Launch) -> None:
+        self._look_after(launch, stopping=True)
+
+    def set_frozen(self, launch: Launch, frozen: bool) -> None:
+        if run := self._runs.get(launch.run_id):
+            run.set_frozen(frozen)
+
+    def forget(self, agent_id: str, run_id: str) -> None:
+        with self._lock:
+            if run := self._runs.pop(run_id, None):
+                run.abandon()
+            RecordFile(self._folder, run_id).remove()
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            for run in self._runs.values():
+                run.abandon()
+            if self._connection:
+                engine, stream = self._connection
+                stream.close()
+                engine.close()
+
+    def _look_after(self, launch: Launch, stopping: bool) -> None:
+        with self._lock:
+            if self._closed:
+                return
+            known = self._runs.get(launch.run_id)
+            try:
+                run = known or self._new_run(launch)
+            except UserError as error:
+                evidence, _, fix = str(error).partition("\n")
+                diagnosis = Diagnosis(Category.CONFIG, "unsupported Docker host", evidence, (fix,))
+                self._emit(StartFailed(launch.agent_id, launch.run_id, diagnosis))
+                return
+            if stopping:
+                run.stop()
+            if not known:
+                run.begin()
+            elif run.latest and (run.ended or not stopping):
+                self._emit(run.latest)
+
+    def _new_run(self, launch: Launch) -> ContainerRun:
+        if self._connection is None:
+            engine = Engine(self._host)
+            self._connection = engine, EventStream(engine, self._hear, self._timing.retry)
+        engine, stream = self._connection
+        file = RecordFile(self._folder, launch.run_id)
+        output = Output(engine, launch.log, file.cursor, self._log_cap)
+        run = ContainerRun(launch, file, engine, stream, output, self._timing, self._emit)
+        self._runs[launch.run_id] = run
+        return run
+
+    def _hear(self, event: EngineEvent | None) -> None:
+        for run in list(self._runs.values()):
+            run.hear(event)
+
+    def _emit(self, event: RunEvent) -> None:
+        with self._lock:
+            if not self._closed:
+                self._sink(event)

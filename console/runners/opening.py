@@ -1,0 +1,27 @@
+"""Opening the files that a runner writes: logs, journals and records."""
+
+import os
+import stat
+from pathlib import Path
+
+from store.files.layout import make_folder, share_file
+
+
+def open_shared(path: Path, flags: int) -> int:
+    """Open or create a regular file for the operators. A link or a FIFO in its place is refused."""
+    folder = str(path.absolute().parent)
+    make_folder(folder)
+    descriptor = os.open(path, flags | os.O_CREAT | os.O_NOFOLLOW | os.O_NONBLOCK, 0o600)
+    try:
+        found = os.fstat(descriptor)
+        if not stat.S_ISREG(found.st_mode):
+            raise OSError(f"{path} is not a regular file")
+        if not found.st_size:
+            share_file(descriptor, folder)
+            if (mode := os.fstat(descriptor).st_mode) & stat.S_IWOTH:
+                os.fchmod(descriptor, mode & 0o775)
+        os.set_blocking(descriptor, True)
+    except OSError:
+        os.close(descriptor)
+        raise
+    return descriptor

@@ -1,0 +1,146 @@
+"""The file that proves what became of a run. Runner and wrapper append lines to it.
+
+The runner locks it before it spawns the wrapper, which inherits the lock and holds it for life. So a
+free lock and no `claimed` line prove that the agent has not begun, and that nobody is about to begin it.
+"""
+
+import fcntl
+import json
+import os
+import signal
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from console.runners.logs import LogPosition
+from console.runners.opening import open_shared
+from store.records.diagnosis import Exit
+
+
+@dataclass(frozen=True, slots=True)
+class Ending:
+    at: datetime
+    exit: Exit
+    log_tail: str
+    requested: bool
+
+    def to_json(self) -> str:
+        how = self.exit
+        fields = [self.at.timestamp(), how.code, how.signal, how.out_of_memory, self.log_tail, self.requested]
+        return json.dumps(fields)
+
+    @staticmethod
+    def from_json(text: str) -> "Ending":
+        at, code, number, out_of_memory, log_tail, requested = json.loads(text)
+        return Ending(datetime.fromtimestamp(at, UTC), Exit(code, number, out_of_memory), log_tail, requested)
+
+
+@dataclass(slots=True)
+class Entries:
+    boot: str = ""
+    mark: int = 0
+    began: float = 0.0
+    place: LogPosition | None = None
+    pids: tuple[int, int] | None = None
+    """The wrapper's and the agent's."""
+    births: tuple[str, str] | None = None
+    failure: tuple[str, int] | None = None
+    """The step that failed, and its errno."""
+    status: int | None = None
+    remark: str = ""
+    """What the shell said, such as "Cannot fork"."""
+    ending: Ending | None = None
+
+
+def exit_of(status: int | None) -> Exit:
+    """Shells and Docker alike give 128 plus the signal's number, so `exit 137` reads as SIGKILL."""
+    if status is not None and 128 < status < 128 + signal.NSIG:
+        return Exit(signal=status - 128)
+    return Exit(code=status)
+
+
+def parse(text: str) -> Entries:
+    entries = Entries()
+    for line in text.split("\n")[:-1]:
+        word, _, rest = line.partition(" ")
+        with suppress(ValueError, TypeError):  # a line torn by a full disk says nothing
+            match word, rest.split(" "):
+                case "begin", [boot, mark, began]:
+                    entries = Entries(boot, int(mark), float(began))
+                case "log", [offset, carried]:
+                    entries.place = LogPosition(int(offset), int(carried))
+                case "claimed", [wrapper, agent]:
+                    entries.pids = int(wrapper), int(agent)
+                case "born", [wrapper, agent]:
+                    entries.births = wrapper, agent
+                case "failed", [step, number]:
+                    entries.failure = step, int(number)
+                case "status", [status]:
+                    entries.status = int(status)
+                case "ended", _:
+                    entries.ending = Ending.from_json(rest)
+                case _:
+                    entries.remark = line or entries.remark
+    return entries
+
+
+class Journal:
+    def __init__(self, runs: Path, run_id: str) -> None:
+        self.path = runs / f"{run_id}.run"
+        self.stop_path = runs / f"{run_id}.stop"
+
+    def lock(self) -> int | None:
+        """A descriptor that holds the lock, or None while a wrapper has it."""
+        descriptor = open_shared(self.path, os.O_WRONLY | os.O_APPEND)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError as error:
+            os.close(descriptor)
+            if isinstance(error, BlockingIOError):
+                return None
+            raise
+        return descriptor
+
+    def read(self) -> Entries:
+        try:
+            return parse(self.path.read_bytes().decode(errors="replace"))
+        except (FileNotFoundError, NotADirectoryError):
+            return Entries()
+
+    def is_blank(self) -> bool:
+        """Whether no runner can have spawned a wrapper for this run."""
+        try:
+            return not self.path.stat().st_size
+        except (FileNotFoundError, NotADirectoryError):
+            return True
+
+    def note(self, line: str) -> None:
+        """Append what is good to know. Supervision goes on without it if the disk is full."""
+        with suppress(OSError), open(open_shared(self.path, os.O_WRONLY | os.O_APPEND), "wb", 0) as file:
+            file.write(f"\n{line}\n".encode())
+
+    def note_place(self, place: LogPosition) -> None:
+        self.note(f"log {place.offset} {place.carried}")
+
+    def note_stop(self) -> None:
+        with suppress(OSError):
+            os.close(open_shared(self.stop_path, os.O_WRONLY))
+
+    def stop_asked_at(self) -> float | None:
+        return _changed_at(self.stop_path)
+
+    def changed_at(self) -> float | None:
+        return _changed_at(self.path)
+
+    def remove(self) -> None:
+        for path in (self.stop_path, self.path):
+            with suppress(OSError):
+                path.unlink()
+
+
+def _changed_at(path: Path) -> float | None:
+    try:
+        return path.stat().st_mtime
+    except OSError:
+        return None

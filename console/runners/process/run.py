@@ -1,0 +1,238 @@
+"""One run of a process, from its start or adoption to its end."""
+
+import os
+import random
+import signal
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from console.runners.logs import CappedLog
+from console.runners.process import wrapper
+from console.runners.process.checks import CannotStartError, late_fault, system_fault
+from console.runners.process.journal import Ending, Entries, Journal, exit_of
+from console.runners.process.table import LinuxTable, Process, ProcessTable, is_alive, send, session_of
+from console.runners.protocol import Exited, Launch, Lost, RunEvent, Sink, Started, StartFailed
+from store.records.diagnosis import Diagnosis, Exit
+
+_UNKILLABLE_AFTER = 10.0
+_FREEZE_ROUNDS = 20
+_MARKS = range(2**51, 2**52)  # in KiB, so far beyond any real memory
+
+
+class ProcessRun:
+    """Each `advance` does whatever is due. It never waits; `watched` and `due` say when to call it again."""
+
+    def __init__(
+        self, launch: Launch, journal: Journal, log: CappedLog, table: ProcessTable, emit: Sink
+    ) -> None:
+        self.launch = launch
+        self.watched: Process | None = None
+        self.due: float | None = None
+        self.latest: RunEvent | None = None
+        self.child: int | None = None
+        self._journal, self._log, self._table, self._emit = journal, log, table, emit
+        self._step: Callable[[], None] | None = self._begin
+        self._since = time.monotonic()
+        self._entries = Entries()
+        self._spawned = False
+        self._wrapper: Process | None = None
+        self._agent: Process | None = None
+        self._session: int | None = None
+        self._known: set[Process] = set()
+        self._frozen: bool | None = None
+        self._kill_at: float | None = None
+        self._terminated = False
+        self._died_at: float | None = None
+
+    @property
+    def ended(self) -> bool:
+        return self._step is None
+
+    def advance(self) -> None:
+        self.due = None
+        try:
+            if self._step:
+                self._step()
+        except OSError as error:
+            if self._step == self._begin and not isinstance(self.latest, Lost):
+                self._report(Lost(*self._names, f"Cannot use the run's file: {error}"))
+            raise
+
+    def stop(self) -> None:
+        if self._kill_at is not None or self.ended:
+            return
+        with suppress(OSError):
+            if self._journal.read().status is not None:
+                return  # a crash that came first stays a crash
+        self._journal.note_stop()
+        self._schedule_kill(self._journal.stop_asked_at() or time.time())
+
+    def set_frozen(self, frozen: bool) -> None:
+        self._frozen = frozen
+        if self._step != self._watch or self._kill_at is not None:
+            return
+        # The wrapper stays awake, to record the death of a frozen agent.
+        done = {self._wrapper} if frozen else set()
+        for _ in range(_FREEZE_ROUNDS if frozen else 1):  # again, for children forked meanwhile
+            fresh = self._family() - done
+            if not fresh:
+                break
+            for process in sorted(fresh, reverse=not frozen):
+                send(self._table, process, signal.SIGSTOP if frozen else signal.SIGCONT)
+            done |= fresh
+
+    def _begin(self) -> None:
+        try:
+            lock = self._journal.lock()
+        except OSError as error:
+            if self._journal.is_blank():
+                self._refuse(system_fault(error))
+                return
+            if not self._journal.read().pids:
+                raise  # it may be about to begin, and reporting a failure would invite a twin
+            lock = None
+        try:
+            self._entries = entries = self._journal.read()
+            if asked_at := self._journal.stop_asked_at():
+                self._schedule_kill(asked_at)
+            if entries.ending:
+                self._end(entries.ending)
+            elif entries.pids:
+                self._adopt(entries.pids, wrapper_lives=lock is None)
+            elif lock is None:
+                self._look_again()
+            elif entries.failure:
+                self._refuse(late_fault(self.launch, *entries.failure))
+            elif self._spawned or self._kill_at is not None:
+                self._refuse(system_fault(OSError(entries.remark or "its wrapper ended before it began")))
+            else:
+                self._spawn(lock)
+        finally:
+            if lock is not None:
+                os.close(lock)
+
+    def _refuse(self, diagnosis: Diagnosis) -> None:
+        """The run has not begun and never will, which is no fault if it was to stop anyway."""
+        if self._kill_at is None:
+            self._fail(diagnosis)
+        else:
+            self._record(Ending(datetime.now(UTC), Exit(), "", requested=True))
+
+    def _spawn(self, lock: int) -> None:
+        mark = random.SystemRandom().choice(_MARKS) if isinstance(self._table, LinuxTable) else 0
+        place = self._log.begin(None, self._journal.note_place)
+        try:
+            # This also takes the disk block that the wrapper's lines will need.
+            os.write(
+                lock, f"\nbegin {self._table.boot} {mark} {time.time()}\nlog {place.offset} 0\n".encode()
+            )
+            self.child = wrapper.spawn(self.launch, lock, self._journal.stop_path, mark)
+        except CannotStartError as error:
+            self._fail(error.diagnosis)
+        except OSError as error:
+            self._fail(system_fault(error))
+        else:
+            self._spawned = True
+            self._look_again()
+
+    def _adopt(self, pids: tuple[int, int], wrapper_lives: bool) -> None:
+        entries = self._entries
+        if not self._spawned:
+            self._log.begin(entries.place, self._journal.note_place)
+        if entries.births is None and wrapper_lives:
+            # The held lock vouches for the wrapper's PID, and its session for the agent's.
+            shell, agent = map(self._table.find, pids)
+            if agent and session_of(agent.pid) not in pids:
+                agent = None
+            if self._journal.read().status is None:
+                entries.births = shell.born if shell else "-", agent.born if agent else "-"
+                self._journal.note(f"born {' '.join(entries.births)}")
+        if entries.births and entries.boot == self._table.boot:
+            self._wrapper, self._agent = map(Process, pids, entries.births)
+        alive = is_alive(self._table, self._wrapper) or is_alive(self._table, self._agent)
+        if alive or self._spawned:
+            self._session = pids[0]  # otherwise the number may be a stranger's by now
+            self._report(Started(*self._names, datetime.fromtimestamp(entries.began, UTC), pids[1]))
+        elif entries.status is not None:
+            self._died_at = self._journal.changed_at()
+        self._enter(self._watch)
+        if self._frozen is not None:
+            self.set_frozen(self._frozen)
+
+    def _watch(self) -> None:
+        # If the wrapper alone was killed, the agent works on, and only its status will be lost.
+        self.watched = next((one for one in (self._wrapper, self._agent) if is_alive(self._table, one)), None)
+        if self.watched is None:
+            self._died_at = self._died_at or time.time()
+            self._enter(self._sweep)
+        elif self._kill_at is not None:
+            self._press(self._family())
+            self.due = max(self._kill_at, time.monotonic() + 0.05)
+
+    def _sweep(self) -> None:
+        """The end is reported only once nothing is left, so that two runs never overlap."""
+        left = self._family()
+        if left and time.monotonic() < max(self._since, self._kill_at or 0) + _UNKILLABLE_AFTER:
+            self._press(left)
+            self._look_again()
+            return
+        entries = self._journal.read()
+        if entries.failure:
+            self._fail(late_fault(self.launch, *entries.failure))
+            return
+        at = datetime.fromtimestamp(max(self._died_at or 0, entries.began), UTC)
+        self._record(
+            Ending(at, exit_of(entries.status), self._log.tail(), requested=self._kill_at is not None)
+        )
+
+    def _press(self, family: set[Process]) -> None:
+        signals: tuple[int, ...] = ()
+        if self._kill_at is not None and not self._terminated:
+            signals, self._terminated = (signal.SIGTERM, signal.SIGCONT), True
+        elif self._kill_at is None or time.monotonic() >= self._kill_at:
+            signals = (signal.SIGKILL,)
+        for number in signals:
+            for process in sorted(family, key=lambda one: one != self._agent):
+                send(self._table, process, signal.SIGCONT if process == self._wrapper else number)
+
+    def _family(self) -> set[Process]:
+        if self._entries.boot != self._table.boot:
+            return set()
+        remembered = {one for one in (*self._known, self._agent) if one and is_alive(self._table, one)}
+        self._known = remembered | self._table.family(self._session, self._entries.mark)
+        return self._known
+
+    def _schedule_kill(self, asked_at: float) -> None:
+        if self._kill_at is None:
+            timeout = self.launch.stop_timeout.total_seconds()
+            self._kill_at = time.monotonic() + timeout - min(max(time.time() - asked_at, 0), timeout)
+
+    def _enter(self, step: Callable[[], None]) -> None:
+        self._step, self._since = step, time.monotonic()
+        step()
+
+    def _look_again(self) -> None:
+        now = time.monotonic()
+        self.due = now + min(0.002 + (now - self._since) / 4, 0.1)
+
+    def _record(self, ending: Ending) -> None:
+        self._journal.note(f"ended {ending.to_json()}")
+        self._end(ending)
+
+    def _end(self, ending: Ending) -> None:
+        self._step = None
+        self._report(Exited(*self._names, ending.at, ending.exit, ending.log_tail, ending.requested))
+
+    def _fail(self, diagnosis: Diagnosis) -> None:
+        self._step = None
+        self._report(StartFailed(*self._names, diagnosis))
+
+    def _report(self, event: RunEvent) -> None:
+        self.latest = event
+        self._emit(event)
+
+    @property
+    def _names(self) -> tuple[str, str]:
+        return self.launch.agent_id, self.launch.run_id

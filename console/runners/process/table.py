@@ -1,0 +1,123 @@
+"""The system's processes: who is who, and which of them descend from a run."""
+
+import os
+import resource
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class Process:
+    """A PID gets reused. A PID with its start time does not."""
+
+    pid: int
+    born: str
+
+
+class ProcessTable(Protocol):
+    boot: str
+
+    def find(self, pid: int) -> Process | None:
+        """The process, if it runs. A zombie does not."""
+
+    def family(self, session: int | None, mark: int) -> set[Process]:
+        """A run's processes, as far as this system can tell."""
+
+
+def session_of(pid: int) -> int | None:
+    try:
+        return os.getsid(pid)
+    except OSError:
+        return None
+
+
+def is_alive(table: ProcessTable, process: Process | None) -> bool:
+    return process is not None and table.find(process.pid) == process
+
+
+def send(table: ProcessTable, process: Process, signal: int) -> None:
+    if is_alive(table, process):
+        with suppress(ProcessLookupError, PermissionError):
+            os.kill(process.pid, signal)
+
+
+class LinuxTable:
+    """Knows descendants by a mark: the soft limit on resident memory, which Linux does not enforce.
+
+    Unlike a session, a parent or an environment, it outlasts setsid, a double fork and exec. Reading it is
+    one system call, which makes a look at every process cheap enough to precede each restart.
+    """
+
+    def __init__(self) -> None:
+        self.boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+
+    def find(self, pid: int) -> Process | None:
+        fields = _read(pid, "stat").rpartition(b")")[2].split()
+        if not fields or (fields[0] in b"ZX" and int(fields[17]) <= 1):  # other threads outlive the first
+            return None
+        return Process(pid, fields[19].decode())
+
+    def family(self, session: int | None, mark: int) -> set[Process]:
+        found = set()
+        limit, ourselves = mark * 1024, os.getpid()
+        for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
+            if not (its_session := session_of(pid)):
+                continue  # gone, or one of the kernel's
+            belongs = its_session == session or (mark and _memory_limit(pid) == limit)
+            if belongs and pid != ourselves and (process := self.find(pid)):
+                found.add(process)
+        return found
+
+
+def _read(pid: int, name: str) -> bytes:
+    try:
+        descriptor = os.open(f"/proc/{pid}/{name}", os.O_RDONLY)
+        try:
+            return os.read(descriptor, 4096)
+        finally:
+            os.close(descriptor)
+    except (FileNotFoundError, ProcessLookupError, PermissionError):
+        return b""
+
+
+def _memory_limit(pid: int) -> int | None:
+    try:
+        return resource.prlimit(pid, resource.RLIMIT_RSS)[0]
+    except ProcessLookupError:
+        return None
+    except PermissionError:
+        if os.geteuid():
+            return None  # another user's, which we could not signal either
+    # Root in a container may signal other users' processes, but not ask for their limits.
+    words = _read(pid, "limits").partition(b"Max resident set")[2].split(maxsplit=1)
+    return int(words[0]) if words and words[0].isdigit() else None
+
+
+class PortableTable:
+    """Knows the session and its members' children. An orphan that left the session escapes it."""
+
+    def __init__(self) -> None:
+        # Start times are dates here, so they cannot repeat after a reboot.
+        self.boot = "any"
+
+    def find(self, pid: int) -> Process | None:
+        import psutil
+
+        try:
+            process = psutil.Process(pid)
+            if process.status() == psutil.STATUS_ZOMBIE:
+                return None
+            return Process(pid, f"{process.create_time():.2f}")
+        except psutil.Error:
+            return None
+
+    def family(self, session: int | None, mark: int) -> set[Process]:
+        import psutil
+
+        pids = {pid for pid in psutil.pids() if pid and session and session_of(pid) == session}
+        for pid in list(pids):
+            with suppress(psutil.Error):
+                pids.update(child.pid for child in psutil.Process(pid).children(recursive=True))
+        return {process for pid in pids - {os.getpid()} if (process := self.find(pid))}

@@ -1,0 +1,60 @@
+"""Where things lie on the screen: a bar above, a bar below, panes between them and dialogs over all."""
+
+from collections.abc import Mapping, Sequence
+
+from textual.geometry import Region, Size
+from textual.screen import Screen
+
+from console.ui.kit.dialogs import Dialog
+from console.ui.kit.lines import Line
+from console.ui.kit.pane import Bar, Canvas
+
+_LEAST_MARGIN = 3
+"""Beside a dialog. A thinner strip would show only the borders of what lies behind."""
+
+
+class Layout:
+    def __init__(self, screen: Screen[object], size: Size) -> None:
+        self.size = size
+        self.dialogs: list[Dialog] = []
+        self._screen = screen
+        self._top, self._bottom = Bar(), Bar()
+        self._mounted: list[Canvas] = []
+
+    def between(self, top: Sequence[Line], bottom: Sequence[Line]) -> Region:
+        """Fill the bars, and give the area that they leave."""
+        self._top.lines, self._bottom.lines = top, bottom
+        return Region(0, len(top), self.size.width, max(0, self.size.height - len(top) - len(bottom)))
+
+    def show(self, panes: Mapping[Canvas, Region]) -> None:
+        """Whatever is not named is hidden."""
+        width, height = self.size
+        below = len(self._bottom.lines)
+        areas = {self._top: Region(0, 0, width, len(self._top.lines)), **panes}
+        areas[self._bottom] = Region(0, height - below, width, below)
+        for done in [dialog for dialog in self.dialogs if dialog.done]:
+            self.dialogs.remove(done)
+            if done in self._mounted:
+                self._mounted.remove(done)
+                done.remove()
+        front = self.dialogs[-1] if self.dialogs else None
+        if front:
+            front.active = True
+            area = self._centre(front.wanted_size(self.size))
+            areas = {front: area} if area.size == self.size else {**areas, front: area}
+        if new := [canvas for canvas in areas if canvas not in self._mounted]:
+            self._mounted += new
+            self._screen.mount(*new)
+        for canvas in self._mounted:
+            canvas.place(areas.get(canvas, Region()), dimmed=front is not None and canvas is not front)
+
+    def repaint(self) -> None:
+        """The look has changed, and so has every line."""
+        for canvas in self._mounted:
+            canvas.refresh()
+
+    def _centre(self, wanted: Size) -> Region:
+        width, height = min(wanted.width, self.size.width), min(wanted.height, self.size.height)
+        if self.size.width - width < 2 * _LEAST_MARGIN:
+            width = self.size.width
+        return Region((self.size.width - width) // 2, (self.size.height - height) * 2 // 5, width, height)

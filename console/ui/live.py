@@ -1,0 +1,213 @@
+"""The fleet, live, for a console.
+
+It follows files, the database and the clock on its own thread. Its methods block, and some wait for the
+database, so a console calls them from workers and never while it paints.
+"""
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+
+from console.actions import catalog
+from console.actions.model import Action, Operator, Outcome, Request, Subject
+from console.config.model import Config
+from console.fleet import briefs, details
+from console.fleet.fleet_view import FleetView
+from console.fleet.standing import candidates_for
+from console.fleet.views import (
+    AgentHistory,
+    AgentView,
+    IncidentDetail,
+    Problem,
+    ReviewDetail,
+    Summary,
+    Update,
+)
+from console.ingest.ingest import Ingest
+from console.rules.reviewers import Candidate
+from console.rules.state import is_monitored
+from console.workspace.options import Options
+from console.workspace.wakeups import Wakeups
+from console.workspace.workspace import Workspace, operator_name
+from store.db.queries import events_after, stored_text
+from store.errors import UserError
+from store.files import layout
+from store.mailbox.folder import INBOX
+from store.records.cases import Review
+from store.records.files import file_key
+from store.records.history import Event
+
+_TICK_SECONDS = 1.0
+_QUIET_SECONDS = 0.1
+_FEW_LETTERS = 3
+_RECENT_EVENTS = 1000
+_UNSAVED = 1 << 60
+"""Events that only this console has seen are numbered from here."""
+
+
+class LiveView:
+    def __init__(self, options: Options) -> None:
+        """Raises UserError for a bad config or a database that cannot be used."""
+        self._workspace = workspace = Workspace(options)
+        self.config: Config = workspace.config_or_defaults if workspace.host.monitor_pid else workspace.config
+        self._operator = Operator(Ingest(workspace), operator_name())
+        self._fleet = FleetView(workspace)
+        self._wakeups = Wakeups(workspace)
+        self._summary: Summary | None = None
+        self._mail_at = 0.0
+        self._is_behind = False
+        self._events_seen = (-1, 0)
+        self._unsaved_shown: Counter[Event] = Counter()
+        self._unsaved_numbers = count(_UNSAVED)
+
+    def start(self, on_update: Callable[[Update], None], on_failure: Callable[[Exception], None]) -> None:
+        """Both are called on our thread, with no lock held. The first update has everything.
+
+        A database that is away is no failure: it shows as `Summary.stale`. A failure is a bug, and the end.
+        """
+
+        def follow() -> None:
+            try:
+                self._follow(on_update)
+            except Exception as error:
+                on_failure(error)
+
+        threading.Thread(target=follow, name="live-fleet", daemon=True).start()
+
+    def stop(self) -> None:
+        """Returns at once. Actions stop waiting; what they committed stands."""
+        self._operator.cancel.set()
+        self._wakeups.ring()
+
+    def now(self) -> datetime:
+        """Does not block."""
+        return self._workspace.now()
+
+    def agent_history(self, view: AgentView) -> AgentHistory:
+        return details.agent_history(self._workspace, view)
+
+    def incident_detail(self, incident_id: str) -> IncidentDetail:
+        return briefs.incident_detail(self._workspace, incident_id)
+
+    def review_detail(self, review: Review) -> ReviewDetail:
+        return details.review_detail(self._workspace, review)
+
+    def text_of(self, host: str, path: str) -> str:
+        """The Markdown of a task, failure note or document."""
+        return stored_text(self._workspace.store, file_key(host, path)) or ""
+
+    def log_of(self, view: AgentView) -> Path | str:
+        """A file to follow, which may not exist yet; or stored text, from another host or the last crash."""
+        return details.log_of(self._workspace, view.agent)
+
+    def candidates(self, view: AgentView) -> list[Candidate]:
+        """Every agent as a reviewer of this one, ranked. The operator (`OPERATOR`) is always eligible too."""
+        store = self._workspace.store
+        with store.lock:
+            return candidates_for(store.fleet, view.agent, store.host, self.now(), everyone=True)
+
+    def effect(self, action: Action, subject: Subject) -> str:
+        return action.effect(self._operator, subject)
+
+    def perform(self, action: Action, request: Request) -> Iterator[Outcome]:
+        """Yields word of each target as it comes, which may take minutes. Refusals are outcomes too."""
+        try:
+            for outcome in catalog.perform(self._operator, action, request):
+                self._wakeups.ring()
+                yield outcome
+        except UserError as error:
+            yield Outcome(", ".join(request.targets), error.exit_code, str(error))
+
+    def _follow(self, on_update: Callable[[Update], None]) -> None:
+        if self._workspace.fleet.agents:  # what was stored is shown first, since a sweep takes a while
+            self._publish(on_update, None)
+        self._publish(on_update, self._take_in(None))
+        self._wakeups.start()
+        try:
+            while not self._operator.cancel.is_set():
+                paths = self._wakeups.wait(0 if self._is_behind else _TICK_SECONDS)
+                if not self._operator.cancel.is_set():
+                    self._publish(on_update, self._take_in(paths))
+        finally:
+            self._wakeups.stop()
+            self._workspace.close()
+
+    def _take_in(self, paths: set[str] | None) -> str | None:
+        """Returns why the view is stale, if it is."""
+        workspace, self._is_behind = self._workspace, False
+        try:
+            with self._operator.turn:
+                workspace.store.refresh()
+                is_read_for_us = is_monitored(workspace.host, self.now()) and not workspace.clock.fixed
+                if not is_read_for_us:
+                    self._operator.ingest.changes(paths)
+                    self._is_behind = self._operator.ingest.has_more
+                elif workspace.store.saves:  # what we cannot save, the monitor's next commit would undo
+                    self._operator.ingest.changes(paths, mailboxes=self._reads_mail(paths))
+        except UserError as error:
+            return str(error)
+        return None
+
+    def _reads_mail(self, paths: set[str] | None) -> bool:
+        """A lone check-in shows soonest if we read it. A steady flow is left to a running monitor."""
+        letters = sum(path.endswith(f"/{INBOX}") for path in paths or ())
+        was_quiet = time.monotonic() - self._mail_at > _QUIET_SECONDS
+        if letters:
+            self._mail_at = time.monotonic()
+        return was_quiet and 0 < letters <= _FEW_LETTERS
+
+    def _publish(self, on_update: Callable[[Update], None], stale: str | None) -> None:
+        if stale and self._summary:  # time alone must not turn the last good view into alarms
+            update = Update(self._summary, {}, {}, {}, {}, {})
+        else:
+            update = self._fleet.update()
+            own = ((layout.CONFIG, self._operator.ingest.config_problem), (".", self._wakeups.problem))
+            warnings = (*(Problem(path, text) for path, text in own if text), *update.summary.warnings)
+            summary = replace(update.summary, warnings=warnings)
+            update = replace(update, summary=summary, events=self._new_events())
+        update = replace(update, summary=replace(update.summary, stale=stale))
+        news = (
+            update.agents,
+            update.tasks,
+            update.documents,
+            update.incidents,
+            update.reviews,
+            update.events,
+        )
+        if any(news) or update.summary != self._summary:
+            self._summary = update.summary
+            on_update(update)
+
+    def _new_events(self) -> tuple[tuple[int, Event], ...]:
+        store = self._workspace.store
+        revision, number = self._events_seen
+        try:
+            with store.lock:
+                saved = events_after(store, number, _RECENT_EVENTS) if revision != store.revision else []
+                self._events_seen = store.revision, saved[-1][0] if saved else number
+                unsaved = [event for event in store.unsaved.happenings if isinstance(event, Event)]
+        except UserError:
+            return ()
+        events = []
+        for number, event in saved:
+            if self._unsaved_shown[_gist(event)] > 0:
+                self._unsaved_shown[_gist(event)] -= 1
+            else:
+                events.append((number, event))
+        held: Counter[Event] = Counter()
+        for event in unsaved[-_RECENT_EVENTS:]:
+            held[gist := _gist(event)] += 1
+            if held[gist] > self._unsaved_shown[gist]:
+                self._unsaved_shown[gist] += 1
+                events.append((next(self._unsaved_numbers), event))
+        return tuple(events)
+
+
+def _gist(event: Event) -> Event:
+    """A read-only console may take in the same fact several times, and then see it saved by another."""
+    return replace(event, at=event.at.min)

@@ -1,0 +1,70 @@
+"""What every tab and bar may look at: the fleet as last heard of, the time, and the keys."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import TypeVar
+
+from console.fleet.views import AgentView, Summary, TaskView, Update
+from console.fleet.wording import current_diagnosis
+from console.ui.kit.keymap import Keymap
+from store.records.diagnosis import Diagnosis
+from store.records.vocabulary import Category
+
+V = TypeVar("V")
+
+
+@dataclass
+class ViewState:
+    keymap: Keymap
+    now: datetime
+    summary: Summary = field(default_factory=Summary)
+    agents: dict[str, AgentView] = field(default_factory=dict)
+    tasks: dict[str, TaskView] = field(default_factory=dict)
+    open_threads: set[str] = field(default_factory=set)
+    failing: dict[str, set[str]] = field(default_factory=dict)
+    """The agents that need attention, by their known cause."""
+
+    def take(self, update: Update) -> list[AgentView]:
+        """Gives the agents that have newly come to need attention."""
+        self.summary = update.summary
+        troubled = []
+        for key, view in update.agents.items():
+            before = self.agents.get(key)
+            if before and (cause := shared_cause(before)):
+                self.failing[cause].discard(key)
+                if not self.failing[cause]:
+                    del self.failing[cause]
+            if view and (cause := shared_cause(view)):
+                self.failing.setdefault(cause, set()).add(key)
+            if view and view.needs_attention and not (before and before.needs_attention):
+                troubled.append(view)
+        _merge(self.agents, update.agents)
+        _merge(self.tasks, update.tasks)
+        for key, document in update.documents.items():
+            if document and document.document.is_open:
+                self.open_threads.add(key)
+            else:
+                self.open_threads.discard(key)
+        return troubled
+
+    def commonest_cause(self) -> str | None:
+        cause = max(self.failing, key=lambda cause: len(self.failing[cause]), default=None)
+        return cause if cause and len(self.failing[cause]) > 1 else None
+
+
+def shared_cause(view: AgentView) -> str | None:
+    return known_cause(current_diagnosis(view)) if view.needs_attention else None
+
+
+def known_cause(diagnosis: Diagnosis | None) -> str | None:
+    """Two unknown causes are not the same cause."""
+    return diagnosis.cause if diagnosis and diagnosis.category is not Category.UNKNOWN else None
+
+
+def _merge(known: dict[str, V], changes: Mapping[str, V | None]) -> None:
+    for key, item in changes.items():
+        if item is None:
+            known.pop(key, None)
+        else:
+            known[key] = item

@@ -1,0 +1,127 @@
+"""An open workspace: its folder, its config and its store."""
+
+import os
+from datetime import datetime
+
+from console.config.model import Config
+from console.config.rehearsal import refuse_rehearsal
+from console.diagnosis.rules import Rule
+from console.workspace.options import Options
+from store.clock import Clock
+from store.db.opening import database_at
+from store.db.store import Store
+from store.errors import UsageError, UserError
+from store.files import layout
+from store.records.diagnosis import Diagnosis, Exit
+from store.records.hosts import Host
+from store.workspace.scan import signature
+
+
+class Workspace:
+    def __init__(self, options: Options) -> None:
+        """Opens for looking. Looking saves what it learns, unless the flags or the folder forbid that."""
+        if not options.root.is_dir():
+            raise UsageError(f"{options.root} is not a folder. Name the workspace with -C.")
+        self.options = options
+        self.root = options.root
+        self.clock = Clock(options.now)
+        self._config: tuple[str | None, Config] | None = None
+        self.secrets: tuple[str, ...] = ()
+        """Values to mask wherever a log is quoted. Only a monitor knows any."""
+        self.rules_in_force: tuple[Rule, ...] | None = None
+        """A monitor diagnoses by the config that it was given, whatever the file says now."""
+        self._awaits_files = not options.database and not layout.is_workspace(str(self.root))
+        saves = not (options.read_only or options.now or self._awaits_files)
+        self.store = Store(database_at(options.database, self.root, self.clock, saves), self.clock)
+        self.store.refresh()
+        self._unwritable = saves and not self.store.saves
+        self.fleet = self.store.fleet
+
+    @property
+    def host(self) -> Host:
+        return self.fleet.hosts.get(self.store.host) or Host(self.store.host)
+
+    def now(self) -> datetime:
+        return self.clock.now()
+
+    @property
+    def config_signature(self) -> str:
+        return signature(self.root, layout.CONFIG) or "absent"
+
+    @property
+    def config(self) -> Config:
+        """The file as it is now, which is not always the config in force."""
+        current = self.config_signature
+        if self._config is None or self._config[0] != current:
+            self._config = current, Config() if current == "absent" else self._load_config()
+        return self._config[1]
+
+    @property
+    def config_or_defaults(self) -> Config:
+        """For uses that a broken file must not stop."""
+        try:
+            return self.config
+        except UsageError:
+            return self._config[1] if self._config else Config()
+
+    @property
+    def read_only(self) -> str | None:
+        """Why actions are refused."""
+        if self.options.read_only:
+            return "this is read-only; run it without --read-only to act"
+        if self._unwritable:
+            return f"you cannot write {self.store.database.name}, so this is read-only; ask for write access"
+        return None
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether the folder shows no sign of a fleet. We create nothing there until it does."""
+        if self._awaits_files and layout.is_workspace(str(self.root)):
+            self._awaits_files = False
+            if not (self.options.read_only or self.options.now):
+                self._start_saving()
+        return self._awaits_files
+
+    def diagnose(self, log: str, status: Exit | None = None) -> Diagnosis:
+        from console.diagnosis.diagnose import diagnose
+
+        rules = self.rules_in_force
+        return diagnose(log, status, self.config_or_defaults.diagnosis_rules if rules is None else rules)
+
+    def prepare_to_write(self) -> None:
+        if self.options.now and not self.options.read_only:
+            refuse_rehearsal(self.config, any(agent.is_supervised for agent in self.fleet.agents.values()))
+        if self.is_empty and not self.options.read_only:
+            raise UsageError(
+                f"{self.root} is not a workspace. Name one with -C, or begin one with `agent-console init`."
+            )
+        if not self.read_only and not self.store.saves:
+            self._start_saving()
+        if self.read_only:
+            raise UserError(self.read_only)
+
+    def close(self) -> None:
+        with self.store.lock:
+            self.store.database.close()
+
+    def _start_saving(self) -> None:
+        if database_at(self.options.database, self.root, self.clock, True).writable:
+            self.store.set_saving(True)
+        self._unwritable = not self.store.saves
+
+    def _load_config(self) -> Config:
+        from console.config.load import load_config
+
+        return load_config(self.root)
+
+
+def operator_name() -> str:
+    """Who is acting, for the record. Under sudo, the person and not root."""
+    import pwd
+
+    if os.getuid() == 0 and (person := os.environ.get("SUDO_USER")):
+        return person
+    try:
+        return pwd.getpwuid(os.getuid()).pw_name
+    except KeyError:
+        return f"uid {os.getuid()}"

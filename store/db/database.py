@@ -1,0 +1,172 @@
+"""One connection to the fleet's database, which comes back by itself, and says clearly why it cannot."""
+
+import os
+import sqlite3
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from sqlalchemy import Connection, Engine
+from sqlalchemy.exc import DBAPIError, IntegrityError, SQLAlchemyError
+
+from store.errors import UserError
+from store.text import one_line
+
+SCHEMA = "0001"
+"""The newest migration. Named here because importing Alembic to ask takes half a second."""
+
+
+class Database(ABC):
+    is_shared = False
+    """Whether several hosts can use it."""
+
+    def __init__(self, name: str, writable: bool) -> None:
+        self.name = name
+        self.writable = writable
+        self.generation = 0
+        """Changes when the database is replaced by another."""
+        self._connection: Connection | None = None
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection | None]:
+        """One consistent snapshot, or None if there is no database and we may not create it."""
+        with self._transaction(write=False) as connection:
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        """Rolls back unless `commit` is called."""
+        with self._transaction(write=True) as connection:
+            assert connection is not None
+            yield connection
+
+    def commit(self, connection: Connection) -> None:
+        connection.commit()
+
+    def try_to_lead(self) -> bool:
+        """Whether this monitor makes the fleet-wide decisions. Ask every few seconds."""
+        return True
+
+    def stop_leading(self) -> None:  # noqa: B027 - one host has nothing to hand over
+        pass
+
+    def back_up(self, target: Path) -> None:
+        """Write a consistent copy as a SQLite file, which appears whole or not at all."""
+        partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
+        try:
+            partial.touch(0o600)  # it holds logs and tasks, and may land in a folder that anyone can read
+            self._copy_to(partial)
+            partial.replace(target)
+        except (DBAPIError, sqlite3.Error, OSError) as error:
+            cause = one_line(str(getattr(error, "orig", None) or getattr(error, "strerror", error)))
+            raise UserError(f"cannot write {target}: {cause}. Check its folder and the free space.") from None
+        finally:
+            partial.unlink(missing_ok=True)
+
+    def reopen(self, writable: bool) -> None:
+        self.close()
+        self.writable = writable
+
+    def close(self) -> None:
+        connection, self._connection = self._connection, None
+        if connection is not None:
+            with suppress(SQLAlchemyError):
+                connection.close()
+
+    @contextmanager
+    def _transaction(self, write: bool) -> Iterator[Connection | None]:
+        try:
+            if self._connection is not None and self._is_outdated():
+                self.close()
+            if self._connection is None:
+                self._connection = self._open()
+            connection = self._connection
+            if connection is None:
+                yield None
+                return
+            try:
+                self._begin(connection, write)
+                yield connection
+            finally:
+                connection.rollback()
+        except IntegrityError:
+            raise  # a broken rule of ours, not a fault of the database
+        except DBAPIError as error:
+            self.close()
+            raise self._explain(error) from None
+
+    def _open(self) -> Connection | None:
+        engine = self._engine()
+        if engine is None:
+            return None
+        connection = engine.connect()
+        try:
+            version = self._version(connection)
+            connection.rollback()
+            self._refuse_newer(version)
+            self._prepare(connection)  # which may find that we cannot write
+            if version is None and not self.writable:
+                connection.close()
+                return None
+            if version != SCHEMA:
+                self._migrate(connection)
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+    def _refuse_newer(self, version: str | None) -> None:
+        if version is not None and version > SCHEMA:
+            raise UserError(
+                f"{self.name} was written by a newer agent-console (schema {version}; this one knows "
+                f"{SCHEMA}), and was left untouched. Upgrade agent-console on this host."
+            )
+
+    def _migrate(self, connection: Connection) -> None:
+        if not self.writable:
+            raise UserError(
+                f"{self.name} has an older schema, which a read-only command may not migrate. "
+                "Run `agent-console status` once with write access."
+            )
+        from store.db.migrations.upgrade import upgrade
+
+        self._lock_for_migration(connection)
+        if (version := self._version(connection)) != SCHEMA:  # another process may have been first
+            self._refuse_newer(version)
+            if version is not None:
+                self._back_up_before_migration(version)
+            upgrade(connection)
+            self._version(connection)  # lets a subclass note which database this now is
+        connection.commit()
+
+    @abstractmethod
+    def watch(self, on_change: Callable[[], None]) -> Callable[[], None]:
+        """Call back, from another thread, when another process may have committed. Returns the stopper."""
+
+    @abstractmethod
+    def _copy_to(self, target: Path) -> None: ...
+
+    @abstractmethod
+    def _engine(self) -> Engine | None: ...
+
+    @abstractmethod
+    def _version(self, connection: Connection) -> str | None: ...
+
+    @abstractmethod
+    def _prepare(self, connection: Connection) -> None: ...
+
+    @abstractmethod
+    def _begin(self, connection: Connection, write: bool) -> None: ...
+
+    @abstractmethod
+    def _is_outdated(self) -> bool: ...
+
+    @abstractmethod
+    def _lock_for_migration(self, connection: Connection) -> None: ...
+
+    @abstractmethod
+    def _back_up_before_migration(self, version: str) -> None: ...
+
+    @abstractmethod
+    def _explain(self, error: DBAPIError) -> UserError: ...

@@ -1,0 +1,109 @@
+"""The current rows of the database, in memory, with word of each change for whoever subscribes."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+from store.records.agents import Agent
+from store.records.cases import Incident, Review
+from store.records.entries import Lock, Task
+from store.records.files import File
+from store.records.hosts import Host
+from store.records.outbox import Job, Notice
+from store.records.policy import Policy
+
+Record = Agent | Incident | Review | Host | File | Job | Notice
+KINDS: tuple[type[Record], ...] = (Host, Agent, Incident, Review, File, Job, Notice)
+_DEFAULT_POLICY = Policy()
+
+
+@dataclass
+class Changes:
+    """The keys that changed since the subscriber last took them."""
+
+    _keys: dict[type[Record], set[str]] = field(default_factory=dict)
+
+    def take(self, kind: type[Record]) -> set[str]:
+        keys, self._keys[kind] = self._keys[kind], set()
+        return keys
+
+    def add(self, kind: type[Record], key: str) -> None:
+        if kind in self._keys:
+            self._keys[kind].add(key)
+
+    def __bool__(self) -> bool:
+        return any(self._keys.values())
+
+
+class Fleet:
+    def __init__(self) -> None:
+        self.agents: dict[str, Agent] = {}
+        self.incidents: dict[str, Incident] = {}
+        self.reviews: dict[str, Review] = {}
+        self.hosts: dict[str, Host] = {}
+        self.files: dict[str, File] = {}
+        self.jobs: dict[str, Job] = {}
+        self.notices: dict[str, Notice] = {}
+        self.open_reviews: dict[str, Review] = {}
+        self._claims: defaultdict[str, set[str]] = defaultdict(set)
+        self._subscribers: list[Changes] = []
+        self.tables: dict[type[Record], dict[str, Any]] = {
+            Agent: self.agents,
+            Incident: self.incidents,
+            Review: self.reviews,
+            Host: self.hosts,
+            File: self.files,
+            Job: self.jobs,
+            Notice: self.notices,
+        }
+
+    def subscribe(self, *kinds: type[Record]) -> Changes:
+        """At first, every row counts as changed."""
+        changes = Changes({kind: set(self.tables[kind]) for kind in kinds})
+        self._subscribers.append(changes)
+        return changes
+
+    def set(self, kind: type[Record], key: str, record: Record | None) -> Record | None:
+        """Replace or remove a row, and return what was there."""
+        table = self.tables[kind]
+        old: Record | None = table.get(key)
+        if record is None or getattr(record, "gone", False):
+            record = None
+            table.pop(key, None)
+        else:
+            table[key] = record
+        if kind is File:
+            if holder := _holder(old):
+                self._claims[holder].discard(key)
+            if holder := _holder(record):
+                self._claims[holder].add(key)
+        elif isinstance(record, Review) and record.is_open:
+            self.open_reviews[key] = record
+        elif kind is Review:
+            self.open_reviews.pop(key, None)
+        for changes in self._subscribers:
+            changes.add(kind, key)
+        return old
+
+    def clear(self) -> None:
+        for kind, table in self.tables.items():
+            for key in list(table):
+                self.set(kind, key, None)
+
+    def claims_of(self, agent_id: str) -> list[Task | Lock]:
+        """The tasks and locks that name this agent."""
+        entries = (self.files[key].entry for key in sorted(self._claims.get(agent_id, ())))
+        return [entry for entry in entries if isinstance(entry, Task | Lock)]
+
+    def policy_of(self, agent: Agent | None) -> Policy:
+        if agent is None:
+            return _DEFAULT_POLICY
+        if agent.setup and agent.setup.policy:
+            return agent.setup.policy
+        host = self.hosts.get(agent.host)
+        return host.policy if host else _DEFAULT_POLICY
+
+
+def _holder(record: Record | None) -> str | None:
+    entry = record.entry if isinstance(record, File) else None
+    return entry.agent_id if isinstance(entry, (Task, Lock)) else None

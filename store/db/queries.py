@@ -1,0 +1,66 @@
+"""Reads of history and of stored text, with whatever an unsaving store holds in memory."""
+
+from datetime import datetime
+from typing import Any, TypeVar
+
+from sqlalchemy import select
+
+from store.db import rows
+from store.db.store import Store
+from store.records.history import Crash, Event, Message, Note, Sample
+
+H = TypeVar("H", Event, Crash, Sample, Message, Note)
+
+
+def history(
+    store: Store, kind: type[H], /, limit: int | None, until: datetime | None = None, **equal: Any
+) -> list[H]:
+    """The latest rows with these field values, oldest first."""
+    record: type = kind
+    table = rows.TABLE_OF[record]
+    statement = rows.select_records(record).filter_by(**equal).order_by(table.c.number.desc()).limit(limit)
+    if until is not None:
+        statement = statement.where(table.c.at <= until)
+    with store.lock, store.database.reading() as connection:
+        found: list[H] = [record(*row) for row in connection.execute(statement)][::-1] if connection else []
+        found += [
+            unsaved
+            for unsaved in store.unsaved.happenings
+            if isinstance(unsaved, kind)
+            and all(getattr(unsaved, name) == value for name, value in equal.items())
+            and (until is None or unsaved.at <= until)
+        ]
+    found = found[-limit:] if limit else found
+    return found if kind is Message else sorted(found, key=lambda happening: happening.at)
+
+
+def events_after(store: Store, number: int, limit: int) -> list[tuple[int, Event]]:
+    """The latest saved events after this one, with their numbers."""
+    table = rows.TABLE_OF[Event]
+    statement = rows.select_records(Event).add_columns(table.c.number).where(table.c.number > number)
+    with store.lock, store.database.reading() as connection:
+        if connection is None:
+            return []
+        found = connection.execute(statement.order_by(table.c.number.desc()).limit(limit)).all()
+    return [(row[-1], Event(*row[:-1])) for row in reversed(found)]
+
+
+def search_notes(store: Store, text: str, limit: int | None) -> list[Note]:
+    """Notes that hold every word. Matched here, since the two databases fold case differently."""
+    words = text.casefold().split()
+
+    def matches(note: Note) -> bool:
+        parts = (note.summary, note.agent_id, note.topic, note.session_id, note.incident_id, *note.tags)
+        haystack = " ".join(part for part in parts if part).casefold()
+        return all(word in haystack for word in words)
+
+    found = [note for note in history(store, Note, None if words else limit) if matches(note)]
+    return found[-limit:] if limit else found
+
+
+def stored_text(store: Store, key: str) -> str | None:
+    with store.lock, store.database.reading() as connection:
+        if key in store.unsaved.texts or connection is None:
+            return store.unsaved.texts.get(key)
+        text: str | None = connection.execute(select(rows.TEXTS.c.text).filter_by(key=key)).scalar()
+        return text

@@ -1,0 +1,31 @@
+"""Thins what only matters while it is fresh. Incidents, reviews, notes, crashes and events are kept."""
+
+from datetime import datetime
+
+from sqlalchemy import delete, select
+
+from store.db import rows
+from store.db.store import Store
+from store.records.history import Sample
+from store.records.outbox import Job, Notice
+
+_BATCH = 20_000
+
+
+def thin(store: Store, before: datetime, after_number: int = 0) -> int | None:
+    """Keep one sample an hour for each agent, of those older than `before`.
+
+    It does one batch, so that no writer waits long, and returns where to go on, or None when it is done.
+    """
+    samples = rows.TABLE_OF[Sample]
+    batch = select(samples.c.number, samples.c.agent_id, samples.c.at).where(samples.c.number > after_number)
+    with store.lock, store.database.writing() as connection:
+        found = connection.execute(batch.order_by(samples.c.number).limit(_BATCH)).all()
+        old = [(number, (agent_id, at.date(), at.hour)) for number, agent_id, at in found if at < before]
+        kept = {hour: number for number, hour in old}
+        if surplus := [number for number, hour in old if kept[hour] != number]:
+            connection.execute(delete(samples).where(samples.c.number.in_(surplus)))
+        for table in (rows.TABLE_OF[Job], rows.TABLE_OF[Notice]):
+            connection.execute(delete(table).where(table.c.gone, table.c.created_at < before))
+        store.database.commit(connection)
+    return found[-1][0] if old and len(found) == _BATCH else None

@@ -1,0 +1,95 @@
+"""Records to rows and back. Core statements only: loading ORM objects takes ten times as long."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import fields
+from functools import cache
+from typing import Any
+
+from sqlalchemy import Connection, Delete, Insert, Select, Table, bindparam, select
+
+from store.db import tables
+from store.db.fleet import Record
+from store.records.agents import Agent
+from store.records.cases import Incident, Review
+from store.records.files import File
+from store.records.history import Crash, Event, HistoryEntry, Message, Note, Sample
+from store.records.hosts import Host
+from store.records.outbox import Job, Notice
+
+_ALL = tables.Row.metadata.tables
+FLEET, TEXTS, SOURCES = _ALL["fleet"], _ALL["texts"], _ALL["sources"]
+TABLE_OF: dict[type, Table] = {
+    Agent: _ALL["agents"],
+    Incident: _ALL["incidents"],
+    Review: _ALL["reviews"],
+    Host: _ALL["hosts"],
+    File: _ALL["files"],
+    Job: _ALL["jobs"],
+    Notice: _ALL["notices"],
+    Event: _ALL["events"],
+    Crash: _ALL["crashes"],
+    Sample: _ALL["samples"],
+    Message: _ALL["messages"],
+    Note: _ALL["notes"],
+}
+
+
+@cache
+def _names(kind: type) -> tuple[str, ...]:
+    return tuple(field.name for field in fields(kind))
+
+
+@cache
+def select_records(kind: type) -> Select[Any]:
+    """The columns come in the order that the record's constructor takes them."""
+    return select(*(TABLE_OF[kind].c[name] for name in _names(kind)))
+
+
+@cache
+def _select_newer(kind: type, with_gone: bool) -> Select[Any]:
+    table = TABLE_OF[kind]
+    statement = select_records(kind)
+    if with_gone:
+        return statement.where(table.c.revision > bindparam("seen"))
+    return statement.where(~table.c.gone) if "gone" in table.c else statement
+
+
+@cache
+def _replacing(table: Table) -> tuple[Delete, Insert]:
+    return table.delete().where(table.c.key == bindparam("old")), table.insert()
+
+
+@cache
+def _inserting(table: Table) -> Insert:
+    return table.insert()
+
+
+def newer_than(connection: Connection, kind: type, seen: int) -> Iterator[Record]:
+    """Rows revised since; a reader that has seen nothing is spared those that are gone."""
+    for row in connection.execute(_select_newer(kind, seen > 0), {"seen": seen}):
+        yield kind(*row)
+
+
+def replace_rows(connection: Connection, table: Table, rows: list[dict[str, Any]]) -> None:
+    # All deletions come first, so a case may close and its successor open in one transaction.
+    delete, insert = _replacing(table)
+    connection.execute(delete, [{"old": row["key"]} for row in rows])
+    connection.execute(insert, rows)
+
+
+def save(connection: Connection, kind: type[Record], records: Mapping[str, Record], revision: int) -> None:
+    rows = [{"key": key, "revision": revision, **_values(record)} for key, record in records.items()]
+    replace_rows(connection, TABLE_OF[kind], rows)
+
+
+def append(connection: Connection, happenings: Iterable[HistoryEntry]) -> None:
+    by_kind: dict[type, list[dict[str, Any]]] = {}
+    for happening in happenings:
+        by_kind.setdefault(type(happening), []).append(_values(happening))
+    for kind, rows in by_kind.items():
+        connection.execute(_inserting(TABLE_OF[kind]), rows)
+
+
+def _values(record: Record | HistoryEntry) -> dict[str, Any]:
+    kind: type = type(record)
+    return {name: getattr(record, name) for name in _names(kind)}

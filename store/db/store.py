@@ -1,0 +1,134 @@
+"""Keeps the replica and the database in step. Threads share a store by holding its lock."""
+
+import os
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlalchemy import Connection, bindparam, select
+
+from store.clock import Clock
+from store.db import rows
+from store.db.database import Database
+from store.db.fleet import KINDS, Fleet
+from store.db.transaction import Transaction
+
+_READ_FLEET = select(rows.FLEET.c.revision, rows.FLEET.c.home)
+_TAKE_REVISION = (
+    rows.FLEET.update().values(revision=rows.FLEET.c.revision + 1).returning(rows.FLEET.c.revision)
+)
+_FIND_SOURCE = select(rows.SOURCES.c.key).where(rows.SOURCES.c.key == bindparam("source"))
+
+
+class Store:
+    def __init__(self, database: Database, clock: Clock) -> None:
+        self.database = database
+        self.clock = clock
+        self.fleet = Fleet()
+        self.lock = threading.RLock()
+        self.host = os.environ.get("AGENT_CONSOLE_HOST") or socket.gethostname()
+        self.revision = 0
+        self.rewinds = 0
+        """How often what was ingested has been dropped, and must be ingested again."""
+        self.unsaved = self._begin()
+        """What a store that does not save has taken in, on top of the database's rows."""
+        self._generation = database.generation
+
+    @property
+    def saves(self) -> bool:
+        return self.database.writable
+
+    def refresh(self) -> None:
+        """Catch up with other processes' commits."""
+        with self.lock, self.database.reading() as connection:
+            if connection is None:
+                self._catch_up(None, 0)
+                return
+            revision, home = connection.execute(_READ_FLEET).one()
+            if home and not self.revision and not os.environ.get("AGENT_CONSOLE_HOST"):
+                self.host = home
+            self._catch_up(connection, revision)
+
+    def set_saving(self, saves: bool) -> None:
+        with self.lock:
+            self.database.reopen(writable=saves)
+            self._rewind()
+            self.refresh()
+
+    @contextmanager
+    def write(self) -> Iterator[Transaction]:
+        with self.lock:
+            if not self.saves:
+                yield from self._write_in_memory()
+                return
+            change = self._begin()
+            try:
+                with self.database.writing() as connection:
+                    revision = connection.execute(_TAKE_REVISION).scalar_one()
+                    self._catch_up(connection, revision - 1)
+                    change = self._begin(connection)
+                    yield change
+                    if change.is_empty:
+                        return
+                    self._save(connection, change, revision)
+                    self.database.commit(connection)
+            except BaseException:
+                change.undo()
+                raise
+            self.revision = revision
+
+    def _write_in_memory(self) -> Iterator[Transaction]:
+        change = self._begin()
+        try:
+            yield change
+        except BaseException:
+            change.undo()
+            raise
+        self.unsaved.absorb(change)
+
+    def _begin(self, connection: Connection | None = None) -> Transaction:
+        def is_stored(source: str) -> bool:
+            if connection is not None:
+                return connection.execute(_FIND_SOURCE, {"source": source}).first() is not None
+            if source in self.unsaved.sources:
+                return True
+            with self.database.reading() as reader:
+                return reader is not None and bool(reader.execute(_FIND_SOURCE, {"source": source}).first())
+
+        return Transaction(self.fleet, self.host, self.clock.now(), is_stored)
+
+    def _save(self, connection: Connection, change: Transaction, revision: int) -> None:
+        for kind, records in change.records.items():
+            rows.save(connection, kind, records, revision)
+        rows.append(connection, change.happenings)
+        if change.texts:
+            texts = [{"key": key, "text": text} for key, text in change.texts.items()]
+            rows.replace_rows(connection, rows.TEXTS, texts)
+        if change.sources:
+            connection.execute(rows.SOURCES.insert(), [{"key": source} for source in change.sources])
+        if revision == 1 and not self.database.is_shared:
+            connection.execute(rows.FLEET.update().values(home=self.host))
+
+    def _catch_up(self, connection: Connection | None, revision: int) -> None:
+        replaced = revision < self.revision or self._generation != self.database.generation
+        if revision == self.revision and not replaced:
+            return
+        self._rewind()
+        if replaced:
+            self.fleet.clear()
+            self.revision, self._generation = 0, self.database.generation
+            self.rewinds += 1
+        if connection is not None:
+            # Fetched whole before any is applied, so a lost connection leaves a consistent view.
+            newer = [(kind, list(rows.newer_than(connection, kind, self.revision))) for kind in KINDS]
+            for kind, records in newer:
+                for record in records:
+                    self.fleet.set(kind, record.key, record)
+        self.revision = revision
+
+    def _rewind(self) -> None:
+        if not self.unsaved.is_empty:
+            self.unsaved.undo()
+            self.unsaved = self._begin()
+            self.rewinds += 1

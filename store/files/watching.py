@@ -1,0 +1,193 @@
+"""Hears of changed files within milliseconds. Events are hints: callers also rescan on a timer."""
+
+import atexit
+import logging
+import os
+import threading
+import time
+from collections.abc import Callable, Generator
+from contextlib import ExitStack, closing
+from itertools import cycle
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from store.files import layout
+
+if TYPE_CHECKING:
+    from watchfiles import Change
+
+Batch = set[tuple["Change", str]]
+
+RESCAN_SECONDS = 2.0
+_LONGEST_BATCH_MS = 40
+_CHECK_SECONDS = 1.0
+_BURST = 4096  # the kernel's queue may have overflowed, which nothing reports
+_FLAT = ("", layout.STATE)
+_TREES = ("tasks", "current_tasks", "decisions", layout.OBSERVED_LOGS, layout.MAILBOXES)
+_ROOT_FILES = (layout.CRASH_HISTORY, layout.CONFIG)
+
+_log = logging.getLogger(__name__)
+
+
+class WorkspaceWatcher:
+    """Calls `on_change` on its own thread, with the paths that changed or None for "rescan everything"."""
+
+    def __init__(
+        self, root: Path, on_change: Callable[[frozenset[str] | None], None], step_ms: int = 15
+    ) -> None:
+        """It wakes every `step_ms` and reports within about three steps: longer is slower, and cheaper."""
+        self._step_ms = step_ms
+        self.problem: str | None = None
+        """Why changes are being found by timed rescans, while they are."""
+        self._root = os.path.realpath(root)
+        self._on_change = on_change
+        self._folders: set[str] = set()
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="workspace-watcher", daemon=True)
+
+    def start(self) -> None:
+        atexit.register(self.stop)  # a thread left inside the native watcher can abort the exit
+        self._thread.start()
+
+    def stop(self) -> None:
+        atexit.unregister(self.stop)
+        self._stopping.set()
+        if self._thread.is_alive() and self._thread is not threading.current_thread():
+            self._thread.join(timeout=2)
+
+    def _run(self) -> None:
+        # It logs every batch, which in a watched folder would cause the next.
+        logging.getLogger("watchfiles.main").setLevel(logging.WARNING)
+        failed_at = -RESCAN_SECONDS
+        while not self._stopping.is_set():
+            try:
+                try:
+                    self._watch(skip_forbidden=False)
+                except PermissionError:
+                    self._watch(skip_forbidden=True)
+            except (OSError, RuntimeError) as error:
+                # One failure is usually a folder that vanished, or a name that is not UTF-8.
+                if time.monotonic() - failed_at < 2 * RESCAN_SECONDS:
+                    self.problem = self._explained(error)
+                    self._tell(None)
+                    self._pause()
+                failed_at = time.monotonic()
+
+    def _pause(self) -> None:
+        self._stopping.wait(RESCAN_SECONDS if os.path.isdir(self._root) else RESCAN_SECONDS / 8)
+
+    def _explained(self, error: Exception) -> str:
+        if not os.path.isdir(self._root):
+            return "The workspace's folder is gone. It will be read when it is back."
+        is_limit = any(words in str(error) for words in ("limit", "Too many open files", "No space left"))
+        if is_limit:
+            cause, step = "the system has no file watches left", " Raise the fs.inotify.max_user_* limits."
+        else:
+            cause, step = f"watching failed ({ascii(str(error))[1:-1][:200]})", ""
+        return f"Files are checked every {RESCAN_SECONDS:g} s, because {cause}.{step}"
+
+    def _watch(self, skip_forbidden: bool) -> None:
+        """Returns when the watches no longer fit the folders."""
+        identities = self._identities()
+        if "" not in identities:
+            raise FileNotFoundError(self._root)
+        with ExitStack() as stack:
+            sources = [
+                stack.enter_context(closing(self._batches(folders, names is _TREES, skip_forbidden)))
+                for names in (_FLAT, _TREES)
+                if (folders := [name for name in names if name in identities])
+            ]
+            for source in sources:
+                next(source, None)  # sets its watches; the rescan below covers what it heard
+            self._folders = {*identities, *(each for name in identities for each in self._folders_in(name))}
+            if self._identities() != identities:
+                return
+            self.problem = (
+                f"Some folders cannot be watched, so files are also checked every {RESCAN_SECONDS:g} s. "
+                "Give this user the right to read them."
+                if skip_forbidden
+                else None
+            )
+            self._tell(None)
+            checked_at = time.monotonic()
+            # One watcher is either recursive or not. Taking turns costs half the wake-ups of two threads.
+            for source in cycle(sources):
+                batch = next(source, None)
+                if batch is None or (batch and not self._pass_on(batch)):
+                    return
+                if time.monotonic() - checked_at > (RESCAN_SECONDS if skip_forbidden else _CHECK_SECONDS):
+                    checked_at = time.monotonic()
+                    if self._identities() != identities:  # a folder above was renamed, or a link changed
+                        return
+                    if skip_forbidden:
+                        self._tell(None)
+
+    def _batches(
+        self, folders: list[str], recursive: bool, skip_forbidden: bool
+    ) -> Generator[Batch, None, None]:
+        from watchfiles import watch  # slow to import, so not on the thread that starts us
+
+        return watch(
+            *(os.path.join(self._root, folder) for folder in folders),
+            watch_filter=None,
+            step=self._step_ms,
+            debounce=_LONGEST_BATCH_MS,
+            rust_timeout=1,
+            yield_on_timeout=True,
+            stop_event=self._stopping,
+            recursive=recursive,
+            ignore_permission_denied=skip_forbidden,
+        )
+
+    def _identities(self) -> dict[str, tuple[int, int]]:
+        identities = {}
+        for name in (*_FLAT, *_TREES):
+            try:
+                status = os.stat(os.path.join(self._root, name, "."))
+            except OSError:
+                continue
+            identities[name] = (status.st_dev, status.st_ino)
+        return identities
+
+    def _folders_in(self, name: str) -> list[str]:
+        """Once a folder is removed, only this tells its event from a file's."""
+        found = []
+        for parent, children, _ in os.walk(os.path.join(self._root, name)):
+            found += [self._relative(os.path.join(parent, child)) for child in children]
+            if name in _FLAT:
+                break
+        return found
+
+    def _relative(self, path: str) -> str:
+        return path.removeprefix(self._root).strip("/")
+
+    def _pass_on(self, batch: Batch) -> bool:
+        """False if the watches must be set again."""
+        paths = set()
+        has_new_folder = False
+        for path in {self._relative(path) for _, path in batch}:
+            if path in _FLAT or path in _TREES:
+                return False
+            is_in_tree = any(path.startswith(f"{tree}/") for tree in _TREES)
+            if path in self._folders:
+                if is_in_tree:
+                    return False
+            elif os.path.isdir(os.path.join(self._root, path)):
+                self._folders.add(path)
+                if is_in_tree:  # it is watched by now, but what was put in it at once went unheard
+                    self._folders.update(self._folders_in(path))
+                    has_new_folder = True
+            elif "/" in path or path in _ROOT_FILES:
+                paths.add(path)
+        if has_new_folder or len(batch) >= _BURST:
+            self._tell(None)
+        elif paths:
+            self._tell(frozenset(paths))
+        return True
+
+    def _tell(self, paths: frozenset[str] | None) -> None:
+        if not self._stopping.is_set():
+            try:
+                self._on_change(paths)
+            except Exception:
+                _log.exception("A change in the workspace could not be handled")

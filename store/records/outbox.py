@@ -1,0 +1,66 @@
+"""Work that is committed with its cause and done afterwards: jobs and notices."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+
+class JobKind(StrEnum):
+    RESUME = "resume"
+    REPLY = "reply"
+    WRITE_TASK = "write_task"
+    FINISH_TASK = "finish_task"
+    WRITE_REPORT = "write_report"
+    ANALYSE = "analyse"
+    ARCHIVE_REPORT = "archive_report"
+    WRITE_RESOLUTION = "write_resolution"
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """A change to files or a command to run, committed with the decision that needs it."""
+
+    id: str
+    host: str
+    kind: JobKind
+    subject: str
+    """The id of the agent, task, incident or review."""
+    actor: str
+    created_at: datetime
+    due_at: datetime
+    text: str = ""
+    title: str | None = None
+    attempts: int = 0
+    error: str | None = None
+    awaits: str | None = None
+    """Pushed upstream, and pending until this path arrives in the workspace."""
+    gone: bool = False
+
+    @property
+    def key(self) -> str:
+        return self.id
+
+
+@dataclass(frozen=True, slots=True)
+class Notice:
+    """One message for one channel, in the outbox."""
+
+    id: str
+    channel: str
+    kind: str
+    title: str
+    lines: tuple[str, ...]
+    created_at: datetime
+    due_at: datetime | None
+    """None when retrying cannot help."""
+    agent_id: str | None = None
+    incident_id: str | None = None
+    cause: str | None = None
+    """Waiting notices of one kind and cause go out as one."""
+    attempts: int = 0
+    error: str | None = None
+    gone: bool = False
+
+    @property
+    def key(self) -> str:
+        return self.id

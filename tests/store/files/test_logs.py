@@ -1,0 +1,92 @@
+import os
+
+import pytest
+
+from store.files.logs import LONGEST_LINE, LogFollower, tail
+
+
+@pytest.fixture
+def log(tmp_path):
+    return tmp_path / "agent.log"
+
+
+def append(path, data):
+    with open(path, "ab") as file:
+        file.write(data)
+
+
+def drain(follower):
+    lines = follower.read()
+    while follower.has_more:
+        lines += follower.read()
+    return lines
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({}, "one\ntwo\n\x1b\ufffd\n"),
+        ({"lines": 2}, "two\n\x1b\ufffd\n"),
+        ({"limit": 7}, "two\n\x1b\ufffd\n"),
+        ({"limit": 6}, "\x1b\ufffd\n"),
+        ({"limit": 2}, "\ufffd\n"),
+        ({"start": 5}, "wo\n\x1b\ufffd\n"),
+        ({"start": 11}, ""),
+        ({"start": 99}, "one\ntwo\n\x1b\ufffd\n"),
+    ],
+)
+def test_tail(log, options, expected):
+    append(log, b"one\ntwo\n\x1b\xff\n")
+    assert tail(log, **options) == expected
+
+
+def test_the_backlog_then_complete_clean_lines(log):
+    append(log, b"1\n2\n3\n" + "中".encode()[:2])
+    follower = LogFollower(log, 2)
+    assert follower.read() == ["2", "3"]
+    append(log, "中".encode()[2:] + b"\x1b[2J\r\n\n")
+    assert (follower.read(), follower.read()) == (["中", ""], [])
+
+
+def test_each_line_comes_once_through_rename_recreate_and_truncate(log):
+    follower = LogFollower(log, 0)
+    assert follower.read() == []
+    append(log, b"a\n")
+    assert follower.read() == ["a"]
+    append(log, b"b\n")
+    old = log.rename(log.with_suffix(".1"))
+    append(log, b"c\n")
+    assert follower.read() == ["b", "c"]
+    append(old, b"late\n")
+    append(log, b"unfinished")
+    log.unlink()
+    assert follower.read() == ["late"]
+    append(log, b"d\n")
+    assert follower.read() == ["unfinished", "d"]
+    log.write_bytes(b"longer than before\n")
+    assert follower.read() == ["longer than before"]
+    log.write_bytes(b"e\n")
+    assert (follower.read(), follower.read()) == (["e"], [])
+
+
+def test_a_flood_comes_in_parts_and_in_order_across_a_rename(log):
+    follower = LogFollower(log, 0)
+    numbers = [str(number) for number in range(200_000)]
+    append(log, "\n".join([*numbers, ""]).encode())
+    first = follower.read()
+    log.rename(log.with_suffix(".1"))
+    append(log, b"new\n")
+    assert 0 < len(first) < len(numbers)
+    assert first + drain(follower) == [*numbers, "new"]
+
+
+def test_an_endless_line_is_cut(log):
+    follower = LogFollower(log, 0)
+    append(log, b"x" * 2_000_000 + b"\nnext\n")
+    assert drain(follower) == ["x" * LONGEST_LINE + "…", "next"]
+
+
+def test_a_pipe_never_blocks(log):
+    os.mkfifo(log)
+    follower = LogFollower(log, 5)
+    assert (tail(log), follower.read(), follower.problem) == ("", [], "a named pipe, not a regular file")
