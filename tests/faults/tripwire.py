@@ -8,6 +8,7 @@ import signal
 from contextlib import suppress
 
 from console.notify.send import Sender
+from console.runners.process import wrapper
 from store.db.database import Database
 
 _kill = os.kill
@@ -16,7 +17,7 @@ _CALLS = {
     "link": (os, "link"),  # gives a finished task or report its name
     "rename": (os, "rename"),
     "unlink": (os, "unlink"),
-    "spawn": (os, "posix_spawn"),
+    "spawn": (wrapper, "spawn"),
     "signal": (os, "kill"),
     "lock": (fcntl, "flock"),
     "notice": (Sender, "send"),

@@ -1,7 +1,9 @@
 import os
 import pwd
 import signal
+import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -44,12 +46,43 @@ def test_started_names_the_agent_itself_and_its_death_is_seen(host, events, port
 
 @pytest.mark.parametrize("odd", [{}, {"a.b-c": "点"}])
 def test_environment_is_exact_and_no_argument_shows_it(host, events, odd):
-    env = {"KEY": "s3cret $(x) 'y'", "IFS": "x", "PWD": "/elsewhere", "EMPTY": "", **odd}
+    env = {
+        "KEY": "s3cret $(x) 'y'",
+        "IFS": "x",
+        "PWD": "/elsewhere",
+        "EMPTY": "",
+        "PYTHONUNBUFFERED": "",
+        **odd,
+    }
     launch = host.launch(command=("/usr/bin/env",), env=env)
     assert dict(line.split("=", 1) for line in finish(host, events, launch).log_tail.split("\n")) == env
     sleeper = host.launch(command=("sleep", "60"), env=env)
     host.runner(events).ensure(sleeper)
     assert "s3cret" not in str(psutil.Process(events.started(sleeper).pid).parent().cmdline())
+
+
+@pytest.mark.parametrize("through", [(), ("sh", "-c", '"$@"; exit', "sh")], ids=["directly", "shell"])
+@pytest.mark.parametrize("env", [{}, {"odd.name": ""}], ids=["sh", "become"])
+def test_what_python_prints_is_in_the_log_at_once(host, events, through, env):
+    worker = (sys.executable, "-c", "import time; print('working'); time.sleep(60)")
+    launch = host.launch(command=(*through, *worker), env=env)
+    host.runner(events).ensure(launch)
+    assert printed(launch) == ["working"]
+
+
+@linux
+def test_a_python_built_for_an_old_libc_still_waits_on_a_pidfd(host, events, monkeypatch):
+    monkeypatch.delattr(os, "pidfd_open", raising=False)
+    monkeypatch.delattr(os, "posix_spawn")
+    host.runner(events).ensure(launch := host.launch())
+    agent = psutil.Process(events.started(launch).pid)
+    descriptors = []
+    for info in Path("/proc/self/fdinfo").iterdir():
+        with suppress(FileNotFoundError):  # the listing's own
+            descriptors += info.read_text().splitlines()
+    assert f"Pid:\t{agent.ppid()}" in descriptors
+    agent.kill()
+    assert events.exited(launch).exit == Exit(signal=9)
 
 
 def test_arguments_are_not_interpreted(host, events):
@@ -65,7 +98,9 @@ def test_nothing_of_the_monitor_is_inherited(host, events, env):
     with open(host.folder / "lock", "w") as lock:
         os.set_inheritable(lock.fileno(), True)
         before = signal.signal(signal.SIGQUIT, signal.SIG_IGN)
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGUSR1})
         host.runner(events).ensure(launch)
+        assert signal.SIGUSR1 in signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGUSR1})
         signal.signal(signal.SIGQUIT, before)
     agent = Path(f"/proc/{events.started(launch).pid}")
     wait_for(lambda: "(sleep) S" in (agent / "stat").read_text())

@@ -12,6 +12,7 @@ from urllib.parse import quote
 
 import httpx
 
+from console.runners.faults import CannotStartError
 from store.errors import UserError
 
 STANDARD_SOCKET = "/var/run/docker.sock"
@@ -67,10 +68,11 @@ def socket_path(docker_host: str | None) -> str:
         return path
     scheme, separator, _ = docker_host.partition("://")
     kind = f"a Docker host at {scheme}://" if separator else "a Docker context"
-    raise UserError(
-        f"Cannot use {kind}: only a local socket is supported.\n"
+    raise CannotStartError(
+        "unsupported Docker host",
+        f"Cannot use {kind}: only a local socket is supported.",
         "Run the monitor on the engine's machine, with DOCKER_HOST=unix:///path/to/docker.sock "
-        "(`docker context inspect` shows the path)."
+        "(`docker context inspect` shows the path).",
     )
 
 

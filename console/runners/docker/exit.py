@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from console.runners.docker.engine import Container, EngineEvent
-from console.runners.process.journal import exit_of
+from console.runners.ending import exit_of
 from store.records.diagnosis import Exit
 
 

@@ -15,8 +15,8 @@ from console.runners.docker.exit import Death, caveat, death
 from console.runners.docker.output import Output
 from console.runners.docker.record import RecordFile
 from console.runners.docker.stream import EventStream
-from console.runners.process.checks import system_fault
-from console.runners.process.journal import Ending
+from console.runners.ending import Ending
+from console.runners.faults import diagnose_start
 from console.runners.protocol import Exited, Launch, Lost, RunEvent, Sink, Started, StartFailed
 from store.errors import UserError
 from store.records.diagnosis import Diagnosis, Exit
@@ -103,7 +103,9 @@ class ContainerRun:
             except Exception as error:
                 if not isinstance(error, UserError):
                     _logger.exception("Cannot look after %s just now", self.launch.agent_id)
-                if not isinstance(self.latest, Lost):
+                if not isinstance(error, UserError) and self._record.started is None:
+                    self._fail(diagnose_start(error))
+                elif not isinstance(self.latest, Lost):
                     self._report(Lost(*self._names, str(error)))
                 self._dead_since, wait = None, self._timing.retry
             if not self.ended:
@@ -134,7 +136,7 @@ class ContainerRun:
                         self._file.write(record)
             except OSError as error:
                 if not now.alive and not record.stopping:
-                    return self._fail(system_fault(error))
+                    return self._fail(diagnose_start(error))
             self._record = record
         if now and (now.alive or now.started != self._record.before):
             self._keep(began=now.started, started=now.started)

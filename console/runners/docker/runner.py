@@ -1,5 +1,6 @@
 """Runs agents as Docker containers that already exist."""
 
+import logging
 import threading
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,13 +10,13 @@ from console.runners.docker.output import Output
 from console.runners.docker.record import RecordFile
 from console.runners.docker.run import ContainerRun, Timing
 from console.runners.docker.stream import EventStream
+from console.runners.faults import diagnose_start
 from console.runners.logs import LOG_CAP
 from console.runners.protocol import Launch, RunEvent, Sink, StartFailed
 from store.errors import NotFoundError, UserError
-from store.records.diagnosis import Diagnosis
-from store.records.vocabulary import Category
 
 _USUAL_TIMING = Timing()
+_logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,20 +86,22 @@ class DockerRunner:
         with self._lock:
             if self._closed:
                 return
-            known = self._runs.get(launch.run_id)
-            try:
-                run = known or self._new_run(launch)
-            except UserError as error:
-                evidence, _, fix = str(error).partition("\n")
-                diagnosis = Diagnosis(Category.CONFIG, "unsupported Docker host", evidence, (fix,))
-                self._emit(StartFailed(launch.agent_id, launch.run_id, diagnosis))
+            if run := self._runs.get(launch.run_id):
+                if stopping:
+                    run.stop()
+                if run.latest and (run.ended or not stopping):
+                    self._emit(run.latest)
                 return
-            if stopping:
-                run.stop()
-            if not known:
+            try:
+                run = self._new_run(launch)
+                if stopping:
+                    run.stop()
                 run.begin()
-            elif run.latest and (run.ended or not stopping):
-                self._emit(run.latest)
+            except Exception as error:
+                if not isinstance(error, UserError):
+                    _logger.exception("Cannot start %s", launch.agent_id)
+                self._runs.pop(launch.run_id, None)
+                self._emit(StartFailed(launch.agent_id, launch.run_id, diagnose_start(error)))
 
     def _new_run(self, launch: Launch) -> ContainerRun:
         if self._connection is None:

@@ -1,37 +1,15 @@
 """Why a process cannot start, in words that an operator can act on."""
 
-import errno
 import os
 
+from console.runners.faults import RELOAD, CannotStartError, diagnose_start
 from console.runners.protocol import Launch
 from store.files.accounts import find_account
 from store.records.diagnosis import Diagnosis
-from store.records.vocabulary import Category
-
-_RELOAD = "in agent-console.toml, then run `agent-console monitor reload`"
-
-
-class CannotStartError(Exception):
-    def __init__(self, cause: str, evidence: str, *fixes: str) -> None:
-        self.diagnosis = Diagnosis(Category.CONFIG, cause, evidence, fixes)
-
-
-def system_fault(error: OSError) -> Diagnosis:
-    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-        fix = "free some space on the disk that holds .agent-console/"
-        return Diagnosis(Category.ENVIRONMENT, "disk full", str(error), (fix,))
-    if error.errno == errno.E2BIG:
-        fix = f"shorten `command` or `env` {_RELOAD}"
-        return Diagnosis(Category.CONFIG, "command or environment too long", str(error), (fix,))
-    fixes = (
-        "check that the monitor's user can write .agent-console/runs/ and .agent-console/logs/",
-        "check free disk space and memory, and the limits on processes and open files (`ulimit -a`)",
-    )
-    return Diagnosis(Category.ENVIRONMENT, "the system refused to start it", str(error), fixes)
 
 
 def late_fault(launch: Launch, step: str, number: int) -> Diagnosis:
-    """For what only shows once we are the agent's user."""
+    """Diagnose a step of become.py that failed with this errno, after the checks here had passed."""
     why, who = os.strerror(number), launch.user or "the monitor's user"
     match step:
         case "user":
@@ -41,21 +19,21 @@ def late_fault(launch: Launch, step: str, number: int) -> Diagnosis:
         case "program":
             fault = _not_executable(launch.command[0], f"{why} for {who}")
         case _:
-            return system_fault(OSError(number, why))
+            return diagnose_start(OSError(number, why))
     return fault.diagnosis
 
 
 def check(launch: Launch, cwd: str) -> None:
     env = launch.env or {}
     if not launch.command or not launch.command[0]:
-        raise CannotStartError("no command", "`command` is empty", f"set `command` {_RELOAD}")
+        raise CannotStartError("no command", "`command` is empty", f"set `command` {RELOAD}")
     if any("\0" in text for text in (*launch.command, *env, *env.values(), cwd, launch.user or "")):
         evidence = "a NUL character is in `command`, `env`, `cwd` or `user`"
-        raise CannotStartError("NUL character in the config", evidence, f"remove it {_RELOAD}")
+        raise CannotStartError("NUL character in the config", evidence, f"remove it {RELOAD}")
     for name in env:
         if not name or "=" in name:
             evidence = f"`env` has the name {name.partition('=')[0]!r}, empty or followed by '='"
-            raise CannotStartError("bad variable name", evidence, f"correct `env` {_RELOAD}")
+            raise CannotStartError("bad variable name", evidence, f"correct `env` {RELOAD}")
     if not os.path.isdir(cwd):
         raise _bad_cwd(cwd, "not a folder" if os.path.exists(cwd) else "no such folder")
     if not os.access(cwd, os.X_OK):
@@ -68,7 +46,7 @@ def user_ids(user: str | None) -> tuple[int, ...]:
     if user is None:
         return ()
     if (account := find_account(user)) is None:
-        fixes = f"create the user {user}", f"or correct `user` {_RELOAD}"
+        fixes = f"create the user {user}", f"or correct `user` {RELOAD}"
         raise CannotStartError(f"unknown user {user}", f"{user}: no such user", *fixes)
     if account.pw_uid == os.geteuid():
         return ()
@@ -78,13 +56,14 @@ def user_ids(user: str | None) -> tuple[int, ...]:
 
 
 def _check_program(name: str, cwd: str, search: str) -> None:
-    paths = [os.path.join(cwd, folder, name) for folder in ([""] if "/" in name else search.split(":"))]
+    folders = [""] if "/" in name else search.split(":")
+    paths = [os.path.join(cwd, folder, name) for folder in folders]
     program = next((path for path in paths if os.access(path, os.X_OK) and os.path.isfile(path)), None)
     if program is None:
         if found := next(filter(os.path.exists, paths), None):
             raise _not_executable(found, "is a folder" if os.path.isdir(found) else "permission denied")
         evidence = f"{paths[0]}: no such file" if "/" in name else f"{name}: not found in PATH={search}"
-        fixes = f"install {name}", f"or give its full path as `command` {_RELOAD}"
+        fixes = f"install {name}", f"or give its full path as `command` {RELOAD}"
         raise CannotStartError(f"program {name} not found", evidence, *fixes)
     try:
         with open(program, "rb", buffering=0) as file:
@@ -103,15 +82,15 @@ def _check_program(name: str, cwd: str, search: str) -> None:
 
 
 def _bad_cwd(cwd: str, why: str) -> CannotStartError:
-    fixes = f"create {cwd} and let the agent's user enter it", f"or correct `cwd` {_RELOAD}"
+    fixes = f"create {cwd} and let the agent's user enter it", f"or correct `cwd` {RELOAD}"
     return CannotStartError("working folder cannot be entered", f"{cwd}: {why}", *fixes)
 
 
 def _not_executable(path: str, why: str) -> CannotStartError:
-    fixes = f"let the agent's user run {path} (chmod +x)", f"or correct `command` {_RELOAD}"
+    fixes = f"let the agent's user run {path} (chmod +x)", f"or correct `command` {RELOAD}"
     return CannotStartError(f"{os.path.basename(path)} is not executable", f"{path}: {why}", *fixes)
 
 
 def _needs_root(user: str, evidence: str) -> CannotStartError:
-    fixes = "run the monitor as root", f"or remove `user` {_RELOAD}"
+    fixes = "run the monitor as root", f"or remove `user` {RELOAD}"
     return CannotStartError(f"cannot become user {user}", evidence, *fixes)

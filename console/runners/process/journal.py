@@ -5,35 +5,14 @@ free lock and no `claimed` line prove that the agent has not begun, and that nob
 """
 
 import fcntl
-import json
 import os
-import signal
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 
+from console.runners.ending import Ending
 from console.runners.logs import LogPosition
 from console.runners.opening import open_shared
-from store.records.diagnosis import Exit
-
-
-@dataclass(frozen=True, slots=True)
-class Ending:
-    at: datetime
-    exit: Exit
-    log_tail: str
-    requested: bool
-
-    def to_json(self) -> str:
-        how = self.exit
-        fields = [self.at.timestamp(), how.code, how.signal, how.out_of_memory, self.log_tail, self.requested]
-        return json.dumps(fields)
-
-    @staticmethod
-    def from_json(text: str) -> "Ending":
-        at, code, number, out_of_memory, log_tail, requested = json.loads(text)
-        return Ending(datetime.fromtimestamp(at, UTC), Exit(code, number, out_of_memory), log_tail, requested)
 
 
 @dataclass(slots=True)
@@ -51,13 +30,6 @@ class Entries:
     remark: str = ""
     """What the shell said, such as "Cannot fork"."""
     ending: Ending | None = None
-
-
-def exit_of(status: int | None) -> Exit:
-    """Shells and Docker alike give 128 plus the signal's number, so `exit 137` reads as SIGKILL."""
-    if status is not None and 128 < status < 128 + signal.NSIG:
-        return Exit(signal=status - 128)
-    return Exit(code=status)
 
 
 def parse(text: str) -> Entries:

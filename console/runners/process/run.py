@@ -3,15 +3,18 @@
 import os
 import random
 import signal
+import subprocess
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 
+from console.runners.ending import Ending, exit_of
+from console.runners.faults import CannotStartError, diagnose_start
 from console.runners.logs import CappedLog
 from console.runners.process import wrapper
-from console.runners.process.checks import CannotStartError, late_fault, system_fault
-from console.runners.process.journal import Ending, Entries, Journal, exit_of
+from console.runners.process.checks import late_fault
+from console.runners.process.journal import Entries, Journal
 from console.runners.process.table import LinuxTable, Process, ProcessTable, is_alive, send, session_of
 from console.runners.protocol import Exited, Launch, Lost, RunEvent, Sink, Started, StartFailed
 from store.records.diagnosis import Diagnosis, Exit
@@ -31,7 +34,7 @@ class ProcessRun:
         self.watched: Process | None = None
         self.due: float | None = None
         self.latest: RunEvent | None = None
-        self.child: int | None = None
+        self.child: subprocess.Popen[bytes] | None = None
         self._journal, self._log, self._table, self._emit = journal, log, table, emit
         self._step: Callable[[], None] | None = self._begin
         self._since = time.monotonic()
@@ -55,10 +58,18 @@ class ProcessRun:
         try:
             if self._step:
                 self._step()
-        except OSError as error:
-            if self._step == self._begin and not isinstance(self.latest, Lost):
-                self._report(Lost(*self._names, f"Cannot use the run's file: {error}"))
+        except Exception as error:
+            if self.latest is None and not self._may_have_begun():
+                self._refuse(diagnose_start(error))
+            elif self.latest is None:  # a failure would invite a twin
+                self._report(Lost(*self._names, f"Cannot tell whether it runs: {error}"))
             raise
+
+    def _may_have_begun(self) -> bool:
+        try:
+            return not self._journal.is_blank()
+        except OSError:
+            return True
 
     def stop(self) -> None:
         if self._kill_at is not None or self.ended:
@@ -88,7 +99,7 @@ class ProcessRun:
             lock = self._journal.lock()
         except OSError as error:
             if self._journal.is_blank():
-                self._refuse(system_fault(error))
+                self._refuse(diagnose_start(error))
                 return
             if not self._journal.read().pids:
                 raise  # it may be about to begin, and reporting a failure would invite a twin
@@ -106,7 +117,7 @@ class ProcessRun:
             elif entries.failure:
                 self._refuse(late_fault(self.launch, *entries.failure))
             elif self._spawned or self._kill_at is not None:
-                self._refuse(system_fault(OSError(entries.remark or "its wrapper ended before it began")))
+                self._refuse(diagnose_start(OSError(entries.remark or "its wrapper ended before it began")))
             else:
                 self._spawn(lock)
         finally:
@@ -122,17 +133,17 @@ class ProcessRun:
 
     def _spawn(self, lock: int) -> None:
         mark = random.SystemRandom().choice(_MARKS) if isinstance(self._table, LinuxTable) else 0
-        place = self._log.begin(None, self._journal.note_place)
         try:
+            place = self._log.begin(None, self._journal.note_place)
             # This also takes the disk block that the wrapper's lines will need.
             os.write(
                 lock, f"\nbegin {self._table.boot} {mark} {time.time()}\nlog {place.offset} 0\n".encode()
             )
             self.child = wrapper.spawn(self.launch, lock, self._journal.stop_path, mark)
-        except CannotStartError as error:
-            self._fail(error.diagnosis)
-        except OSError as error:
-            self._fail(system_fault(error))
+        except Exception as error:
+            self._fail(diagnose_start(error))
+            if not isinstance(error, CannotStartError | OSError):
+                raise  # for the traceback in the monitor's log
         else:
             self._spawned = True
             self._look_again()

@@ -3,6 +3,7 @@
 import logging
 import os
 import select
+import subprocess
 import sys
 import threading
 import time
@@ -12,12 +13,20 @@ from pathlib import Path
 from console.runners.logs import LOG_CAP, LogKeeper
 from console.runners.process.journal import Journal
 from console.runners.process.run import ProcessRun
-from console.runners.process.table import LinuxTable, PortableTable, Process, ProcessTable, is_alive
-from console.runners.process.wrapper import reap
+from console.runners.process.table import (
+    LinuxTable,
+    PortableTable,
+    Process,
+    ProcessTable,
+    is_alive,
+    open_pidfd,
+)
+from console.runners.process.wrapper import catch_ignored_signals
 from console.runners.protocol import Launch, RunEvent, Sink
 
 _POLL_EVERY = 0.1
 _RETRY_AFTER = 1.0
+_LONGEST_WAIT = 3600.0
 _logger = logging.getLogger(__name__)
 
 
@@ -27,6 +36,7 @@ class ProcessRunner:
     def __init__(
         self, runs: Path, sink: Sink, *, log_cap: int = LOG_CAP, portable: bool = sys.platform != "linux"
     ) -> None:
+        catch_ignored_signals()
         self._folder, self._sink, self._portable = runs.absolute(), sink, portable
         self._table: ProcessTable = PortableTable() if portable else LinuxTable()
         self._logs = LogKeeper(log_cap)
@@ -39,7 +49,7 @@ class ProcessRunner:
         self._due: dict[ProcessRun, float] = {}
         self._pidfds: dict[ProcessRun, tuple[Process, int]] = {}
         self._by_pidfd: dict[int, ProcessRun] = {}
-        self._unreaped: set[int] = set()
+        self._unreaped: set[subprocess.Popen[bytes]] = set()
         self._poll = select.poll()
         self._woken, self._wake = os.pipe()
         os.set_blocking(self._wake, False)
@@ -124,14 +134,18 @@ class ProcessRunner:
                     self._sink(event)
                 except Exception:
                     _logger.exception("An event of %s was not taken", event.agent_id)
-            self._unreaped = {pid for pid in self._unreaped if not reap(pid)}
+            self._unreaped = {child for child in self._unreaped if child.poll() is None}
         for descriptor in (*self._by_pidfd, self._woken, self._wake):
             os.close(descriptor)
 
     def _timeout(self) -> float | None:
+        """Milliseconds until the watcher has something to do, or None if only an event can bring that."""
         waits = [due - time.monotonic() for due in self._due.values()]
-        waits += [_POLL_EVERY] if self._unreaped else []
-        return min(max(min(waits), 0), 3600) * 1000 if waits else None
+        if self._unreaped:
+            waits.append(_POLL_EVERY)
+        if not waits:
+            return None
+        return max(0, min(*waits, _LONGEST_WAIT)) * 1000
 
     def _arm(self, run: ProcessRun) -> None:
         """Arrange to hear of the run's next death or deadline."""
@@ -152,11 +166,11 @@ class ProcessRunner:
             run.child = None
 
     def _open_pidfd(self, run: ProcessRun, process: Process) -> bool:
-        if self._portable or not hasattr(os, "pidfd_open"):
+        if self._portable:
             return False
         try:
-            descriptor = os.pidfd_open(process.pid)
-        except OSError:  # an old kernel, no descriptors left, or it has just died
+            descriptor = open_pidfd(process.pid)
+        except (OSError, ImportError):  # an old kernel, no ctypes, no descriptors left, or it has just died
             return False
         self._pidfds[run], self._by_pidfd[descriptor] = (process, descriptor), run
         self._poll.register(descriptor, select.POLLIN)

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+_SYS_PIDFD_OPEN = 434
+
 
 @dataclass(frozen=True, slots=True, order=True)
 class Process:
@@ -41,6 +43,19 @@ def send(table: ProcessTable, process: Process, signal: int) -> None:
     if is_alive(table, process):
         with suppress(ProcessLookupError, PermissionError):
             os.kill(process.pid, signal)
+
+
+def open_pidfd(pid: int) -> int:
+    """A descriptor that becomes readable when the process dies. Linux only."""
+    if hasattr(os, "pidfd_open"):
+        return os.pidfd_open(pid)
+    # A build for an old libc, such as conda-forge's, lacks the function. The kernel still has the call.
+    import ctypes
+
+    descriptor: int = ctypes.CDLL(None, use_errno=True).syscall(_SYS_PIDFD_OPEN, pid, 0)
+    if descriptor < 0:
+        raise OSError(ctypes.get_errno(), "pidfd_open failed")
+    return descriptor
 
 
 class LinuxTable:

@@ -1,10 +1,10 @@
 """The shell that stands between monitor and agent, so that an exit status outlives the monitor."""
 
-import fcntl
 import os
 import signal
+import subprocess
 import sys
-from contextlib import ExitStack, suppress
+import threading
 from pathlib import Path
 
 from console.runners.opening import open_shared
@@ -32,41 +32,49 @@ _SHELLS_ALTER = frozenset(
     {*_SHELLS_ADD, "IFS", "OPTIND", "OPTERR", "PPID", "PS1", "PS2", "PS4", "LINENO", "RANDOM", "SECONDS"}
     | {"SHELLOPTS", "BASHOPTS", "BASH", "BASH_VERSION", "_pid", "_rest"}
 )
-_RESET_SIGNALS = signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP}
+# Python holds back what it prints to a file, so a healthy agent would look silent.
+_DEFAULT_ENV = {"PYTHONUNBUFFERED": "1"}
 _BECOME = str(Path(__file__).with_name("become.py"))
 
 
-def spawn(launch: Launch, journal: int, stop_path: Path, mark: int) -> int:
+def catch_ignored_signals() -> None:
+    """Swallow with a handler each signal that this process ignores, as it may under `nohup` or `&`.
+
+    A child inherits "ignore", which a shell cannot undo, but not a handler. Only the main thread can do this.
+    """
+    if threading.current_thread() is threading.main_thread():
+        for number in signal.valid_signals() - {signal.SIGPIPE, signal.SIGXFSZ}:  # Popen restores these two
+            if signal.getsignal(number) is signal.SIG_IGN:
+                signal.signal(number, lambda *_: None)
+
+
+def spawn(launch: Launch, journal: int, stop_path: Path, mark: int) -> subprocess.Popen[bytes]:
     """Start the wrapper in a session of its own. It inherits `journal`, and with it the lock."""
     cwd = os.path.abspath(launch.cwd or ".")
     check(launch, cwd)
     arguments, env = _invocation(launch, cwd)
-    with ExitStack() as opened:
-        log = open_shared(launch.log, os.O_WRONLY | os.O_APPEND)
-        opened.callback(os.close, log)
-        # A monitor without standard streams gets 0 to 2 for these, where they would overwrite each other.
-        sources = [fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, 3) for descriptor in (log, journal)]
-        for descriptor in sources:
-            opened.callback(os.close, descriptor)
-        return os.posix_spawn(
-            "/bin/sh",
+    log = open_shared(launch.log, os.O_WRONLY | os.O_APPEND)
+    blocked = signal.pthread_sigmask(signal.SIG_SETMASK, ())  # the child inherits this thread's mask
+    try:
+        # Not posix_spawn, which lacks `setsid` in builds for an old libc, such as conda-forge's.
+        return subprocess.Popen(
             ["sh", "-c", _SCRIPT, "agent-console-run", str(stop_path), str(mark or ""), *arguments],
-            env,
-            file_actions=[
-                (os.POSIX_SPAWN_DUP2, sources[0], 1),
-                (os.POSIX_SPAWN_DUP2, sources[1], 2),
-                (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
-                *((os.POSIX_SPAWN_CLOSE, descriptor) for descriptor in _inheritable()),
-            ],
-            setsid=True,
-            setsigdef=_RESET_SIGNALS,
-            setsigmask=(),
+            executable="/bin/sh",
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=journal,
+            start_new_session=True,
         )
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
+        os.close(log)
 
 
 def _invocation(launch: Launch, cwd: str) -> tuple[list[str], dict[str, str]]:
     """Arguments and environment for the wrapper. Anyone can read arguments, so they hold no secrets."""
-    env, ids = launch.env or {}, user_ids(launch.user)
+    env = {**_DEFAULT_ENV, **(launch.env or {})}
+    ids = user_ids(launch.user)
     plain_names = all(name.isascii() and name.isidentifier() for name in env)
     if ids or not plain_names or "=" in launch.command[0] or launch.command[0].startswith("-"):
         packed = {f"AGENT_{index}": f"{name}={value}" for index, (name, value) in enumerate(env.items())}
@@ -77,21 +85,3 @@ def _invocation(launch: Launch, cwd: str) -> tuple[list[str], dict[str, str]]:
     undo += [f"{name}={value}" for name, value in env.items() if name in _SHELLS_ALTER]
     passed = {name: value for name, value in env.items() if name not in _SHELLS_ALTER}
     return [cwd, "/usr/bin/env", *undo, *launch.command], passed
-
-
-def _inheritable() -> list[int]:
-    found = []
-    for descriptor in map(int, os.listdir("/dev/fd")):
-        try:
-            if descriptor > 2 and os.get_inheritable(descriptor):
-                found.append(descriptor)
-        except OSError:
-            continue  # the listing's own
-    return found
-
-
-def reap(pid: int) -> bool:
-    """Collect a wrapper that we spawned. False while it lives."""
-    with suppress(ChildProcessError):
-        return os.waitpid(pid, os.WNOHANG)[0] != 0
-    return True
