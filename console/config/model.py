@@ -1,19 +1,90 @@
-"""What agent-console.toml says, once checked. `${NAME}` is still unexpanded here."""
+"""The keys of agent-console.toml, each declared once. `${NAME}` is still unexpanded here."""
 
-from __future__ import annotations
-
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from datetime import timedelta
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
+from pydantic import AfterValidator, BeforeValidator, Field, InstanceOf, PlainValidator, model_validator
+
+from console.config import values
+from console.config.values import BadKeyError, Command, Duration, Name, Names, Table, Text, TextOrEmpty
+from console.config.variables import check_references
 from store.records.policy import Policy
 from store.records.vocabulary import Language, Restart
 
 if TYPE_CHECKING:
     from console.diagnosis.rules import Rule
+else:
+    Rule = Any  # its module is imported only for a config that has rules
+
+_PLAIN_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
+_IS_PLAIN = values.must(_PLAIN_NAME.fullmatch, "must be 1 to 64 letters, digits, '_' and '-'")
+
+
+def _variable_name(name: str) -> str:
+    if not name or "=" in name or not name.isprintable():
+        raise ValueError("cannot name an environment variable; rename it")
+    if name in ("AGENT_CONSOLE_AGENT", "AGENT_CONSOLE_MAILBOX"):
+        raise ValueError("is set by the monitor; remove it")
+    return name
+
+
+def _rule(table: object) -> Rule:
+    from console.diagnosis.rules import parse_rule
+
+    if not isinstance(table, dict):
+        raise ValueError("must be a table; begin each with [[diagnosis]], in double brackets")
+    return parse_rule(table)
+
+
+def _pressed(value: object) -> str:
+    if value == []:
+        raise ValueError("names no key; give it one or remove the line")
+    return ",".join(values.read(Names, value)) if isinstance(value, list) else str(values.read(Name, value))
+
+
+def _flatten(table: object, prefix: str = "") -> Any:
+    """Undo TOML's reading of a dotted binding id as nested tables."""
+    if not isinstance(table, dict):
+        return table
+    flat = {}
+    for name, value in table.items():
+        if isinstance(value, dict) and prefix.count(".") < 4:
+            flat.update(_flatten(value, f"{prefix}{name}."))
+        else:
+            flat[prefix + name] = value
+    return flat
+
+
+Variable = Annotated[str, AfterValidator(_variable_name)]
+Expandable = Annotated[TextOrEmpty, AfterValidator(check_references)]
+Secret = Annotated[Text, AfterValidator(check_references), AfterValidator(str.strip)]
+OwnRule = Annotated[Rule, PlainValidator(_rule)]
+Pressed = Annotated[str, PlainValidator(_pressed)]
+
+
+class AgentConfig(Table):
+    """`[agents.ID]`. The policy's keys may stand in that table too."""
+
+    command: Command = ()
+    container: Name | None = None
+    role: Name | None = None
+    tags: Names = ()
+    restart: Restart = Restart.ON_FAILURE
+    cwd: Path = Path()
+    env: dict[Variable, Expandable] = Field(default_factory=dict, repr=False)
+    user: Name | None = None
+    host: Name | None = None
+    review_command: Command = ()
+    resume_command: Command = ()
+    policy: InstanceOf[Policy] | None = None
+    """The whole merged policy, if this agent's table overrides any of it."""
+    # Not keys: the loader works these out.
+    id: str
+    sets_activity_timeout: bool = False
 
 
 class ChannelKind(StrEnum):
@@ -22,53 +93,58 @@ class ChannelKind(StrEnum):
     APPRISE = "apprise"
 
 
-@dataclass(frozen=True, slots=True)
-class AgentConfig:
-    id: str
-    command: tuple[str, ...] = ()
-    container: str | None = None
-    role: str | None = None
-    tags: tuple[str, ...] = ()
-    restart: Restart = Restart.ON_FAILURE
-    cwd: Path = Path()
-    """Absolute once loaded; the workspace unless the file names another."""
-    env: Mapping[str, str] = field(default_factory=dict, repr=False)
-    user: str | None = None
-    host: str | None = None
-    review_command: tuple[str, ...] = ()
-    resume_command: tuple[str, ...] = ()
-    policy: Policy | None = None
-    """The whole merged policy, if this agent's table overrides any of it."""
-    sets_activity_timeout: bool = False
+class Channel(Table):
+    kind: ChannelKind = Field(description=f"set it to one of {', '.join(ChannelKind)}")
+    url: Secret = Field(repr=False, description='add a line like url = "${FEISHU_WEBHOOK}"')
+    secret: Secret | None = Field(default=None, repr=False)
+    mention: Names = ()
+    name: Annotated[Name, _IS_PLAIN] = ""
+    """Unique once loaded, and safe to show and store."""
+
+    @model_validator(mode="after")
+    def _suits_its_kind(self) -> Self:
+        is_apprise = self.kind is ChannelKind.APPRISE
+        if is_apprise and self.secret:
+            raise BadKeyError("secret", "Apprise takes its credentials in the url; remove this line")
+        if not is_apprise and not self.url.lower().startswith(("https://", "http://", "${")):
+            raise BadKeyError("url", "must begin with https://, http:// or a variable written as ${NAME}")
+        if self.mention and self.kind is not ChannelKind.FEISHU:
+            raise BadKeyError("mention", "works only for feishu; remove this line")
+        if len(self.mention) > 50 or not all(map(_PLAIN_NAME.fullmatch, self.mention)):
+            raise BadKeyError(
+                "mention", 'takes up to 50 of "all", open ids (ou_...) and user ids, not emails'
+            )
+        return self
 
 
-@dataclass(frozen=True, slots=True)
-class Channel:
-    name: str
-    """Unique, and safe to show and store."""
-    kind: ChannelKind
-    url: str = field(repr=False)
-    secret: str | None = field(default=None, repr=False)
-    mention: tuple[str, ...] = ()
+def _named(channels: tuple[Channel, ...]) -> tuple[Channel, ...]:
+    names = [channel.name for channel in channels]
+    for index, channel in enumerate(channels):
+        if channel.name and channel.name in names[:index]:
+            raise BadKeyError(index, "name", "is already another channel's; choose another")
+        name, number = channel.kind.value, 1
+        while name in names:
+            number += 1
+            name = f"{channel.kind}-{number}"
+        names[index] = channel.name or name
+    return tuple(each.model_copy(update={"name": name}) for each, name in zip(channels, names, strict=True))
 
 
-@dataclass(frozen=True, slots=True)
-class MetricsConfig:
-    port: int
-    address: str = "127.0.0.1"
+class MetricsConfig(Table):
+    port: Annotated[int, values.between(1, 65535)] = Field(description="add a line like port = 9464")
+    address: Name = "127.0.0.1"
 
 
-@dataclass(frozen=True, slots=True)
-class Config:
+class Config(Table):
     language: Language = Language.EN
-    resume_command: tuple[str, ...] = ()
-    analyst_command: tuple[str, ...] = ()
-    analyst_timeout: timedelta = timedelta(minutes=5)
-    policy: Policy = field(default_factory=Policy)
-    agents: Mapping[str, AgentConfig] = field(default_factory=dict)
-    channels: tuple[Channel, ...] = ()
-    diagnosis_rules: tuple[Rule, ...] = ()
+    resume_command: Command = ()
+    analyst_command: Command = ()
+    analyst_timeout: Duration = timedelta(minutes=5)
+    keep_checkins: Duration = timedelta(days=7)
+    theme: Name | None = None
+    policy: InstanceOf[Policy] = Policy()
+    agents: Mapping[str, InstanceOf[AgentConfig]] = {}
+    channels: Annotated[tuple[Channel, ...], AfterValidator(_named)] = Field(default=(), alias="notify")
+    diagnosis_rules: tuple[OwnRule, ...] = Field(default=(), alias="diagnosis")
     metrics: MetricsConfig | None = None
-    keys: Mapping[str, str] = field(default_factory=dict)
-    theme: str | None = None
-    keep_checkins: timedelta = timedelta(days=7)
+    keys: Annotated[Mapping[str, Pressed], BeforeValidator(_flatten)] = {}

@@ -3,34 +3,25 @@
 Variables are expanded on use, not on load: an operator's shell lacks the monitor's secrets.
 """
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
 
-from console.config.model import AgentConfig, Channel, Config
 from store.errors import UsageError
 from store.text import SHORTEST_KNOWN_SECRET
+
+if TYPE_CHECKING:
+    from console.config.model import AgentConfig, Channel, Config
 
 _REFERENCE = re.compile(r"\$\$\{|\$\{(?:([A-Za-z_][A-Za-z0-9_]*+)\})?")
 _MALFORMED = "has a ${ that is not of the form ${NAME}; write $${ for those two characters themselves"
 _DATABASE = "AGENT_CONSOLE_DB"
 _DATABASE_PASSWORDS = ("PGPASSWORD", "PGSSLPASSWORD")
-_MONITOR_ONLY = frozenset(
-    {
-        _DATABASE,
-        *_DATABASE_PASSWORDS,
-        "PGDATABASE",
-        "PGHOST",
-        "PGHOSTADDR",
-        "PGPASSFILE",
-        "PGPORT",
-        "PGSERVICE",
-        "PGSERVICEFILE",
-        "PGSSLCERT",
-        "PGSSLKEY",
-        "PGUSER",
-        "NOTIFY_SOCKET",
-    }
-)
+_DATABASE_SERVER = ("PGDATABASE", "PGHOST", "PGHOSTADDR", "PGPORT", "PGSERVICE", "PGSERVICEFILE")
+_DATABASE_LOGIN = ("PGUSER", "PGPASSFILE", "PGSSLCERT", "PGSSLKEY", *_DATABASE_PASSWORDS)
+_MONITOR_ONLY = frozenset({_DATABASE, *_DATABASE_SERVER, *_DATABASE_LOGIN, "NOTIFY_SOCKET"})
 _SECRET_ENDINGS = ("KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD")
 _SHORTEST_TOKEN = 16
 
@@ -50,9 +41,11 @@ def expand(text: str, environ: Mapping[str, str]) -> str:
     return _REFERENCE.sub(value, text)
 
 
-def reference_fault(text: str) -> str | None:
-    """Why no environment could expand this text."""
-    return _MALFORMED if any(match[0] == "${" for match in _REFERENCE.finditer(text)) else None
+def check_references(text: str) -> str:
+    """Raise ValueError if no environment could expand this text."""
+    if any(match[0] == "${" for match in _REFERENCE.finditer(text)):
+        raise ValueError(_MALFORMED)
+    return text
 
 
 def fill(command: Iterable[str], agent_id: str) -> tuple[str, ...]:

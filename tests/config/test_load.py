@@ -1,7 +1,6 @@
 import os
 import subprocess
 import sys
-from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
@@ -10,11 +9,10 @@ import tomlkit
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from console.config.agent_table import AGENT_KEYS
-from console.config.channel_table import CHANNEL_KEYS
-from console.config.load import SIZE_LIMIT, TOP_KEYS, load_config
-from console.config.model import AgentConfig, Config, MetricsConfig
-from console.config.policy_table import POLICY_KEYS
+from console.config.agents import AGENT_KEYS
+from console.config.load import SIZE_LIMIT, load_config
+from console.config.model import AgentConfig, Channel, Config, MetricsConfig
+from console.config.policy import POLICY_KEYS
 from store.errors import UsageError
 from store.records.policy import Policy
 from store.records.vocabulary import Category, Language, Restart
@@ -56,7 +54,7 @@ def test_every_part_is_read(load, tmp_path):
         category = "config"
         cause = "the licence expired"
     """)
-    assert replace(config, diagnosis_rules=()) == Config(
+    assert config.model_copy(update={"diagnosis_rules": ()}) == Config.model_construct(
         language=Language.ZH,
         resume_command=("orchestrate", "resume", "{agent}"),
         analyst_command=("claude", "-p"),
@@ -64,11 +62,11 @@ def test_every_part_is_read(load, tmp_path):
         keep_checkins=timedelta(days=2),
         theme="nord",
         policy=Policy(crash_limit=5, max_risk=1, token_budget=100, cost_budget=2.5, stop_timeout=timedelta()),
-        metrics=MetricsConfig(9464, "127.0.0.1"),
+        metrics=MetricsConfig(port=9464, address="127.0.0.1"),
         keys={"quit": "Q", "agent.resume": "R,ctrl+r"},
         agents={
             "写手.1": AgentConfig(
-                "写手.1",
+                id="写手.1",
                 command=("python", "my worker.py", "--sep", "|"),
                 role="writer",
                 tags=("zh", "prose"),
@@ -80,7 +78,7 @@ def test_every_part_is_read(load, tmp_path):
                 review_command=("codex", "exec", "-"),
                 resume_command=("wake",),
             ),
-            "boxed": AgentConfig("boxed", container="quality-1", cwd=tmp_path),
+            "boxed": AgentConfig(id="boxed", container="quality-1", cwd=tmp_path),
         },
     )
     assert [rule.category for rule in config.diagnosis_rules] == [Category.CONFIG]
@@ -214,7 +212,9 @@ def test_a_file_past_the_limit_is_refused(load):
         load(b"#" * (SIZE_LIMIT + 1))
 
 
-_KEYS = st.sampled_from(sorted(TOP_KEYS | AGENT_KEYS | POLICY_KEYS | CHANNEL_KEYS | {"port"}))
+_KEYS = st.sampled_from(
+    sorted(Config.key_names() | AGENT_KEYS | POLICY_KEYS | Channel.key_names() | {"port"})
+)
 _SCALARS = st.integers() | st.floats() | st.booleans() | st.dates() | st.text("a1s '\"\\${}=|~/")
 _VALUES = _SCALARS | st.lists(_SCALARS, max_size=2) | st.dictionaries(_KEYS, _SCALARS, max_size=2)
 _PLACES = ["", "[policy]\n", AGENT, "[agents]\n", "[keys]\n", "[metrics]\n", FEISHU]
@@ -232,7 +232,8 @@ def test_any_value_anywhere_loads_or_is_explained(load, place, key, value):
 def test_loading_imports_nothing_heavy(load, tmp_path):
     load(AGENT + 'command = "x"\n' + FEISHU)
     script = (
-        "import sys, pathlib, console.config.load as load, console.notify.send, console.monitor.metrics;"
+        "import sys, pathlib, console.config.load as load, console.notify.send;"
+        "import console.monitor.upkeep.metrics;"
         "load.load_config(pathlib.Path(sys.argv[1])); print(*sys.modules)"
     )
     loaded = subprocess.check_output([sys.executable, "-I", "-c", script, tmp_path], text=True).split()

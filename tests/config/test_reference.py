@@ -5,11 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from console.config.agent_table import AGENT_KEYS
-from console.config.channel_table import CHANNEL_KEYS
-from console.config.load import METRICS_KEYS, TOP_KEYS
-from console.config.model import Config
-from console.config.policy_table import POLICY_KEYS
+from console.config.agents import AGENT_KEYS
+from console.config.model import Channel, Config, MetricsConfig
+from console.config.policy import POLICY_KEYS
 from store.records.policy import Policy
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -30,11 +28,11 @@ def defaults(heading):
 @pytest.mark.parametrize(
     ("heading", "keys"),
     [
-        ("Top level", TOP_KEYS - {"policy", "agents", "notify", "diagnosis", "metrics", "keys"}),
+        ("Top level", Config.key_names() - {"policy", "agents", "notify", "diagnosis", "metrics", "keys"}),
         ("`[policy]`", POLICY_KEYS),
         ("`[agents.ID]`", AGENT_KEYS),
-        ("`[[notify]]`", CHANNEL_KEYS),
-        ("`[metrics]`", METRICS_KEYS),
+        ("`[[notify]]`", Channel.key_names()),
+        ("`[metrics]`", MetricsConfig.key_names()),
     ],
 )
 def test_every_key_is_documented(heading, keys):

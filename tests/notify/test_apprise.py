@@ -14,7 +14,9 @@ MESSAGE = OutgoingNotice("@here 写手", ("<!channel> <@U1> !here&gt; [a](b)",),
 
 
 def send(url, time_limit=30):
-    return Sender(Channel("apprise", ChannelKind.APPRISE, url), {}, time_limit=time_limit).send(MESSAGE)
+    return Sender(Channel(name="apprise", kind=ChannelKind.APPRISE, url=url), {}, time_limit=time_limit).send(
+        MESSAGE
+    )
 
 
 @pytest.fixture

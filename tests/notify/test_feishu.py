@@ -24,7 +24,9 @@ def feishu():
 
 
 def sender(feishu, mention=(), **environ):
-    channel = Channel("feishu", ChannelKind.FEISHU, "${URL}", "${SECRET}", mention)
+    channel = Channel(
+        name="feishu", kind=ChannelKind.FEISHU, url="${URL}", secret="${SECRET}", mention=mention
+    )
     return Sender(channel, {"URL": feishu.url, "SECRET": feishu.secret} | environ)
 
 
@@ -142,7 +144,7 @@ def test_url_and_secret_reach_no_log_cause_or_card(feishu, caplog):
 
 
 def test_an_unset_or_empty_variable_sends_nothing(feishu):
-    unset = Sender(Channel("feishu", ChannelKind.FEISHU, "${FEISHU_WEBHOOK}"), {}).send(MESSAGE)
+    unset = Sender(Channel(name="feishu", kind=ChannelKind.FEISHU, url="${FEISHU_WEBHOOK}"), {}).send(MESSAGE)
     empty = sender(feishu, SECRET="").send(MESSAGE)
     assert unset.cause.startswith("FEISHU_WEBHOOK is not set") and "`secret` is empty" in empty.cause
     assert not (unset.retry or empty.retry or feishu.requests)

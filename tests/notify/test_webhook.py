@@ -29,7 +29,9 @@ def server():
 
 
 def send(url, message=MESSAGE, secret=None, kind=ChannelKind.WEBHOOK, time_limit=15):
-    return Sender(Channel("hook", kind, url, secret), {}, time_limit=time_limit).send(message)
+    return Sender(
+        Channel.model_construct(name="hook", kind=kind, url=url, secret=secret), {}, time_limit=time_limit
+    ).send(message)
 
 
 def nothing_is_sending():

@@ -35,7 +35,7 @@ def scrape(address):
 
 def test_fresh_figures_are_served_on_loopback_until_stopped():
     figures, before = [FIGURES], listening()
-    stop = serve_metrics(MetricsConfig(0), lambda: figures[-1])
+    stop = serve_metrics(MetricsConfig.model_construct(port=0), lambda: figures[-1])
     try:
         (address,) = listening() - before
         first = scrape(address)
@@ -65,10 +65,10 @@ def test_a_taken_port_is_explained():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         with pytest.raises(UserError, match=f"127.0.0.1:{port} .*in use"):
-            serve_metrics(MetricsConfig(port), lambda: FIGURES)
+            serve_metrics(MetricsConfig(port=port), lambda: FIGURES)
 
 
 def test_without_the_extra_it_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "prometheus_client", None)
     with pytest.raises(UserError, match=re.escape('pip install ".[metrics]"')):
-        serve_metrics(MetricsConfig(0), lambda: FIGURES)
+        serve_metrics(MetricsConfig.model_construct(port=0), lambda: FIGURES)

@@ -1,0 +1,34 @@
+"""The policy keys. `Policy` declares each with its default; here are only the ranges that are unusual."""
+
+from dataclasses import fields, replace
+from datetime import timedelta
+from functools import cache
+from typing import Annotated, Any
+
+from pydantic import create_model
+
+from console.config.values import Duration, DurationOrZero, Table, between
+from store.records.policy import Policy
+
+POLICY_KEYS = frozenset(field.name for field in fields(Policy))
+
+
+@cache
+def _policy_table() -> type[Table]:
+    share, count = Annotated[float, between(0, 1, float)], Annotated[int, between(1, 1_000_000)]
+    usual: dict[type, Any] = {timedelta: Duration, float: share, int: count}
+    types = {field.name: usual.get(type(field.default), field.type) for field in fields(Policy)}
+    waits = ("stable_after", "stop_timeout", "provider_wait_limit", "archive_after", "waiting_notice_after")
+    types |= dict.fromkeys((*waits, "thesis_timeout", "collusion_window", "probation"), DurationOrZero)
+    types["auto_resume_limit"] = Annotated[int, between(0, 1_000_000)]
+    types["loop_repeats"] = Annotated[int, between(2, 1000)]  # one call is no loop
+    types["token_budget"] = Annotated[int, between(1)]
+    types["cost_budget"] = Annotated[float, between(0.0001, kind=float)]
+    keys: dict[str, Any] = {name: (kind, None) for name, kind in types.items()}
+    return create_model("PolicyTable", __base__=Table, **keys)
+
+
+def override_policy(base: Policy, values: object) -> Policy:
+    """The base, changed by a table of policy keys."""
+    table = _policy_table().model_validate(values)
+    return replace(base, **{key: getattr(table, key) for key in table.model_fields_set})
