@@ -29,7 +29,7 @@ def _older(path: Path) -> Path:
 def rotate(path: Path, cap: int) -> int:
     """Move the last `cap` bytes to `<log>.1` and empty the log. Gives the size that it had.
 
-    By copy and truncation, because an agent cannot be made to reopen its output.
+    It copies and truncates, because an agent cannot be made to reopen its output.
     """
     with open(open_shared(path, os.O_RDWR), "r+b", buffering=0) as log:
         size = os.fstat(log.fileno()).st_size
@@ -54,7 +54,9 @@ def _read_end(path: Path, start: int, most: int) -> bytes:
     try:
         with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb", buffering=0) as file:
             size = os.fstat(file.fileno()).st_size
-            return os.pread(file.fileno(), most, max(start if start <= size else 0, size - most))
+            if start > size:  # someone truncated it
+                start = 0
+            return os.pread(file.fileno(), most, max(start, size - most))
     except OSError:
         return b""
 
@@ -131,5 +133,6 @@ class LogKeeper:
     def _keep(self) -> None:
         busy_until = 0.0
         while not self._closed.wait(_BUSY_CHECK if time.monotonic() < busy_until else _QUIET_CHECK):
-            if sum(log.trim(self._cap) for log in list(self._logs.values())):
+            growing = [log for log in list(self._logs.values()) if log.trim(self._cap)]
+            if growing:
                 busy_until = time.monotonic() + _QUIET_CHECK

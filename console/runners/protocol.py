@@ -24,7 +24,7 @@ class Launch:
     container: str | None = None
     cwd: Path | None = None
     env: Mapping[str, str] | None = None
-    """The whole environment: nothing else is inherited."""
+    """The agent's environment. Nothing is inherited from the monitor."""
     user: str | None = None
 
 
@@ -36,7 +36,7 @@ class Started:
     run_id: str
     at: datetime
     pid: int | None
-    """The agent's own, not a wrapper's."""
+    """The agent's own PID, not a wrapper's."""
     caveat: str | None = None
     """Something that the operator should change, such as a restart policy that would fight ours."""
 
@@ -84,7 +84,7 @@ class Runner(Protocol):
         """Freeze or thaw a run that was given to `ensure`."""
 
     def forget(self, agent_id: str, run_id: str) -> None:
-        """The run's end is committed, so what was kept to prove it may go."""
+        """Delete what was kept of a run. Call it only once the run's end is committed."""
 
     def close(self) -> None:
         """Stop watching. Agents keep running."""

@@ -14,8 +14,7 @@ from tests.support.waiting import wait_for
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 both_ways = pytest.mark.parametrize("portable", [pytest.param(False, marks=linux), True])
-# Each prints the PID of a grandchild once that ignores SIGTERM.
-STUBBORN = """sh -c 'trap "" TERM; echo $$; exec sleep 60' & """
+# Prints the PID of a grandchild once that ignores SIGTERM.
 RUNAWAY = """(env -i setsid sh -c 'trap "" TERM; echo $$; exec sleep 60' &); """
 
 

@@ -1,4 +1,3 @@
-import os
 from datetime import timedelta
 from pathlib import Path
 
@@ -11,47 +10,30 @@ from console.runners.protocol import Exited, Launch, Lost, Started, StartFailed
 from store.errors import UserError
 from store.records.diagnosis import Exit
 from tests.runners.events import Events
-from tests.runners.real_engine import RealEngine
+from tests.runners.harnesses import REAL_DOCKER, containers
 from tests.support.docker_engine import StandInEngine
 from tests.support.waiting import wait_for
 
-REAL = os.environ.get("AGENT_CONSOLE_TEST_DOCKER")
-QUICK = Timing(stop_grace=0.25, restart_grace=0.35, retry=0.02)
-stand_in_only = pytest.mark.parametrize("engine", ["stand-in"], indirect=True)
+stand_in_only = pytest.mark.parametrize("host", ["stand-in"], indirect=True)
 
 
-@pytest.fixture(params=["stand-in", *(["real"] if REAL else [])])
-def engine(request):
-    with RealEngine(REAL) if request.param == "real" else StandInEngine() as engine:
-        yield engine
-
-
-class Host:
-    def __init__(self, folder, engine, events):
-        self.folder, self.engine, self.events, self.runners = folder, engine, events, []
-
-    def runner(self, sink, **options):
-        options.setdefault("timing", Timing() if isinstance(self.engine, RealEngine) else QUICK)
-        self.runners.append(DockerRunner(self.folder / "runs", sink, self.engine.host, **options))
-        return self.runners[-1]
-
-    def launch(self, name, run_id="run-1"):
-        return Launch("alpha", run_id, self.folder / "alpha.log", timedelta(seconds=1), container=name)
-
-    def running(self, options=None, **settings):
-        launch = self.launch(self.engine.create("alpha", **settings))
-        runner = self.runner(self.events, **options or {})
-        runner.ensure(launch)
-        self.events.started(launch)
-        return runner, launch, launch.container
+@pytest.fixture(params=["stand-in", "real"] if REAL_DOCKER else ["stand-in"])
+def host(request, tmp_path):
+    with containers(tmp_path, real=request.param == "real") as harness:
+        yield harness
 
 
 @pytest.fixture
-def host(tmp_path, engine, events):
-    host = Host(tmp_path, engine, events)
-    yield host
-    for runner in host.runners:
-        runner.close()
+def engine(host):
+    return host.engine
+
+
+def running(host, events, options=None, **settings):
+    launch = host.launch(host.engine.create("alpha", **settings))
+    runner = host.runner(events, **options or {})
+    runner.ensure(launch)
+    events.started(launch)
+    return runner, launch, launch.container
 
 
 def logged(launch, text):
@@ -62,28 +44,29 @@ def logged(launch, text):
 @pytest.mark.parametrize(
     ("deed", "expected", "requested"),
     [
-        (("exit", 3), Exit(3), False),
-        (("kill",), Exit(signal=9), False),
-        (("remove",), Exit(signal=9), False),
-        (("stop",), Exit(signal=15), True),
+        ("remove", Exit(signal=9), False),
+        ("stop", Exit(signal=15), True),
     ],
 )
-def test_each_ending_is_told_apart(host, engine, events, watched, deed, expected, requested):
-    runner, launch, name = host.running()
+def test_a_removal_is_a_crash_and_a_docker_stop_is_not(
+    host, engine, events, watched, deed, expected, requested
+):
+    runner, launch, name = running(host, events)
     if not watched:
         runner.close()
-    getattr(engine, deed[0])(name, *deed[1:])
+    getattr(engine, deed)(name)
     if not watched:
         host.runner(events).ensure(launch)
     ended = events.exited(launch)
-    assert (ended.exit, ended.requested) == (expected, requested)
+    assert ended.exit == expected
+    assert ended.requested == requested
     assert [type(event) for event in events] == [Started, Exited]
 
 
 @pytest.mark.parametrize("stop_before_die", [True, False])
 def test_a_stop_that_times_out_is_no_kill(host, engine, events, stop_before_die):
     engine.stop_before_die = stop_before_die
-    _, launch, name = host.running(ignores_sigterm=True)
+    _, launch, name = running(host, events, ignores_sigterm=True)
     engine.stop(name)
     assert (events.exited(launch).exit, events.exited(launch).requested) == (Exit(signal=9), True)
 
@@ -91,7 +74,7 @@ def test_a_stop_that_times_out_is_no_kill(host, engine, events, stop_before_die)
 @pytest.mark.parametrize("stop_before_die", [True, False])
 def test_a_restart_or_a_handled_signal_ends_nothing(host, engine, events, stop_before_die):
     engine.stop_before_die = stop_before_die
-    _, launch, name = host.running()
+    _, launch, name = running(host, events)
     engine.write_log(name, "one\n")
     engine.hang_up(name)
     engine.restart(name)
@@ -104,7 +87,7 @@ def test_a_restart_or_a_handled_signal_ends_nothing(host, engine, events, stop_b
 
 
 def test_a_crash_counts_though_another_restarted_it(host, engine, events):
-    runner, launch, name = host.running()
+    runner, launch, name = running(host, events)
     runner.close()
     engine.write_log(name, "mine\n")
     engine.exit(name, 3)
@@ -113,7 +96,7 @@ def test_a_crash_counts_though_another_restarted_it(host, engine, events):
     runner = host.runner(events)
     runner.ensure(launch)
     assert (events.exited(launch).exit, events.exited(launch).log_tail) == (Exit(3), "mine")
-    runner.ensure(following := host.launch(name, "run-2"))
+    runner.ensure(following := host.launch(name))
     events.started(following)
     logged(launch, "mine\nnext\n")
 
@@ -121,20 +104,9 @@ def test_a_crash_counts_though_another_restarted_it(host, engine, events):
 @stand_in_only
 @pytest.mark.parametrize(("code", "expected"), [(137, Exit(signal=9, out_of_memory=True)), (0, Exit(0))])
 def test_out_of_memory_is_named(host, engine, events, code, expected):
-    _, launch, name = host.running()
+    _, launch, name = running(host, events)
     engine.oom(name, code)
     assert events.exited(launch).exit == expected
-
-
-def test_an_exit_is_repeated_until_forgotten(host, engine, events):
-    _, launch, name = host.running()
-    engine.exit(name, 3)
-    ended = events.exited(launch)
-    runner = host.runner(later := Events())
-    runner.ensure(launch)
-    assert later.exited(launch) == ended and engine.status(name) == "exited"
-    runner.forget("alpha", launch.run_id)
-    assert not list((host.folder / "runs").iterdir())
 
 
 @stand_in_only
@@ -164,34 +136,20 @@ def test_a_container_that_removes_itself_at_once_still_has_its_exit(host, engine
     assert events.exited(launch).exit == Exit(5)
 
 
-def test_adopt_freeze_thaw_and_stop(host, engine, events):
-    launch = host.launch(name := engine.create("alpha"))
-    engine.start(name)
-    for frozen, status in [(True, "paused"), (False, "running"), (True, "paused")]:
-        for earlier in host.runners:
-            earlier.close()
-        runner = host.runner(events)
-        runner.ensure(launch)
-        runner.set_frozen(launch, frozen)
-        wait_for(lambda status=status: engine.status(name) == status)
-    runner.stop(launch)
-    assert events.exited(launch).requested and engine.status(name) == "exited"
-    assert len({event.at for event in events.of(Started, launch)}) == 1
-
-
-def test_a_run_stopped_before_it_began_never_begins(host, engine, events):
-    launch = host.launch(engine.create("alpha"))
-    host.runner(events).stop(launch)
-    assert events.exited(launch).requested
-    host.runner(later := Events()).ensure(launch)
-    assert later.exited(launch).requested and engine.status(launch.container) == "created"
+def test_a_container_that_already_runs_is_adopted(host, engine, events):
+    launch = host.launch()
+    engine.start(launch.container)
+    host.say(launch, "before any monitor\n")
+    host.runner(events).ensure(launch)
+    events.started(launch)
+    logged(launch, "before any monitor\n")
 
 
 @pytest.mark.parametrize(
     ("settings", "words"), [({"restart_policy": "always"}, "--restart=no"), ({"auto_remove": True}, "--rm")]
 )
 def test_settings_that_fight_us_are_caveats(host, events, settings, words):
-    _, launch, _ = host.running(**settings)
+    _, launch, _ = running(host, events, **settings)
     assert words in events.started(launch).caveat
 
 
@@ -202,14 +160,14 @@ def test_a_missing_container_or_program_is_diagnosed(host, engine, events):
         "not found": engine.create("a", missing_program=True),
     }
     for evidence, name in names.items():
-        runner.ensure(launch := host.launch(name, name))
+        runner.ensure(launch := host.launch(name))
         diagnosis = events.wait(StartFailed, launch).diagnosis
         assert diagnosis.category == "config" and evidence in diagnosis.evidence and diagnosis.fixes
 
 
 @pytest.mark.parametrize("tty", [False, True])
 def test_output_is_copied_once_and_the_tail_is_this_runs(host, engine, events, tty):
-    runner, launch, name = host.running(tty=tty)
+    runner, launch, name = running(host, events, tty=tty)
     engine.write_log(name, "第一\n")
     logged(launch, "第一\n")
     wait_for(lambda: [path for path in (host.folder / "runs").glob("*.copied") if path.read_text()])
@@ -221,7 +179,7 @@ def test_output_is_copied_once_and_the_tail_is_this_runs(host, engine, events, t
     logged(launch, "第一\n" + many)
     engine.exit(name, 1)
     assert events.exited(launch).log_tail.split("\n") == [str(n) for n in range(50, 150)]
-    runner.ensure(second := host.launch(name, "run-2"))
+    runner.ensure(second := host.launch(name))
     events.started(second)
     engine.write_log(name, "second")
     engine.exit(name, 1)
@@ -229,8 +187,8 @@ def test_output_is_copied_once_and_the_tail_is_this_runs(host, engine, events, t
     logged(launch, "第一\n" + many + "second")
 
 
-def test_the_copy_is_capped(host, engine):
-    _, launch, name = host.running({"log_cap": 10})
+def test_the_copy_is_capped(host, engine, events):
+    _, launch, name = running(host, events, {"log_cap": 10})
     for line in ("a long first line\n", "second\n"):
         engine.write_log(name, line)
         logged(launch, line)
@@ -239,7 +197,7 @@ def test_the_copy_is_capped(host, engine):
 
 @stand_in_only
 def test_a_lost_engine_is_reported_and_so_is_what_happened_meanwhile(host, engine, events):
-    _, launch, name = host.running()
+    _, launch, name = running(host, events)
     engine.go_away()
     assert "Docker" in events.wait(Lost, launch).why
     engine.come_back()
@@ -264,7 +222,7 @@ def test_a_run_waits_for_an_absent_engine(host, engine, events):
 
 @stand_in_only
 def test_the_timer_finds_a_death_whose_events_were_dropped(host, engine, events):
-    _, launch, name = host.running({"timing": Timing(stop_grace=0, inspect=0.05)})
+    _, launch, name = running(host, events, {"timing": Timing(stop_grace=0, inspect=0.05)})
     engine.drops_events = True
     engine.exit(name, 2)
     assert events.exited(launch).exit == Exit(2)

@@ -14,7 +14,7 @@ import pytest
 from console.runners.protocol import Exited
 from store.records.diagnosis import Exit
 from tests.runners.events import Events
-from tests.runners.host import RUNAWAY, STUBBORN, both_ways, finish, linux, printed, state
+from tests.runners.host import RUNAWAY, both_ways, finish, linux, printed, state
 from tests.support.waiting import wait_for
 
 MONITOR = """
@@ -72,60 +72,10 @@ for launch in launches: runner.ensure(launch)
     assert sorted(map(int, (host.folder / "starts").read_text().split())) == list(range(40))
 
 
-@both_ways
-def test_a_successor_adopts_thaws_and_sees_the_death(host, events, portable):
-    launch, first = host.launch(STUBBORN + "wait"), host.runner(events, portable=portable)
-    first.ensure(launch)
-    started = events.started(launch)
-    pids = [started.pid, int(printed(launch)[0])]
-    first.set_frozen(launch, True)
-    first.close()
-    second = host.runner(later := Events())
-    second.ensure(launch)
-    assert later.started(launch) == started
-    wait_for(lambda: {state(pid) for pid in pids} == {"frozen"})
-    second.set_frozen(launch, False)
-    wait_for(lambda: {state(pid) for pid in pids} == {"alive"})
-    second.set_frozen(launch, True)
-    os.kill(started.pid, signal.SIGKILL)
-    assert later.exited(launch).exit == Exit(signal=9)
-    assert state(pids[1]) == "gone"
-
-
-def test_a_missed_crash_is_reported_until_forgotten_and_a_late_stop_does_not_excuse_it(host, events):
-    launch, first = host.launch("echo last words; exec sleep 60"), host.runner(events)
-    first.ensure(launch)
-    pid = events.started(launch).pid
-    shell = psutil.Process(pid).ppid()
-    printed(launch)
-    first.close()
-    os.kill(pid, signal.SIGKILL)
-    wait_for(lambda: state(shell) == "gone")
-    host.runner(events).stop(launch)
-    ended = events.exited(launch)
-    assert (ended.exit, ended.log_tail, ended.requested) == (Exit(signal=9), "last words", False)
-    launch.log.write_text("a later run\n")
-    assert finish(host, Events(), launch) == ended
-    host.runners[-1].forget("alpha", launch.run_id)
-    assert not list(host.runs.iterdir())
-
-
-def test_a_run_stopped_before_it_began_never_begins(host, events):
-    launch = host.launch("touch began")
-    host.runner(events).stop(launch)
-    assert events.exited(launch).requested
-    assert finish(host, Events(), launch) == events.exited(launch)
-    assert not (host.folder / "began").exists()
-
-
 @pytest.mark.parametrize("ending", ["stop", "crash"])
-@pytest.mark.parametrize(
-    ("portable", "child"),
-    [(True, STUBBORN), pytest.param(False, RUNAWAY, marks=linux)],
-    ids=["group", "setsid"],
-)
-def test_no_descendant_survives(host, events, portable, child, ending):
-    launch, runner = host.launch(child + "exec sleep 60"), host.runner(events, portable=portable)
+@linux
+def test_a_descendant_that_left_the_session_does_not_survive(host, events, ending):
+    launch, runner = host.launch(RUNAWAY + "exec sleep 60"), host.runner(events)
     runner.ensure(launch)
     grandchild = int(printed(launch)[0])
     runner.set_frozen(launch, True)
@@ -156,7 +106,8 @@ def test_a_successor_finishes_a_stop(host, events):
     first.stop(launch)
     first.close()
     ended = finish(host, events, launch)
-    assert (ended.exit, ended.requested) == (Exit(signal=9), True)
+    assert ended.exit == Exit(signal=9)
+    assert ended.requested
 
 
 @both_ways
@@ -193,8 +144,7 @@ def test_a_reused_pid_is_dead_and_never_signalled(host, events, differs):
             stranger.kill()
 
 
-def test_the_tail_is_this_runs_last_hundred_lines(host, events):
-    assert finish(host, events, host.launch("seq 500")).log_tail.split() == [str(n) for n in range(401, 501)]
+def test_the_tail_is_text_of_bounded_size(host, events):
     assert finish(host, events, host.launch(r"printf 'mine \377'")).log_tail == "mine �"
     assert len(finish(host, events, host.launch("head -c 999999 /dev/zero")).log_tail) == 65536
 

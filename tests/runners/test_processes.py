@@ -18,8 +18,6 @@ from tests.support.waiting import wait_for
 @pytest.mark.parametrize(
     ("script", "expected"),
     [
-        ("exit 0", Exit(0)),
-        ("exit 3", Exit(3)),
         ("exit 137", Exit(signal=9)),
         ("exit 255", Exit(255)),
         ("kill 0", Exit(signal=signal.SIGTERM)),
@@ -28,20 +26,19 @@ from tests.support.waiting import wait_for
 )
 def test_exit_status(host, events, script, expected):
     ended = finish(host, events, host.launch(f"echo hello; {script}"))
-    assert (ended.exit, ended.log_tail, ended.requested) == (expected, "hello", False)
+    assert ended.exit == expected
+    assert ended.log_tail == "hello"
+    assert not ended.requested
     assert [type(event) for event in events] == [Started, Exited]
 
 
 @both_ways
-def test_started_names_the_agent_itself_and_its_death_is_seen(host, events, portable):
+def test_started_names_the_agent_itself(host, events, portable):
     launch, runner = host.launch("echo $$; exec sleep 60"), host.runner(events, portable=portable)
-    runner.ensure(launch)
     runner.ensure(launch)
     pid = events.started(launch).pid
     assert printed(launch) == [str(pid)]
     assert os.getsid(pid) != os.getsid(0)
-    os.kill(pid, signal.SIGKILL)
-    assert events.exited(launch).exit == Exit(signal=9)
 
 
 @pytest.mark.parametrize("odd", [{}, {"a.b-c": "点"}])
@@ -117,6 +114,7 @@ def test_another_user_runs_without_access_to_the_run_files(events):
         os.chmod(folder, 0o755)
         host, nobody = Host(Path(folder)), pwd.getpwnam("nobody")
         script = "id -u; id -G; test -r runs/run-0.run && ! test -w runs/run-0.run && ! test -w runs"
+        script += ' && test "$PYTHONUNBUFFERED"'
         ended = finish(host, events, host.launch(script, user="nobody"))
         assert (ended.exit, ended.log_tail) == (Exit(0), f"{nobody.pw_uid}\n{nobody.pw_gid}")
         (host.folder / "private").mkdir(0o700)

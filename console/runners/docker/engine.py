@@ -77,7 +77,7 @@ def socket_path(docker_host: str | None) -> str:
 
 
 def nanoseconds(stamp: str) -> int:
-    """An RFC 3339 time, whose nine fraction digits a datetime would cut to six."""
+    """Parse an RFC 3339 time, keeping the nine fraction digits that a datetime would cut to six."""
     rest = stamp[19:].removeprefix(".")
     zone = rest.lstrip("0123456789")
     whole = datetime.fromisoformat(stamp[:19] + zone)
@@ -117,7 +117,7 @@ def _events(lines: Iterator[str]) -> Iterator[EngineEvent]:
 
 
 class Engine:
-    """Safe to share between threads."""
+    """A client of one engine, safe to share between threads."""
 
     def __init__(self, docker_host: str | None) -> None:
         self._path = socket_path(docker_host)
@@ -145,7 +145,7 @@ class Engine:
 
     @contextmanager
     def events(self) -> Iterator[Iterator[EngineEvent]]:
-        """What the engine remembers, then what happens."""
+        """Open a stream of the events that the engine remembers, followed by new ones."""
         actions = ["start", "kill", "oom", "die", "stop", "destroy", "pause", "unpause"]
         query = {"since": "1", "filters": json.dumps({"type": ["container"], "event": actions})}
         with self._call("GET", None, "events", query, None) as response:

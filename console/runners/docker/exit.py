@@ -13,35 +13,38 @@ class Death:
     at: int | None
     exit: Exit
     stopped: bool
-    """By `docker stop`, or by the first half of `docker restart`."""
+    """It was ended by `docker stop`, or by the first half of `docker restart`."""
     unprovoked: bool
     """We saw it die with no signal from Docker, so no `stop` event can be on its way."""
 
 
 def death(events: Sequence[EngineEvent], started: int, now: Container | None) -> Death:
     """How the container ended after `started`. Of several lives, the first that was not stopped counts."""
-    again = now is not None and now.started != started
+    if now is not None and now.started != started:
+        events = [event for event in events if event.at < now.started]
+        now = None  # it was started again, so its state describes a later life
     lives: list[list[EngineEvent]] = [[]]
     for event in sorted(events):
-        if event.at < started or (again and now and event.at >= now.started):
+        if event.at < started:
             continue
         if event.action == "start" and any(earlier.action == "die" for earlier in lives[-1]):
             lives.append([])
         lives[-1].append(event)
-    deaths = [_end_of(life, None if again else now) for life in lives]
+    deaths = [_end_of(life, now) for life in lives]
     return next((one for one in deaths if not one.stopped), deaths[-1])
 
 
-def _end_of(life: Sequence[EngineEvent], corpse: Container | None) -> Death:
+def _end_of(life: Sequence[EngineEvent], inspected: Container | None) -> Death:
     actions = {event.action for event in life}
     died = next((event for event in life if event.action == "die"), None)
     code, at = (died.exit_code, died.at) if died else (None, None)
     out_of_memory = "oom" in actions
-    if corpse:  # more reliable than the event, where a label can overwrite the code
-        code, at = corpse.exit_code, corpse.finished
-        out_of_memory = out_of_memory or corpse.out_of_memory
+    if inspected:  # more reliable than the event, where a label can overwrite the code
+        code, at = inspected.exit_code, inspected.finished
+        out_of_memory = out_of_memory or inspected.out_of_memory
     how = replace(exit_of(code), out_of_memory=out_of_memory and code != 0)  # with 0, only a child ran out
-    return Death(at, how, {"kill", "stop"} <= actions, died is not None and "kill" not in actions)
+    stopped = "kill" in actions and "stop" in actions
+    return Death(at, how, stopped, unprovoked=died is not None and "kill" not in actions)
 
 
 def caveat(name: str, container: Container) -> str | None:

@@ -15,6 +15,11 @@ _CATCH_UP_LINES = 10_000
 _DRAIN_TIMEOUT = 1.0
 
 
+def _written_before(until: int | None, batch: list[bytes]) -> list[tuple[int, bytes]]:
+    stamped = [(at or 0, text) for at, text in map(unstamp, batch)]
+    return [(at, text) for at, text in stamped if until is None or at < until]
+
+
 class Output:
     def __init__(self, engine: Engine, log: Path, cursor: Path, cap: int) -> None:
         self._engine, self._log, self._cursor, self._cap = engine, log, cursor, cap
@@ -42,7 +47,7 @@ class Output:
         try:
             most = TAIL_LINES if until is None else _CATCH_UP_LINES
             for batch in messages(self._engine.logs(container, began, most=most, follow=False), tty=tty):
-                own = (text for at, text in map(unstamp, batch) if until is None or (at or 0) < until)
+                own = (text for _, text in _written_before(until, batch))
                 tail = (tail + b"".join(own))[-TAIL_BYTES:]
         except UserError:  # it was removed, or its logging driver cannot be read back
             tail = self._recent
@@ -55,13 +60,13 @@ class Output:
         with suppress(UserError):
             stream = self._engine.logs(container, since, most=_CATCH_UP_LINES, follow=follow)
             for batch in messages(stream, tty=tty):
-                own = [(at, text) for at, text in map(unstamp, batch) if until is None or (at or 0) < until]
+                own = _written_before(until, batch)
                 with self._lock:
                     # Once the run has ended, or been copied past this point, another reader has the log.
                     if self._ended or self._copied_until >= since:
                         return
                     if own:
-                        self._copied_until = max(self._copied_until, *(at or 0 for at, _ in own))
+                        self._copied_until = max(self._copied_until, *(at for at, _ in own))
                         since = max(since, self._copied_until + 1)
                         self._write(b"".join(text for _, text in own))
 

@@ -14,7 +14,7 @@ class Record:
     container: str = ""
     tty: bool = False
     before: int = 0
-    """Its start time before we asked. If that has changed, our request was carried out."""
+    """The container's start time before we asked for a start. If it has changed, Docker obeyed."""
     began: int | None = None
     started: int | None = None
     """Its latest start: later than `began` after a `docker restart`."""

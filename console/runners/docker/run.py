@@ -28,7 +28,7 @@ _START_PATIENCE = 60
 
 @dataclass(frozen=True, slots=True)
 class Timing:
-    """In seconds."""
+    """How long a run waits for the engine, in seconds."""
 
     stop_grace: float = 0.5
     """How long a `stop` event may trail a death."""
@@ -84,7 +84,7 @@ class ContainerRun:
         self._woken.set()
 
     def hear(self, event: EngineEvent | None) -> None:
-        """An event of any container, or None when the stream has broken or come back."""
+        """Wake the run for an event of its container, or for None: the stream has broken or come back."""
         if event is None or event.container == self._record.container:
             if event:
                 self._events.append(event)

@@ -22,7 +22,7 @@ class EventStream:
         threading.Thread(target=self._listen, name="docker-events", daemon=True).start()
 
     def require(self) -> None:
-        """Without events a stop looks like a crash, so nothing is decided while the stream is down."""
+        """Raise EngineAwayError while the stream is down, since without events a stop looks like a crash."""
         self._tried.wait(_FIRST_CONTACT)
         if fault := self._fault:
             raise EngineAwayError(fault)

@@ -22,7 +22,7 @@ class Entries:
     began: float = 0.0
     place: LogPosition | None = None
     pids: tuple[int, int] | None = None
-    """The wrapper's and the agent's."""
+    """The PIDs of the wrapper and the agent. `births` has their start times."""
     births: tuple[str, str] | None = None
     failure: tuple[str, int] | None = None
     """The step that failed, and its errno."""
@@ -88,7 +88,7 @@ class Journal:
             return True
 
     def note(self, line: str) -> None:
-        """Append what is good to know. Supervision goes on without it if the disk is full."""
+        """Append a line if the disk allows. Supervision does not depend on it."""
         with suppress(OSError), open(open_shared(self.path, os.O_WRONLY | os.O_APPEND), "wb", 0) as file:
             file.write(f"\n{line}\n".encode())
 

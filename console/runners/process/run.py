@@ -84,25 +84,25 @@ class ProcessRun:
         self._frozen = frozen
         if self._step != self._watch or self._kill_at is not None:
             return
-        # The wrapper stays awake, to record the death of a frozen agent.
-        done = {self._wrapper} if frozen else set()
-        for _ in range(_FREEZE_ROUNDS if frozen else 1):  # again, for children forked meanwhile
+        if not frozen:
+            for process in sorted(self._family(), reverse=True):
+                send(self._table, process, signal.SIGCONT)
+            return
+        done = {self._wrapper}  # it stays awake, to record the death of a frozen agent
+        for _ in range(_FREEZE_ROUNDS):  # again, for children forked meanwhile
             fresh = self._family() - done
             if not fresh:
                 break
-            for process in sorted(fresh, reverse=not frozen):
-                send(self._table, process, signal.SIGSTOP if frozen else signal.SIGCONT)
+            for process in sorted(fresh):
+                send(self._table, process, signal.SIGSTOP)
             done |= fresh
 
     def _begin(self) -> None:
         try:
             lock = self._journal.lock()
-        except OSError as error:
-            if self._journal.is_blank():
-                self._refuse(diagnose_start(error))
-                return
+        except OSError:
             if not self._journal.read().pids:
-                raise  # it may be about to begin, and reporting a failure would invite a twin
+                raise
             lock = None
         try:
             self._entries = entries = self._journal.read()
@@ -125,7 +125,7 @@ class ProcessRun:
                 os.close(lock)
 
     def _refuse(self, diagnosis: Diagnosis) -> None:
-        """The run has not begun and never will, which is no fault if it was to stop anyway."""
+        """End a run that never began: as a failure, or as a requested exit if it was to stop anyway."""
         if self._kill_at is None:
             self._fail(diagnosis)
         else:
@@ -179,14 +179,14 @@ class ProcessRun:
             self._died_at = self._died_at or time.time()
             self._enter(self._sweep)
         elif self._kill_at is not None:
-            self._press(self._family())
+            self._signal_to_end(self._family())
             self.due = max(self._kill_at, time.monotonic() + 0.05)
 
     def _sweep(self) -> None:
-        """The end is reported only once nothing is left, so that two runs never overlap."""
+        """Kill what the agent left running, and only then report its end, so that two runs never overlap."""
         left = self._family()
         if left and time.monotonic() < max(self._since, self._kill_at or 0) + _UNKILLABLE_AFTER:
-            self._press(left)
+            self._signal_to_end(left)
             self._look_again()
             return
         entries = self._journal.read()
@@ -198,7 +198,8 @@ class ProcessRun:
             Ending(at, exit_of(entries.status), self._log.tail(), requested=self._kill_at is not None)
         )
 
-    def _press(self, family: set[Process]) -> None:
+    def _signal_to_end(self, family: set[Process]) -> None:
+        """Send SIGTERM once for a stop, and SIGKILL after its timeout or a crash. The wrapper is spared."""
         signals: tuple[int, ...] = ()
         if self._kill_at is not None and not self._terminated:
             signals, self._terminated = (signal.SIGTERM, signal.SIGCONT), True
@@ -218,7 +219,8 @@ class ProcessRun:
     def _schedule_kill(self, asked_at: float) -> None:
         if self._kill_at is None:
             timeout = self.launch.stop_timeout.total_seconds()
-            self._kill_at = time.monotonic() + timeout - min(max(time.time() - asked_at, 0), timeout)
+            waited = max(time.time() - asked_at, 0)
+            self._kill_at = time.monotonic() + max(timeout - waited, 0)
 
     def _enter(self, step: Callable[[], None]) -> None:
         self._step, self._since = step, time.monotonic()

@@ -12,7 +12,7 @@ _SYS_PIDFD_OPEN = 434
 
 @dataclass(frozen=True, slots=True, order=True)
 class Process:
-    """A PID gets reused. A PID with its start time does not."""
+    """A process, known by its PID and start time, since a PID alone gets reused."""
 
     pid: int
     born: str
@@ -22,7 +22,7 @@ class ProcessTable(Protocol):
     boot: str
 
     def find(self, pid: int) -> Process | None:
-        """The process, if it runs. A zombie does not."""
+        """The process with this PID, or None if there is none or it is a zombie."""
 
     def family(self, session: int | None, mark: int) -> set[Process]:
         """A run's processes, as far as this system can tell."""
