@@ -84,8 +84,8 @@ class Journal:
         """Whether no runner can have spawned a wrapper for this run."""
         try:
             return not self.path.stat().st_size
-        except (FileNotFoundError, NotADirectoryError):
-            return True
+        except OSError as error:
+            return isinstance(error, FileNotFoundError | NotADirectoryError)
 
     def note(self, line: str) -> None:
         """Append a line if the disk allows. Supervision does not depend on it."""

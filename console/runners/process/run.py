@@ -59,17 +59,11 @@ class ProcessRun:
             if self._step:
                 self._step()
         except Exception as error:
-            if self.latest is None and not self._may_have_begun():
+            if self.latest is None and self._journal.is_blank():
                 self._refuse(diagnose_start(error))
             elif self.latest is None:  # a failure would invite a twin
                 self._report(Lost(*self._names, f"Cannot tell whether it runs: {error}"))
             raise
-
-    def _may_have_begun(self) -> bool:
-        try:
-            return not self._journal.is_blank()
-        except OSError:
-            return True
 
     def stop(self) -> None:
         if self._kill_at is not None or self.ended:

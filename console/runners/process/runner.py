@@ -2,7 +2,7 @@
 
 import logging
 import os
-import select
+import selectors
 import subprocess
 import sys
 import threading
@@ -48,12 +48,11 @@ class ProcessRunner:
         # The rest belongs to the watcher.
         self._due: dict[ProcessRun, float] = {}
         self._pidfds: dict[ProcessRun, tuple[Process, int]] = {}
-        self._by_pidfd: dict[int, ProcessRun] = {}
         self._unreaped: set[subprocess.Popen[bytes]] = set()
-        self._poll = select.poll()
+        self._selector = selectors.PollSelector()
         self._woken, self._wake = os.pipe()
         os.set_blocking(self._wake, False)
-        self._poll.register(self._woken, select.POLLIN)
+        self._selector.register(self._woken, selectors.EVENT_READ)
         self._thread = threading.Thread(target=self._watch, name="process-watcher", daemon=True)
         self._thread.start()
 
@@ -115,14 +114,14 @@ class ProcessRunner:
 
     def _watch(self) -> None:
         while True:
-            ready = [descriptor for descriptor, _ in self._poll.poll(self._timeout())]
+            ready = [key for key, _ in self._selector.select(self._timeout())]
             with self._lock:
                 if self._closed:
                     break
-                if self._woken in ready:
+                if any(key.fd == self._woken for key in ready):
                     os.read(self._woken, 4096)
                 now = time.monotonic()
-                dead = [self._by_pidfd[descriptor] for descriptor in ready if descriptor != self._woken]
+                dead = [key.data for key in ready if key.fd != self._woken]
                 for run in {*dead, *(run for run, due in self._due.items() if due <= now)}:
                     self._advance(run)
                 while self._changed:
@@ -135,24 +134,21 @@ class ProcessRunner:
                 except Exception:
                     _logger.exception("An event of %s was not taken", event.agent_id)
             self._unreaped = {child for child in self._unreaped if child.poll() is None}
-        for descriptor in (*self._by_pidfd, self._woken, self._wake):
+        for descriptor in (self._wake, *(key.fd for key in self._selector.get_map().values())):
             os.close(descriptor)
 
     def _timeout(self) -> float | None:
-        """Milliseconds until the watcher has something to do, or None if only an event can bring that."""
+        """Seconds until the watcher has something to do, or None if only an event can bring that."""
         waits = [due - time.monotonic() for due in self._due.values()]
         if self._unreaped:
             waits.append(_POLL_EVERY)
-        if not waits:
-            return None
-        return max(0, min(*waits, _LONGEST_WAIT)) * 1000
+        return min(*waits, _LONGEST_WAIT) if waits else None
 
     def _arm(self, run: ProcessRun) -> None:
         """Arrange to hear of the run's next death or deadline."""
         if run in self._pidfds and self._pidfds[run][0] != run.watched:
             _, descriptor = self._pidfds.pop(run)
-            del self._by_pidfd[descriptor]
-            self._poll.unregister(descriptor)
+            self._selector.unregister(descriptor)
             os.close(descriptor)
         times = [] if run.due is None else [run.due]
         if run.watched and run not in self._pidfds and not self._open_pidfd(run, run.watched):
@@ -172,9 +168,8 @@ class ProcessRunner:
             descriptor = open_pidfd(process.pid)
         except (OSError, ImportError):  # an old kernel, no ctypes, no descriptors left, or it has just died
             return False
-        self._pidfds[run], self._by_pidfd[descriptor] = (process, descriptor), run
-        self._poll.register(descriptor, select.POLLIN)
+        self._pidfds[run] = process, descriptor
+        self._selector.register(descriptor, selectors.EVENT_READ, run)
         with suppress(OSError):
-            if is_alive(self._table, process):  # or else the descriptor may be a stranger's
-                return True
+            return is_alive(self._table, process)  # or else the descriptor may be a stranger's
         return False
