@@ -2,7 +2,6 @@
 
 import os
 import pwd
-import selectors
 import signal
 import subprocess
 import tempfile
@@ -13,7 +12,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from store.durations import spell_duration
 from store.files.accounts import find_account
@@ -21,8 +20,7 @@ from store.text import clean, one_line
 
 OUTPUT_LIMIT = 2**20
 _STDERR_KEPT = 16 * 1024
-_CHUNK = 64 * 1024
-_TICK = 0.05
+_TICK = 0.01
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +41,7 @@ def run_command(
     user: str | None = None,
     cancel: threading.Event | None = None,
 ) -> Finished:
-    """Never raises. Without `cwd` it runs in a fresh empty folder; without `env` it inherits ours."""
+    """Run it and never raise. Without `cwd` it gets a fresh empty folder; without `env`, our variables."""
     if not argv:
         return _failed("the command is empty; name a program in the config")
     cancel = cancel or threading.Event()
@@ -99,98 +97,61 @@ def _start(
 def _attend(
     process: subprocess.Popen[bytes], program: str, stdin: str, timeout: timedelta, cancel: threading.Event
 ) -> Finished:
+    """Feed the command and collect its output until it exits, overflows, times out or is cancelled."""
+    assert process.stdin and process.stdout and process.stderr
     deadline = time.monotonic() + timeout.total_seconds()
+    unsent = memoryview(stdin.encode(errors="replace"))
+    stdout = stderr = b""
     problem = None
-    with ExitStack() as stack:
-        stack.callback(_end, process)
-        pipes = _Pipes(process, stack.enter_context(selectors.PollSelector()), stdin)
-        # The exit ends the wait, not the pipes' closing: what it left in the background may hold them.
-        while process.poll() is None and not pipes.overflowed and not problem:
-            if cancel.is_set():
-                problem = "was cancelled"
-            elif time.monotonic() >= deadline:
-                problem = f"did not finish within {spell_duration(timeout)}, and was killed"
-            elif pipes.any_open:
-                pipes.pump(_TICK)
-            else:
-                with suppress(subprocess.TimeoutExpired):
-                    process.wait(_TICK)
-        pipes.drain()
-    if pipes.overflowed:
-        problem = f"printed more than {OUTPUT_LIMIT // 2**20} MiB; make it print only its answer"
-    elif not problem and process.returncode:
-        problem = _describe_exit(process.returncode, pipes.stderr)
-    stdout = pipes.stdout[:OUTPUT_LIMIT].decode(errors="replace")
-    return _failed(f"{program} {problem}", stdout) if problem else Finished(True, stdout)
+    with process.stdin, process.stdout, process.stderr:
+        try:
+            for pipe in (process.stdin, process.stdout, process.stderr):
+                os.set_blocking(pipe.fileno(), False)
+            while not problem:
+                # The exit ends the wait, not the pipes' closing: a background child may hold them.
+                code = process.poll()
+                unsent = _feed(process.stdin, unsent)
+                stdout += _available(process.stdout)
+                stderr = (stderr + _available(process.stderr))[-_STDERR_KEPT:]
+                if len(stdout) > OUTPUT_LIMIT:
+                    problem = f"printed more than {OUTPUT_LIMIT // 2**20} MiB; make it print only its answer"
+                elif code == 0:
+                    break
+                elif code is not None:
+                    problem = _describe_exit(code, stderr)
+                elif time.monotonic() >= deadline:
+                    problem = f"did not finish within {spell_duration(timeout)}, and was killed"
+                elif cancel.wait(_TICK):
+                    problem = "was cancelled"
+        finally:
+            _kill_if_running(process)
+    text = stdout[:OUTPUT_LIMIT].decode(errors="replace")
+    return _failed(f"{program} {problem}", text) if problem else Finished(True, text)
 
 
-def _end(process: subprocess.Popen[bytes]) -> None:
+def _feed(pipe: IO[bytes], unsent: memoryview) -> memoryview:
+    """Write what fits and return the rest. The pipe is closed once all is sent or its reader has left."""
+    with suppress(BrokenPipeError):
+        if unsent and (rest := unsent[pipe.write(unsent) or 0 :]):
+            return rest
+    pipe.close()
+    return memoryview(b"")
+
+
+def _available(pipe: IO[bytes]) -> bytes:
+    """What the pipe holds now. One read takes it all, since no pipe is larger than the limit."""
+    return pipe.read(OUTPUT_LIMIT) or b""
+
+
+def _kill_if_running(process: subprocess.Popen[bytes]) -> None:
     if process.returncode is None:  # not yet reaped, so the group's id is still its own
         with suppress(OSError):
             os.killpg(process.pid, signal.SIGKILL)
         with suppress(subprocess.TimeoutExpired):
             process.wait(5)
-    for pipe in (process.stdin, process.stdout, process.stderr):
-        if pipe:
-            pipe.close()
 
 
-class _Pipes:
-    """Feeds the input and collects both outputs at once, so that neither side waits for the other."""
-
-    def __init__(
-        self, process: subprocess.Popen[bytes], selector: selectors.BaseSelector, stdin: str
-    ) -> None:
-        assert process.stdin and process.stdout and process.stderr
-        self.stdout = bytearray()
-        self.stderr = bytearray()
-        self._input = process.stdin
-        self._unsent = memoryview(stdin.encode(errors="replace"))
-        self._selector = selector
-        os.set_blocking(self._input.fileno(), False)
-        selector.register(self._input, selectors.EVENT_WRITE)
-        selector.register(process.stdout, selectors.EVENT_READ, self.stdout)
-        selector.register(process.stderr, selectors.EVENT_READ, self.stderr)
-
-    @property
-    def any_open(self) -> bool:
-        return bool(self._selector.get_map())
-
-    @property
-    def overflowed(self) -> bool:
-        return len(self.stdout) > OUTPUT_LIMIT
-
-    def pump(self, wait: float) -> bool:
-        ready = self._selector.select(wait)
-        for key, _ in ready:
-            if key.data is None:
-                self._feed()
-            elif chunk := os.read(key.fd, _CHUNK):
-                key.data.extend(chunk)
-            else:
-                self._selector.unregister(key.fileobj)
-        del self.stderr[:-_STDERR_KEPT]
-        return bool(ready)
-
-    def drain(self) -> None:
-        """Take what is already in the pipes, but do not follow a writer that goes on."""
-        for _ in range(OUTPUT_LIMIT // _CHUNK + 1):
-            if not self.pump(0):
-                return
-
-    def _feed(self) -> None:
-        try:
-            self._unsent = self._unsent[os.write(self._input.fileno(), self._unsent[:_CHUNK]) :]
-        except BlockingIOError:
-            return
-        except BrokenPipeError:
-            self._unsent = self._unsent[:0]
-        if not self._unsent:
-            self._selector.unregister(self._input)
-            self._input.close()
-
-
-def _describe_exit(code: int, stderr: bytearray) -> str:
+def _describe_exit(code: int, stderr: bytes) -> str:
     how = f"exited with code {code}" if code > 0 else f"was killed by signal {-code}"
     last_line = clean(stderr.decode(errors="replace")).strip().rpartition("\n")[2]
     return f"{how}: {last_line}" if last_line else how

@@ -1,10 +1,12 @@
 """One HTTP POST, within a total time limit, that never lets its URL into a log or a cause."""
 
+import asyncio
 import logging
 import socket
+import ssl
 import threading
 from collections.abc import Mapping
-from contextlib import suppress
+from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,14 +27,14 @@ class Reply:
 def post_json(
     url: str, body: bytes, headers: Mapping[str, str], seconds: float, *, read_reply: bool
 ) -> Reply | Failure:
-    # httpx limits each read, not the whole, and a name lookup not at all. So it gets a thread to be left in.
-    exchange = _Exchange(url, body, headers, seconds, read_reply)
-    thread = threading.Thread(target=exchange.run, name="notice", daemon=True)
-    thread.start()
-    thread.join(seconds)
-    outcome = exchange.outcome
-    exchange.hang_up()
-    return outcome or _too_slow(seconds)
+    """POST the body, and give up after `seconds` in all. httpx alone would limit only each read."""
+    try:
+        with asyncio.Runner(loop_factory=_LoopWithDaemonLookups) as runner:
+            return runner.run(asyncio.wait_for(_post(url, body, headers, read_reply), seconds))
+    except TimeoutError:
+        return Failure(f"no full answer within {seconds:g}s; check the service and the network", retry=True)
+    except Exception as error:  # its text may hold the URL, so only its type is told
+        return Failure(f"sending failed ({type(error).__name__}); check the url and any proxy", retry=True)
 
 
 def status_failure(status: int, retry_after: float | None = None) -> Failure:
@@ -45,92 +47,71 @@ def status_failure(status: int, retry_after: float | None = None) -> Failure:
     return Failure(f"the service refused the notice (HTTP {status}); check the url and secret", False)
 
 
-def _too_slow(seconds: float) -> Failure:
-    return Failure(f"no full answer within {seconds:g}s; check the service and the network", retry=True)
+class _LoopWithDaemonLookups(asyncio.SelectorEventLoop):
+    """A name lookup cannot be cancelled, and in asyncio's own threads a hung one would hold up the exit."""
+
+    async def getaddrinfo(self, *args: Any, **options: Any) -> Any:
+        addresses: Future[Any] = Future()
+        addresses.set_running_or_notify_cancel()
+
+        def look_up() -> None:
+            try:
+                addresses.set_result(socket.getaddrinfo(*args, **options))
+            except Exception as error:
+                addresses.set_exception(error)
+
+        threading.Thread(target=look_up, name="name-lookup", daemon=True).start()
+        return await asyncio.wrap_future(addresses)
 
 
-class _Exchange:
-    def __init__(
-        self, url: str, body: bytes, headers: Mapping[str, str], seconds: float, read_reply: bool
-    ) -> None:
-        self.outcome: Reply | Failure | None = None
-        self._url = url
-        self._body = body
-        self._headers = {"Content-Type": "application/json", "Accept-Encoding": "identity", **headers}
-        self._seconds = seconds
-        self._read_reply = read_reply
-        self._lock = threading.Lock()
-        self._line: socket.socket | None = None
-        self._abandoned = False
+async def _post(address: str, body: bytes, headers: Mapping[str, str], read_reply: bool) -> Reply | Failure:
+    import httpx
 
-    def run(self) -> None:
-        try:
-            self.outcome = self._post()
-        except Exception as error:  # its text may hold the URL, so only its type is told
-            self.outcome = Failure(
-                f"sending failed ({type(error).__name__}); check the url and any proxy", True
-            )
-
-    def hang_up(self) -> None:
-        with self._lock:
-            self._abandoned = True
-            if self._line:
-                with suppress(OSError):
-                    self._line.shutdown(socket.SHUT_RDWR)
-                self._line.close()
-                self._line = None
-
-    def _trace(self, event: str, info: Mapping[str, Any]) -> None:
-        if not event.endswith("connect_tcp.complete"):
-            return
-        with self._lock:
-            self._line = info["return_value"].get_extra_info("socket").dup()  # TLS detaches the original
-        if self._abandoned:
-            self.hang_up()
-
-    def _post(self) -> Reply | Failure:
-        import httpx
-
-        for name in ("httpx", "httpcore"):  # they log each URL
-            logging.getLogger(name).setLevel(logging.WARNING)
-        try:
-            url = httpx.URL(self._url)
-        except (httpx.InvalidURL, UnicodeError):
-            return _BAD_URL
-        has_host = url.host and "%" not in url.host  # httpx escapes what no host name can hold
-        if url.scheme not in ("http", "https") or not has_host or not 0 < (url.port or 80) < 65536:
-            return _BAD_URL
-        # A transport of its own keeps a request to this machine away from any proxy.
-        direct = httpx.HTTPTransport() if url.host in ("localhost", "127.0.0.1", "::1") else None
-        try:
-            with (
-                httpx.Client(timeout=self._seconds, transport=direct) as client,
-                client.stream(
-                    "POST", url, content=self._body, headers=self._headers, extensions={"trace": self._trace}
-                ) as response,
-            ):
-                body = b""
-                for chunk in response.iter_raw() if self._read_reply else ():
-                    body += chunk
-                    if len(body) > _REPLY_LIMIT:
+    for name in ("httpx", "httpcore"):  # they log each URL
+        logging.getLogger(name).setLevel(logging.WARNING)
+    try:
+        url = httpx.URL(address)
+    except (httpx.InvalidURL, UnicodeError):
+        return _BAD_URL
+    has_host = url.host and "%" not in url.host  # httpx escapes what no host name can hold
+    if url.scheme not in ("http", "https") or not has_host or not 0 < (url.port or 80) < 65536:
+        return _BAD_URL
+    # A transport of its own keeps a request to this machine away from any proxy.
+    direct = httpx.AsyncHTTPTransport() if url.host in ("localhost", "127.0.0.1", "::1") else None
+    headers = {"Content-Type": "application/json", "Accept-Encoding": "identity", **headers}
+    try:
+        async with (
+            httpx.AsyncClient(timeout=None, transport=direct) as client,
+            client.stream("POST", url, content=body, headers=headers) as response,
+        ):
+            reply = b""
+            if read_reply:
+                async for chunk in response.aiter_raw():
+                    reply += chunk
+                    if len(reply) > _REPLY_LIMIT:
                         break
-                return Reply(response.status_code, body, _seconds_in(response.headers.get("Retry-After", "")))
-        except httpx.TimeoutException:
-            return _too_slow(self._seconds)
-        except httpx.ConnectError as error:
-            return Failure(_why_not_connected(str(error)), retry=True)
-        except (httpx.NetworkError, httpx.RemoteProtocolError):
-            return Failure("the connection broke before a full answer; check the url and the service", True)
+            return Reply(response.status_code, reply, _seconds_in(response.headers.get("Retry-After", "")))
+    except httpx.ConnectError as error:
+        return Failure(_why_not_connected(error), retry=True)
+    except (httpx.NetworkError, httpx.RemoteProtocolError):
+        return Failure("the connection broke before a full answer; check the url and the service", True)
 
 
-def _why_not_connected(error: str) -> str:
-    if "CERTIFICATE_VERIFY_FAILED" in error:
-        return "the service's certificate is not trusted; check the clock, or name its CA in SSL_CERT_FILE"
-    if "SSL" in error:
-        return "the TLS handshake failed; check that the url's scheme and port are right"
-    if "refused" in error:
-        return "the connection was refused; check the url, and that the service is up"
-    return "cannot connect; check the url's host name and the network"
+def _why_not_connected(error: BaseException | None) -> str:
+    match error:
+        case None:
+            return "cannot connect; check the url's host name and the network"
+        case ssl.SSLCertVerificationError():
+            return (
+                "the service's certificate is not trusted; check the clock, or name its CA in SSL_CERT_FILE"
+            )
+        case ssl.SSLError():
+            return "the TLS handshake failed; check that the url's scheme and port are right"
+        case ConnectionRefusedError():
+            return "the connection was refused; check the url, and that the service is up"
+        case BaseExceptionGroup():  # one error for each of the host's addresses
+            return _why_not_connected(error.exceptions[-1])
+    return _why_not_connected(error.__cause__ or error.__context__)
 
 
 def _seconds_in(retry_after: str) -> float | None:

@@ -6,17 +6,17 @@ import shutil
 import socket
 import ssl
 import subprocess
-import threading
+import sys
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import psutil
 import pytest
 
 from console.config.model import Channel, ChannelKind
 from console.notify.message import OutgoingNotice
 from console.notify.send import Sender
 from tests.support.feishu import FeishuServer, LoopbackServer
-from tests.support.waiting import wait_for
 
 DOCS = (Path(__file__).parents[2] / "docs/notices.md").read_text()
 MESSAGE = OutgoingNotice("a is suspended", ("<!channel> @everyone",), "incident")
@@ -34,8 +34,9 @@ def send(url, message=MESSAGE, secret=None, kind=ChannelKind.WEBHOOK, time_limit
     ).send(message)
 
 
-def nothing_is_sending():
-    return all(thread.name != "notice" for thread in threading.enumerate())
+def is_hung_up(server):
+    connections = psutil.Process().net_connections("tcp")
+    return all(connection.raddr != ("127.0.0.1", server.port) for connection in connections)
 
 
 def test_the_body_is_the_documented_one_and_is_signed(server):
@@ -74,7 +75,19 @@ def test_a_stalling_server_is_given_up_and_nothing_lingers(drip):
         feishu.stall(drip)
         failure = send(feishu.url, kind=ChannelKind.FEISHU, time_limit=0.5)
         assert failure.retry and "within 0.5s" in failure.cause
-        wait_for(nothing_is_sending)
+        assert is_hung_up(feishu)
+
+
+def test_a_hung_name_lookup_holds_up_neither_the_deadline_nor_the_exit(server):
+    program = (
+        "import socket, sys, threading\n"
+        "from console.notify.posting import post_json\n"
+        "socket.getaddrinfo = lambda *_, **__: (print('looking up'), threading.Event().wait())\n"
+        "print(post_json(sys.argv[1], b'{}', {}, 3, read_reply=False).cause)"
+    )
+    argv = [sys.executable, "-c", program, f"http://localhost:{server.port}/"]
+    said = subprocess.run(argv, capture_output=True, text=True, timeout=60, check=True).stdout
+    assert said.startswith("looking up\nno full answer within 3s")
 
 
 def test_an_accepted_notice_does_not_wait_for_the_replys_body(server):
@@ -82,10 +95,11 @@ def test_an_accepted_notice_does_not_wait_for_the_replys_body(server):
     assert send(server.url) is None
 
 
-def test_a_dead_service_is_retried():
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
+def test_a_dead_service_is_retried(host):
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
-        failure = send(f"http://127.0.0.1:{unheard.getsockname()[1]}/hidden")
+        failure = send(f"http://{host}:{unheard.getsockname()[1]}/hidden")
     assert failure.retry and "refused" in failure.cause and "hidden" not in failure.cause
 
 
@@ -123,4 +137,4 @@ def test_tls_is_verified_and_has_the_same_time_limit(tmp_path, monkeypatch):
         assert send(server.url) is None
         server.stall("headers")
         assert "within 0.5s" in send(server.url, time_limit=0.5).cause
-        wait_for(nothing_is_sending)
+        assert is_hung_up(server)
