@@ -12,7 +12,6 @@ from console.config.load import load_config
 from console.diagnosis.diagnose import diagnose as diagnose_log
 from console.workspace.options import Options
 from store.errors import UsageError
-from store.files.decoding import decode
 from store.records.diagnosis import Exit
 
 _TAIL_BYTES = 1024 * 1024
@@ -22,7 +21,7 @@ _LONGEST_STREAM = 1024 * _TAIL_BYTES
 def diagnose(options: Options, args: Namespace) -> int:
     rules = load_config(options.root).diagnosis_rules
     status = None if args.exit_code is None else Exit(args.exit_code)
-    diagnosis = diagnose_log(decode(_end_of(args.file)), status, rules)
+    diagnosis = diagnose_log(_end_of(args.file).decode("utf-8", "replace"), status, rules)
     if args.json:
         say_json(shapes.of_diagnosis(diagnosis))
     else:
@@ -43,7 +42,7 @@ def _end_of(name: str) -> bytes:
         with open(name, "rb", opener=lambda path, flags: os.open(path, flags | os.O_NONBLOCK)) as file:
             status = os.fstat(file.fileno())
             if stat.S_ISREG(status.st_mode):
-                file.seek(max(0, status.st_size - _TAIL_BYTES) & ~3)  # keeps UTF-16 and UTF-32 aligned
+                file.seek(max(0, status.st_size - _TAIL_BYTES))
             elif not stat.S_ISFIFO(status.st_mode):
                 raise UsageError(f"{name} is a device. Name a log file, or - for standard input.")
             os.set_blocking(file.fileno(), True)
@@ -62,4 +61,5 @@ def _end_of_stream(stream: BinaryIO) -> bytes:
             raise UsageError("the input is longer than 1 GiB. Pipe it through `tail -n 400`.")
     data = previous + last
     is_cut = total > len(data) or len(data) >= _TAIL_BYTES
-    return data.partition(b"\n")[2] or data if is_cut and b"\0" not in data[:100] else data
+    whole_lines = data.partition(b"\n")[2]
+    return whole_lines if is_cut and whole_lines else data

@@ -7,11 +7,11 @@ from contextlib import suppress
 from typing import BinaryIO
 
 from store.files import layout
-from store.files.decoding import decode
 
 AnyPath = str | os.PathLike[str]
 
 _IRREGULAR = {stat.S_IFDIR: "a folder", stat.S_IFIFO: "a named pipe", stat.S_IFSOCK: "a socket"}
+_ENCODINGS = "utf_8 utf_16 utf_16_le utf_16_be utf_32 utf_32_le utf_32_be gb18030 cp1252"
 
 
 def open_regular(path: AnyPath, follow_links: bool = True) -> BinaryIO:
@@ -42,8 +42,35 @@ def _require_regular(mode: int, path: AnyPath) -> None:
         raise OSError(errno.EINVAL, f"{what}, not a regular file", os.fspath(path))
 
 
-def read_text(path: AnyPath, limit: int, follow_links: bool = True) -> str:
-    """The decoded file. Past `limit` bytes it raises OSError (EFBIG) without reading."""
+def read_text(path: AnyPath, limit: int, follow_links: bool = True, *, to_rewrite: bool = False) -> str:
+    """The text of a file that a person may have saved, with `\\n` line ends.
+
+    It raises OSError past `limit` bytes (EFBIG), and if the file fits no encoding (EILSEQ). With
+    `to_rewrite` it also refuses valid UTF-8 that was taken for something else, since saving would garble it.
+    """
+    from charset_normalizer import from_bytes  # slow to import
+
+    data = _read_bytes(path, limit, follow_links)
+    # Not preemptive: a `charset=` that a file merely quotes says nothing about the file.
+    best = from_bytes(data, cp_isolation=_ENCODINGS.split(), preemptive_behaviour=False).best()
+    if best is None:
+        raise OSError(errno.EILSEQ, "damaged, or in an unknown encoding", os.fspath(path))
+    if to_rewrite and best.encoding != "utf_8" and _is_utf8_text(data):
+        raise OSError(errno.EILSEQ, "its symbols leave its encoding in doubt", os.fspath(path))
+    return _with_unix_line_ends(str(best).lstrip("\ufeff"))
+
+
+def _with_unix_line_ends(text: str) -> str:
+    if "\n" not in text:
+        return text.replace("\r", "\n")
+    return text.replace("\r\r\n", "\n").replace("\r\n", "\n")  # a lone CR is a quoted progress bar
+
+
+def _is_utf8_text(data: bytes) -> bool:
+    return b"\0" not in data and data.decode(errors="ignore").encode() == data
+
+
+def _read_bytes(path: AnyPath, limit: int, follow_links: bool) -> bytes:
     with open_regular(path, follow_links) as file:
         size = os.fstat(file.fileno()).st_size
         data = file.read(size + 1) if size <= limit else b""
@@ -51,7 +78,7 @@ def read_text(path: AnyPath, limit: int, follow_links: bool = True) -> str:
             data += file.read(limit + 1 - len(data))
     if max(size, len(data)) > limit:
         raise OSError(errno.EFBIG, f"larger than the limit of {limit:,} bytes", os.fspath(path))
-    return decode(data)
+    return data
 
 
 def create_file(path: AnyPath, text: str) -> None:

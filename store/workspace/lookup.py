@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from store.files.decoding import decode
-from store.files.safe_files import open_regular
+from store.files.safe_files import open_regular, read_text
 from store.workspace import scan
 from store.workspace.fields import UnreadableFile
 from store.workspace.header import has_header, parse_header
 from store.workspace.markdown import Mark, find_mark
+from store.workspace.read import LARGEST_FILE
 
 _NUMBER = re.compile(r"TASK-(\d{1,12})(?!\d)", re.IGNORECASE)
 _MARK_WITHIN = 8192
@@ -40,9 +40,10 @@ def marked(tree: Path, folders: Iterable[str], mark: Mark) -> list[str]:
 def _carries(path: str, mark: Mark) -> bool:
     try:
         with open_regular(path, follow_links=False) as file:
-            text = decode(file.read(_MARK_WITHIN))
-        if mark.incident_id not in text:
+            head = file.read(_MARK_WITHIN).replace(b"\0", b"")  # UTF-16 pads the id with zeros
+        if mark.incident_id.encode() not in head:
             return False
+        text = read_text(path, LARGEST_FILE, follow_links=False)
         return find_mark(parse_header(text).body if has_header(text) else text) == mark
     except (OSError, UnreadableFile):
         return False  # we can read what we wrote, so it is somebody else's

@@ -32,6 +32,7 @@ _DOCUMENTS: dict[str, DocumentKind] = {
 _NEXT_STEPS: dict[int | None, str] = {
     errno.EACCES: "give this user the right to read it",
     errno.EFBIG: "shorten it, or move it elsewhere",
+    errno.EILSEQ: "save it as UTF-8",
     errno.ENOENT: "restore what is missing, or remove it",
 }
 _PRIORITY = re.compile(r"[Pp]?([-+]?\d{1,9})(?:\.0+)?")

@@ -56,6 +56,15 @@ def test_connecting_twice_and_removing_gives_back_the_same_files(tmp_path, capsy
     assert files(tmp_path) == before
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "gb18030"])
+def test_settings_in_any_encoding_keep_their_characters(tmp_path, encoding):
+    path = tmp_path / ".claude/settings.local.json"
+    path.parent.mkdir()
+    path.write_text('{"env": {"ROLE": "小说写作的代理"}}', encoding=encoding)
+    connect(tmp_path, "claude")
+    assert json.loads(path.read_text(encoding="utf-8"))["env"] == {"ROLE": "小说写作的代理"}
+
+
 @both_programs
 def test_removing_leaves_a_fresh_project_empty(tmp_path, program):
     connect(tmp_path, program)
