@@ -99,9 +99,9 @@ def one_line(text: str, limit: int = 200) -> str:
     line = " ".join(cleaned.split())
     if line != cleaned:
         line = mask(line)  # folding can join a name to its value
-    if len(line) <= limit:
-        return line
-    return line[: limit - 1].rstrip() + "…" if limit > 0 else ""
+    if limit <= 0:
+        return ""
+    return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"
 
 
 def _without_controls(text: str) -> str:
@@ -134,8 +134,9 @@ def _mask_assignments(text: str) -> str:
     done = 0
     for name_end in _pattern(_NAME_END).finditer(text):
         if name_end.start() >= done and (value := _secret_value(text, name_end)):
-            pieces += text[done : value[0]], MASK
-            done = value[1]
+            start, end = value
+            pieces += [text[done:start], MASK]
+            done = end
     return "".join(pieces) + text[done:]
 
 

@@ -78,8 +78,11 @@ def render(event: dict[str, Any]) -> Iterator[str]:
 
 def _note_output(message: dict[str, Any], pending: dict[str, Any]) -> None:
     last_id, counted, last_output = pending.get(OUTPUT, _NO_OUTPUT)
-    message_id, output = text_at(message, "id")[:100], count_at(message.get("usage"), "output_tokens")
-    pending[OUTPUT] = [message_id, counted + output - (last_output if message_id == last_id else 0), output]
+    message_id = text_at(message, "id")[:100]
+    output = count_at(message.get("usage"), "output_tokens")
+    if message_id == last_id:  # each block of a message repeats its usage
+        counted -= last_output
+    pending[OUTPUT] = [message_id, counted + output, output]
 
 
 def _error(event: dict[str, Any]) -> str | None:

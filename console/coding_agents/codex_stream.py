@@ -80,7 +80,9 @@ def _tool(item: dict[str, Any]) -> tuple[str, object] | None:
 def _unwrapped(command: str) -> str:
     """The model's own command, without the shell that Codex puts around it."""
     wrapped = re.fullmatch(r"\S{0,80}sh -l?c (?:(['\"])(.*)\1|(\S+))", command, re.DOTALL)
-    return wrapped[2] or wrapped[3] or "" if wrapped else command
+    if not wrapped:
+        return command
+    return wrapped[2] or wrapped[3] or ""
 
 
 def _failed(item: dict[str, Any]) -> bool:

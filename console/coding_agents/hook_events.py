@@ -34,8 +34,9 @@ def program_of(event: dict[str, object]) -> str:
 
 
 def hook_lines(event: dict[str, object], *, outlives_session: bool) -> list[Line]:
-    """`outlives_session` is for an agent with an id of its own, which `/clear` does not end."""
-    name, tool, tool_input = event["hook_event_name"], text_at(event, "tool_name"), event.get("tool_input")
+    """The event's lines. An agent with an id of its own `outlives_session`: `/clear` does not end it."""
+    name = event["hook_event_name"]
+    tool, tool_input = text_at(event, "tool_name"), event.get("tool_input")
     lines: list[Line] = []
     progress: Line | None = {"state": "working", "doing": ""}
     match name:

@@ -11,7 +11,7 @@ _LONGEST = 16 * 1024
 
 
 class HookMemory:
-    """Hooks of parallel tool calls never wait for each other: the second gets OSError, and does without."""
+    """Locks and gives the notes, and saves them on leaving. A parallel hook gets OSError, and never waits."""
 
     def __init__(self, folder: str) -> None:
         with Folder(folder) as mailbox:

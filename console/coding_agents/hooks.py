@@ -67,7 +67,7 @@ def _denial(
 def _new_conditions(
     event: dict[str, object], directive: dict[str, object], notes: dict[str, object]
 ) -> str | None:
-    """Once for each conversation: a restarted agent has forgotten what it was told."""
+    """The conditions in words, unless this conversation has had them. A restarted agent has forgotten."""
     if not directive["conditions"]:
         return None
     from console.coding_agents.briefing import handover

@@ -69,7 +69,7 @@ def _codex_config(text: str, launch: EntryCommands | None) -> str:
             _set_server(settings, "mcp_servers", launch, more, table)
             edited = tomlkit.dumps(settings).rstrip()
             if tomllib.loads(edited) == wanted:
-                return edited and edited + "\n"
+                return f"{edited}\n" if edited else ""
     raise ValueError("its servers cannot be edited safely; write each as an [mcp_servers.NAME] table")
 
 
@@ -88,14 +88,14 @@ def _edit_json(text: str, edit: Callable[[dict[str, Any]], None]) -> str:
     edit(settings)
     if settings == before:
         return text
+    if not settings:
+        return ""
     indent = re.search(r"\n([ \t]+)", text)
-    return (
-        json.dumps(settings, indent=indent[1] if indent else 2, ensure_ascii=False) + "\n" if settings else ""
-    )
+    return json.dumps(settings, indent=indent[1] if indent else 2, ensure_ascii=False) + "\n"
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """Rewriting an object with a repeated key would drop one of its values."""
+    """The pairs as a dict. A repeated key is refused, since rewriting would drop one of its values."""
     found: dict[str, Any] = {}
     for key, value in pairs:
         if key in found:
@@ -109,7 +109,8 @@ def _set_hooks(settings: dict[str, Any], events: tuple[str, ...], launch: EntryC
     ours = {"hooks": [{"type": "command", "command": shlex.join(launch.hook)}]} if launch else None
     for event in events:
         groups = _part(hooks, event, list)
-        kept = [rest for group in groups if (rest := group if group == ours else _without_ours(group))]
+        stripped = (group if group == ours else _without_ours(group) for group in groups)
+        kept = [group for group in stripped if group]
         if ours and ours not in kept:
             kept.append(ours)
         if kept != groups:
@@ -136,7 +137,7 @@ def _set_server(
     more: Mapping[str, object],
     table: Callable[[], MutableMapping[str, Any]] = dict,
 ) -> None:
-    """`more` is for a new entry only: what the user has changed in ours stays."""
+    """Add, update or remove our server. Only a new entry gets `more`, so the user's changes stay."""
     servers = _part(settings, key, dict)
     if launch and launch.mcp:
         wanted = {"command": launch.mcp[0], "args": list(launch.mcp[1:])}

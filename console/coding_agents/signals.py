@@ -21,12 +21,12 @@ def text_at(fields: object, key: str) -> str:
 
 
 def is_our_tool(tool: str) -> bool:
-    """Codex spells the server's name with an underscore."""
+    """Whether it is one of our MCP tools. Codex spells the server's name with an underscore."""
     return tool.startswith(("mcp__agent-console__", "mcp__agent_console__"))
 
 
 def started_call(tool: str, tool_input: object, subagent: str = "") -> Line:
-    """Subagents that each read one same file are not in a loop, so their calls never compare equal."""
+    """A call's line, without its result. Subagents' digests differ: reading the same file is no loop."""
     return {
         "type": "tool_call",
         "tool": one_line(tool[:200], 80) or "tool",
@@ -41,7 +41,7 @@ def finished_call(started: Line, result: object, failed: bool) -> Line:
 
 
 def claude_tokens(message: object) -> Line | None:
-    """Cache reads are left out: they count the whole context again on every request."""
+    """A message's tokens, without cache reads, which count the whole context again on every request."""
     usage = object_at(message, "usage")
     tokens = sum(
         count_at(usage, key) for key in ("input_tokens", "cache_creation_input_tokens", "output_tokens")
@@ -51,7 +51,7 @@ def claude_tokens(message: object) -> Line | None:
 
 
 def codex_tokens(usage: object, thread: str) -> Line | None:
-    """Codex gives a running total for its thread, so the thread stands in for the message."""
+    """A thread's tokens. Codex gives a running total, so the thread stands in for the message."""
     tokens = count_at(usage, "input_tokens") - count_at(usage, "cached_input_tokens")
     tokens = max(tokens, 0) + count_at(usage, "output_tokens")
     return {"type": "progress", "tokens": tokens, "message_id": thread[:100] or None} if tokens else None

@@ -15,7 +15,7 @@ _MOST_SHOWN = 40
 
 
 def read_stream_line(line: str, at: datetime, pending: dict[str, Any]) -> tuple[Report, ...]:
-    """`pending` is scratch space for one log. It stays small, and holds only what JSON can."""
+    """The reports in a log's line. `pending` is that log's scratch space: small, and only what JSON holds."""
     event = _event(line)
     if event is None:
         return ()

@@ -60,7 +60,7 @@ _AGENTS = (
 
 @contextmanager
 def staged() -> Iterator[Path]:
-    """The keeper cleans up when its standard input closes, so even a killed demo leaves nothing."""
+    """Run the demo's fleet and give its folder. The keeper removes both even if we are killed."""
     root = Path(tempfile.mkdtemp(prefix="agent-console-demo-")).resolve()
     _furnish(root)
     keeper = [sys.executable, "-I", "-m", "console.demo.keeper", str(root)]
@@ -78,9 +78,8 @@ def await_trouble(root: Path, seconds: float = 30.0) -> None:
 def _furnish(root: Path) -> None:
     files = {"decisions/threads/THR-001.md": _THREAD, "agent-console.toml": _CONFIG}
     for name, key, role, tags in _AGENTS:
-        command = json.dumps(
-            [sys.executable, "-I", "-u", "-m", "console.demo.agents", role], ensure_ascii=False
-        )
+        argv = [sys.executable, "-I", "-u", "-m", "console.demo.agents", role]
+        command = json.dumps(argv, ensure_ascii=False)
         files["agent-console.toml"] += (
             f'\n[agents.{name}]\n{key} = {command}\nrole = "{role}"\ntags = {json.dumps(tags)}\n'
         )

@@ -36,7 +36,7 @@ def required_text(pattern: str) -> str:
     runs = [""]
     depth = 0
     for piece in re.findall(_PIECE, pattern):
-        depth += (piece[0] == "(") - (piece[0] == ")")
+        depth += {"(": 1, ")": -1}.get(piece[0], 0)
         if depth == 0 and piece == "|":
             return ""
         plain = len(piece) == 1 and piece not in "().^$"

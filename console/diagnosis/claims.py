@@ -51,9 +51,12 @@ class _Span:
 def claimed_rules(text: str) -> list[Rule]:
     """The first claim of each category that the text makes. More than one means that it is ambiguous."""
     header = _HEADER.match(text)
-    spans = _spans(_words(text[header.end() if header else 0 :][:CHARACTERS_READ]))
+    message = text[header.end() :] if header else text
+    spans = _spans(_words(message[:CHARACTERS_READ]))
+    if not spans:
+        return []
     rules: dict[Category, Rule] = {}
-    for claim in claims() if spans else ():
+    for claim in claims():
         if _is_made(claim, spans):
             rules.setdefault(claim.rule.category, claim.rule)
     return list(rules.values())
@@ -139,7 +142,8 @@ def _is_made(claim: WordingMatch, spans: dict[str, list[_Span]]) -> bool:
         for group in claim.complaints:
             for complaint in spans.get(group, ()):
                 before, after = subject.start - complaint.end, complaint.start - subject.end
-                gap, most = (before, 1) if group == _LEADING else (max(before, after), claim.reach)
-                if 0 <= gap <= most:
+                if group == _LEADING and 0 <= before <= 1:
+                    return True
+                if group != _LEADING and 0 <= max(before, after) <= claim.reach:
                     return True
     return False

@@ -33,7 +33,7 @@ _SHELL_CODES = {
 
 
 def diagnose(log: str, exit: Exit | None = None, extra: Sequence[Rule] = ()) -> Diagnosis:
-    """Rules in `extra` win over the built-in ones. A cause shown by the exit status alone has no evidence."""
+    """The cause of a death. `extra` rules win over built-in ones; a cause from the status has no evidence."""
     exit = exit or Exit()
     finding = find_cause(read_lines(log), extra, builtin_rules()) if _log_matters(log, exit) else None
     if by_status := _from_status(exit, finding):
@@ -53,7 +53,7 @@ def warm_up() -> None:
 
 
 def _log_matters(log: str, exit: Exit) -> bool:
-    """After a kill from outside, the log can add only that memory ran out, so it is rarely worth reading."""
+    """Whether the log is worth reading. After a kill from outside, it can add only that memory ran out."""
     if not exit.out_of_memory and _signal_name(exit) in (None, *_FAULTS):
         return True
     end = log[-_LAST_WORDS_CHARACTERS:].lower()
@@ -92,9 +92,11 @@ def _from_status(exit: Exit, finding: RuleMatch | None) -> Diagnosis | None:
 
 
 def _signal_name(exit: Exit) -> str | None:
-    """Shells and Docker report a death by signal as 128 plus its number."""
-    number = exit.signal or (exit.code - 128 if exit.code and 128 < exit.code < 160 else None)
-    if number is None:
+    if exit.signal:
+        number = exit.signal
+    elif exit.code and 128 < exit.code < 160:  # how shells and Docker report a death by signal
+        number = exit.code - 128
+    else:
         return None
     try:
         return signal.Signals(number).name
@@ -124,7 +126,8 @@ def _unknown(exit: Exit, has_log: bool) -> Diagnosis:
 
 
 def _from_finding(finding: RuleMatch) -> Diagnosis:
-    rule, groups = finding.rule, finding.match.groupdict("") if finding.match else {}
+    rule = finding.rule
+    groups = finding.match.groupdict("") if finding.match else {}
 
     def filled(template: str) -> str:
         return PLACEHOLDER.sub(lambda name: groups.get(name[1], name[0]), template)

@@ -136,7 +136,8 @@ def read_lines(log: str) -> list[Line]:
     for index, (whole, body) in enumerate(zip(wholes, bodies, strict=True)):
         if text := body.strip(_DECORATION):
             if text.startswith("```"):
-                section, kind = _across_fence(section, is_last=index == last_fence), LineKind.QUOTED
+                section = _across_fence(section, is_last=index == last_fence)
+                kind = LineKind.QUOTED
             else:
                 section, kind = _classify(body, text, section)
             if kind is LineKind.SAID and _is_source_in_trace(bodies, index):
@@ -160,7 +161,7 @@ def _without_prefixes(wholes: list[str]) -> list[str]:
 
 
 def _is_source_in_trace(bodies: list[str], index: int) -> bool:
-    """Python prints a source line under each frame; Node prints one above a caret."""
+    """Whether the line is source code: Python prints it under each frame, and Node above a caret."""
     if index and bodies[index].startswith("    ") and bodies[index - 1].lstrip().startswith('File "'):
         return not _ERROR_HEAD.match(bodies[index].lstrip())
     below = bodies[index + 1].strip() if index + 1 < len(bodies) else ""
@@ -168,7 +169,7 @@ def _is_source_in_trace(bodies: list[str], index: int) -> bool:
 
 
 def _across_fence(section: _Section, is_last: bool) -> _Section:
-    """The last fence never opens a block: the tail may have begun inside one."""
+    """The section after a fence. The last fence never opens a block: the tail may have begun inside one."""
     if section is _Section.FOREIGN:
         return section
     return _Section.PROSE if is_last or section is _Section.FENCE else _Section.FENCE
@@ -213,7 +214,7 @@ def _own_kind(text: str) -> LineKind:
 
 
 def _is_minified_source(text: str) -> bool:
-    """Node prints the line that threw, which in a bundle holds many of the program's other messages."""
+    """Whether this is a bundle's line, which Node prints when it throws, and which holds other messages."""
     return len(text) > 200 and not _ERROR_HEAD.match(text) and len(_MINIFIED.findall(text)) >= 3
 
 

@@ -109,12 +109,8 @@ def _next_occurrence(found: re.Match[str], now: datetime) -> datetime | None:
 
 def _is_stated_day(found: re.Match[str], day: datetime) -> bool:
     if found["month"]:
-        stated = (
-            int(found["year"] or day.year),
-            _MONTHS.index(found["month"].lower()) + 1,
-            int(found["day"]),
-        )
-        return stated == (day.year, day.month, day.day)
+        month = _MONTHS.index(found["month"].lower()) + 1
+        return (int(found["year"] or day.year), month, int(found["day"])) == (day.year, day.month, day.day)
     return not found["weekday"] or _WEEKDAYS[day.weekday()] == found["weekday"].lower()
 
 

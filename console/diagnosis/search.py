@@ -77,7 +77,7 @@ def find_cause(lines: Sequence[Line], extra: Sequence[Rule], builtin: Sequence[R
 
 
 def _read(lines: Sequence[Line], index: int, rules: Sequence[Rule], distance: float) -> RuleMatch | None:
-    """By a pattern, else by wording, else by a last resort. Ambiguous wording rules out a last resort too."""
+    """Match a line by a pattern, else by wording, else by a last resort. None if its wording is ambiguous."""
     finding = _match(lines, index, rules, distance)
     if finding and finding.strength > Strength.WORDING:
         return finding
@@ -114,14 +114,14 @@ def _is_routine(line: Line) -> bool:
 
 
 def _opens_a_failure(lines: Sequence[Line], index: int) -> bool:
-    return lines[index].text.startswith("Traceback (") and not (
-        index and lines[index - 1].text.startswith(_CHAINED)
-    )
+    is_chained = index > 0 and lines[index - 1].text.startswith(_CHAINED)
+    return lines[index].text.startswith("Traceback (") and not is_chained
 
 
 def _may_be_fatal(finding: RuleMatch, later: RuleMatch | None) -> bool:
-    """A retry was survived, unless the log ends on it; so was a warning, unless it tells of a limit."""
-    line, is_last = finding.line, later is None and finding.distance <= LAST_WORDS
+    """Whether the line may be the cause. A retry, or a limit's warning, may be only if the log ends on it."""
+    line = finding.line
+    is_last = later is None and finding.distance <= LAST_WORDS
     if _RETRY.search(line.text):
         return is_last
     if _WARNING.search(line.text[:80]):
@@ -130,7 +130,7 @@ def _may_be_fatal(finding: RuleMatch, later: RuleMatch | None) -> bool:
 
 
 def _is_fatal_warning(finding: RuleMatch) -> bool:
-    """Supervisors relay their child's fatal error as a warning, and agents announce their limits as one."""
+    """Whether a warning is a child's fatal error that a supervisor relays, or an agent's own limit."""
     text = finding.line.text
     warning = _WARNING.search(text[:80])
     if not warning or finding.strength < Strength.BROAD or _SURVIVED.search(text):
@@ -141,7 +141,7 @@ def _is_fatal_warning(finding: RuleMatch) -> bool:
 
 
 def _explains(earlier: RuleMatch, later: RuleMatch) -> bool:
-    """A bug that was logged and survived does not explain a provider's or the network's error after it."""
+    """Whether the earlier match is the better cause. A survived bug explains no other kind of error."""
     if earlier.rule.category is Category.CODE and later.rule.category is not Category.CODE:
         return earlier.strength is Strength.BROAD and later.strength < Strength.BROAD  # a panic's own message
     return earlier.strength > later.strength
@@ -173,7 +173,7 @@ def _match(lines: Sequence[Line], index: int, rules: Sequence[Rule], distance: f
 
 
 def _match_wording(lines: Sequence[Line], index: int) -> list[Rule]:
-    """Ordinary words prove little: they count only within a message that reports a failure."""
+    """The rules that the line's wording suggests, if it is part of a message that reports a failure."""
     message = lines[max(0, index - LINES_OF_A_MESSAGE) : index + 1]
     if not any(line.kind is LineKind.SAID and _FAILURE.search(line.text) for line in message):
         return []
@@ -195,7 +195,7 @@ def _possible_wrap(lines: Sequence[Line], index: int) -> str:
 
 
 def _in_backticks(match: re.Match[str]) -> bool:
-    """Prose quotes an error that way. So does an error that wraps another, but it says so first."""
+    """Whether prose merely quotes the match. An error that wraps another in backticks does not count."""
     text = match.string
     is_inside = text.count("`", 0, match.start()) % 2 == 1 and "`" in text[match.end() - 1 :]
     return is_inside and not _WRAPPER.search(text, 0, text.find("`"))

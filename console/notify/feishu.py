@@ -27,7 +27,7 @@ _REFUSALS = {
 
 
 def sign(timestamp: int, secret: str) -> str:
-    """The timestamp and secret are the key. The signed message is empty."""
+    """Feishu's signature: an HMAC of the empty message, whose key is the timestamp and the secret."""
     return base64.b64encode(hmac.digest(f"{timestamp}\n{secret}".encode(), b"", "sha256")).decode()
 
 
@@ -53,7 +53,7 @@ def _plain(text: str) -> dict[str, str]:
 
 
 def feishu_failure(reply: Reply) -> Failure | None:
-    """Refusals usually come with HTTP 200, so only `code` 0 is success."""
+    """The failure that a reply tells of. Refusals usually come with HTTP 200, so only `code` 0 is success."""
     try:
         answer = json.loads(reply.body)
     except (ValueError, RecursionError):

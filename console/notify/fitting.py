@@ -22,5 +22,5 @@ def fit_lines(lines: Sequence[str]) -> tuple[str, ...]:
 
 
 def _size(line: str) -> int:
-    """As sent: in JSON, with `<` grown to its look-alike. The two quotes stand for the escaped line break."""
+    """The line's bytes as sent: in JSON, with `<` as its look-alike. Its quotes count for the line break."""
     return len(json.dumps(line, ensure_ascii=False).encode()) + 2 * line.count("<")

@@ -6,7 +6,7 @@ _LOOK_ALIKES = str.maketrans("<>@", "＜＞＠")
 
 
 def inert_in_feishu(text: str) -> str:
-    """Every mention there is a tag, and no escape is documented."""
+    """Defuses tags, which every Feishu mention is. Feishu documents no escape for them."""
     return text.replace("<", "＜")
 
 

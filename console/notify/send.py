@@ -32,7 +32,7 @@ class Sender:
         self._turn = threading.Lock()
 
     def send(self, message: OutgoingNotice) -> Failure | None:
-        """None once the service has accepted it. Blocks for a bounded time, and never raises."""
+        """Send it, and return None if the service accepted it. Blocks for a bounded time; never raises."""
         try:
             with self._turn:
                 failure = self._deliver(self._presentable(message))

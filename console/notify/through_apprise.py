@@ -9,6 +9,7 @@ import re
 import sys
 from collections.abc import Mapping
 from datetime import timedelta
+from enum import StrEnum, auto
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -18,6 +19,14 @@ from console.notify.message import Failure, OutgoingNotice
 from console.notify.posting import status_failure
 
 _TYPES = {"incident": "failure", "host": "failure", "recovery": "success", "test": "info"}
+
+
+class _Delivery(StrEnum):
+    """What the child process prints, unless it has an HTTP status to tell."""
+
+    SENT = auto()
+    BAD_URL = auto()
+    FAILED = auto()
 
 
 def send_through_apprise(
@@ -39,9 +48,9 @@ def send_through_apprise(
         timeout=timedelta(seconds=seconds),
     )
     outcome = finished.stdout.strip().rpartition("\n")[2]
-    if outcome == "sent":
+    if outcome == _Delivery.SENT:
         return None
-    if outcome == "bad url":
+    if outcome == _Delivery.BAD_URL:
         return Failure("Apprise does not understand the url; try it with `apprise -vv -b test URL`", False)
     if outcome.isdecimal():
         return status_failure(int(outcome))
@@ -53,12 +62,12 @@ def _deliver(url: str, title: str, body: str, notify_type: str) -> str:
 
     services = apprise.Apprise()
     if not services.add(url):
-        return "bad url"
+        return _Delivery.BAD_URL
     result = services.notify(body=body, title=title, notify_type=notify_type, body_format="text")
     if result:
-        return "sent"
+        return _Delivery.SENT
     status = re.search(r"error=([345][0-9]{2})\b", " ".join(entry.message for entry in result.logs()))
-    return status[1] if status else "failed"
+    return status[1] if status else _Delivery.FAILED
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ import pwd
 
 
 def find_account(user: str) -> pwd.struct_passwd | None:
-    """By name or by number."""
+    """The account with this name or number, or None if there is none."""
     try:
         return pwd.getpwuid(int(user)) if user.isdecimal() else pwd.getpwnam(user)
     except (KeyError, OverflowError, ValueError):

@@ -1,6 +1,7 @@
 """Where a workspace is, and what lies in it. Light to import: hooks use it on every tool call."""
 
 import os
+import stat
 
 CONFIG = "agent-console.toml"
 CRASH_HISTORY = ".agent-crash-history.json"
@@ -64,7 +65,8 @@ def make_folder(path: str) -> None:
 def share_file(descriptor: int, folder: str) -> None:
     """Let whoever may read or write the folder do the same to a file in it, whatever our umask."""
     above = os.stat(folder)
-    _share(descriptor, above.st_gid, above.st_mode & (0o664 if above.st_mode & 0o1000 else 0o666))
+    widest = 0o664 if above.st_mode & stat.S_ISVTX else 0o666  # as in /tmp, strangers may not write
+    _share(descriptor, above.st_gid, above.st_mode & widest)
 
 
 def _share(target: str | int, group: int, mode: int) -> None:
@@ -91,7 +93,7 @@ def make_state_folder(root: str) -> str:
 
 
 def agent_id_fault(agent_id: str) -> str | None:
-    """Why this cannot name an agent. An id becomes a folder name and a command's argument."""
+    """Why this cannot name an agent, or None if it can. Ids become folder names and arguments."""
     if not 0 < len(agent_id) <= _LONGEST_ID or len(agent_id.encode(errors="replace")) > 200:
         return f"an agent id has 1 to {_LONGEST_ID} characters"
     if not agent_id[0].isalnum() or not all(char.isalnum() or char in "._-" for char in agent_id):

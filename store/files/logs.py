@@ -27,11 +27,11 @@ def tail(path: AnyPath, lines: int = 100, limit: int = 64_000, start: int = 0) -
 
 def _start_of_last(file: BinaryIO, lines: int, floor: int, size: int, limit: int) -> int:
     """The offset of the last lines. A line that the limit cuts is left out, unless it is the only one."""
-    offset = max(floor, size - limit)
-    data = os.pread(file.fileno(), size - offset, offset)
     if lines <= 0:
         return size
-    position = len(data) - data.endswith(b"\n")
+    offset = max(floor, size - limit)
+    data = os.pread(file.fileno(), size - offset, offset).removesuffix(b"\n")
+    position = len(data)
     for found in range(lines):
         if (newline := data.rfind(b"\n", 0, position)) < 0:
             is_cut = offset > floor and os.pread(file.fileno(), 1, offset - 1) != b"\n"
@@ -41,7 +41,7 @@ def _start_of_last(file: BinaryIO, lines: int, floor: int, size: int, limit: int
 
 
 class _OpenLog:
-    """One file, whatever it is called by now."""
+    """An open log file and how far it has been read. It stays the same file when it is renamed."""
 
     def __init__(self, file: BinaryIO) -> None:
         self.file = file
@@ -68,7 +68,8 @@ class _OpenLog:
             data = data[known:]
         else:  # truncated, even if it has since grown past where we were
             lines = self.flush()
-            self._offset, self._before = 0, b""
+            self._offset = 0
+            self._before = b""
             data = os.pread(self.file.fileno(), _BYTES_PER_READ, 0)
         self.is_drained = len(data) < _BYTES_PER_READ
         self._offset += len(data)
@@ -76,9 +77,11 @@ class _OpenLog:
         return lines + self._split(data)
 
     def flush(self) -> list[bytes]:
-        """The last line, when nothing more can come to finish it."""
-        unfinished, self._unfinished, self._skipping = self._unfinished, b"", False
-        return [unfinished] if unfinished else []
+        """Give up waiting for the last line's end, and return that line if there is one."""
+        lines = [self._unfinished] if self._unfinished else []
+        self._unfinished = b""
+        self._skipping = False
+        return lines
 
     def _split(self, data: bytes) -> list[bytes]:
         if self._skipping:
@@ -97,7 +100,7 @@ class LogFollower:
 
     def __init__(self, path: AnyPath, backlog_lines: int) -> None:
         self.problem: str | None = None
-        """Why the log cannot be read. Its absence is no problem."""
+        """Why the log cannot be read. None while it can, and while it does not exist."""
         self._path = path
         self._rotated: _OpenLog | None = None
         self._current: _OpenLog | None = None
@@ -116,7 +119,7 @@ class LogFollower:
             # A writer may go on with the renamed file for a while.
             if self._rotated:
                 lines += self._rotated.read()
-            if self._current and not (self._rotated and not self._rotated.is_drained):
+            if self._current and (self._rotated is None or self._rotated.is_drained):
                 lines += self._current.read()
             if not self.has_more and (last := self._switch()) is not None and self._current:
                 lines += last
@@ -164,6 +167,6 @@ class LogFollower:
 
 
 def _cleaned(lines: list[bytes]) -> list[str]:
-    """Together, so that a private key, which spans lines, is masked."""
+    """Clean the lines as one text, so that a private key, which spans lines, is masked."""
     text = b"\n".join(line.rstrip(b"\r") for line in lines).decode(errors="replace")
     return clean(text).split("\n") if lines else []

@@ -10,7 +10,12 @@ from store.files import layout
 
 AnyPath = str | os.PathLike[str]
 
-_IRREGULAR = {stat.S_IFDIR: "a folder", stat.S_IFIFO: "a named pipe", stat.S_IFSOCK: "a socket"}
+_IRREGULAR = {
+    stat.S_IFDIR: "a folder",
+    stat.S_IFLNK: "a symbolic link",
+    stat.S_IFIFO: "a named pipe",
+    stat.S_IFSOCK: "a socket",
+}
 _ENCODINGS = "utf_8 utf_16 utf_16_le utf_16_be utf_32 utf_32_le utf_32_be gb18030 cp1252"
 
 
@@ -38,7 +43,7 @@ def open_regular(path: AnyPath, follow_links: bool = True) -> BinaryIO:
 
 def _require_regular(mode: int, path: AnyPath) -> None:
     if not stat.S_ISREG(mode):
-        what = "a symbolic link" if stat.S_ISLNK(mode) else _IRREGULAR.get(stat.S_IFMT(mode), "a device")
+        what = _IRREGULAR.get(stat.S_IFMT(mode), "a device")
         raise OSError(errno.EINVAL, f"{what}, not a regular file", os.fspath(path))
 
 
@@ -110,7 +115,7 @@ def replace_file(path: AnyPath, text: str) -> None:
 
 
 def _create_unnamed(target: str, data: bytes) -> bool:
-    """On Linux a file can be written before it has a name, so a kill leaves nothing. False elsewhere."""
+    """Write the file before it has a name, so that a kill leaves nothing. False where that cannot be done."""
     if not hasattr(os, "O_TMPFILE"):
         return False
     folder, name = os.path.split(target)
@@ -161,13 +166,13 @@ def _draft_and_move(drafts: str, target: str, data: bytes, replacing: os.stat_re
         if replacing:
             os.replace(draft, target)
         else:
-            move_file(draft, target)
+            _move_file(draft, target)
     finally:
         with suppress(FileNotFoundError):
             os.unlink(draft)
 
 
-def move_file(source: AnyPath, target: AnyPath) -> None:
+def _move_file(source: AnyPath, target: AnyPath) -> None:
     """Rename without overwriting. A kill can leave the file under both names, but never under neither."""
     try:
         os.link(source, target)

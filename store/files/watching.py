@@ -79,15 +79,15 @@ class WorkspaceWatcher:
     def _explained(self, error: Exception) -> str:
         if not os.path.isdir(self._root):
             return "The workspace's folder is gone. It will be read when it is back."
-        is_limit = any(words in str(error) for words in ("limit", "Too many open files", "No space left"))
-        if is_limit:
-            cause, step = "the system has no file watches left", " Raise the fs.inotify.max_user_* limits."
+        # watchfiles raises these without an errno, so only its words tell them apart.
+        if any(words in str(error) for words in ("limit", "Too many open files", "No space left")):
+            cause = "the system has no file watches left. Raise the fs.inotify.max_user_* limits"
         else:
-            cause, step = f"watching failed ({ascii(str(error))[1:-1][:200]})", ""
-        return f"Files are checked every {RESCAN_SECONDS:g} s, because {cause}.{step}"
+            cause = f"watching failed ({ascii(str(error))[1:-1][:200]})"
+        return f"Files are checked every {RESCAN_SECONDS:g} s, because {cause}."
 
     def _watch(self, skip_forbidden: bool) -> None:
-        """Returns when the watches no longer fit the folders."""
+        """Set the watches and pass changes on, until a watched folder appears, goes or is replaced."""
         identities = self._identities()
         if "" not in identities:
             raise FileNotFoundError(self._root)
@@ -150,7 +150,7 @@ class WorkspaceWatcher:
         return identities
 
     def _folders_in(self, name: str) -> list[str]:
-        """Once a folder is removed, only this tells its event from a file's."""
+        """The folders under a watched one. They are remembered, since a removal's event names no type."""
         found = []
         for parent, children, _ in os.walk(os.path.join(self._root, name)):
             found += [self._relative(os.path.join(parent, child)) for child in children]
@@ -162,7 +162,7 @@ class WorkspaceWatcher:
         return path.removeprefix(self._root).strip("/")
 
     def _pass_on(self, batch: Batch) -> bool:
-        """False if the watches must be set again."""
+        """Report a batch's changed paths. Returns False if the watches must be set again."""
         paths = set()
         has_new_folder = False
         for path in {self._relative(path) for _, path in batch}:

@@ -13,7 +13,7 @@ from store.mailbox.identity import check_agent_id
 
 
 def write_directive(folder: Path, seq: int, content: Mapping[str, object]) -> bool:
-    """Whether the file had to be written: it is left alone if it says the same apart from `seq`."""
+    """Write the directive, unless it says the same apart from `seq`. Returns whether it was written."""
     wanted = {"seq": seq, **{key: value for key, value in content.items() if key != "seq"}}
     with Folder(folder) as mailbox:
         try:
@@ -31,7 +31,7 @@ def _spell(directive: Mapping[str, object]) -> bytes:
 
 
 def make_mailbox(root: str | Path, agent_id: str, user: str | None = None) -> Path:
-    """With a user, the mailbox is that user's, and closed to all others but the operators' group."""
+    """Create the agent's mailbox. With a `user`, only that user and the operators' group may open it."""
     check_agent_id(agent_id)
     layout.make_state_folder(os.fspath(root))
     folder = Path(root, layout.MAILBOXES, agent_id)
@@ -45,16 +45,12 @@ def make_mailbox(root: str | Path, agent_id: str, user: str | None = None) -> Pa
 def _hand_over(mailbox: Folder, user: str, operators: int) -> None:
     if (account := find_account(user)) is None:
         raise UsageError(f"there is no Unix user {user!r}; create it, or correct the config")
-    wanted = (
-        account.pw_uid,
-        operators,
-        0o2770,
-    )  # setgid: what the agent creates stays readable for operators
+    mode = 0o2770  # setgid: what the agent creates stays readable for operators
     status = os.fstat(mailbox.descriptor)
-    if (status.st_uid, status.st_gid, status.st_mode & 0o7777) == wanted:
+    if (status.st_uid, status.st_gid, status.st_mode & 0o7777) == (account.pw_uid, operators, mode):
         return
     try:
         os.fchown(mailbox.descriptor, account.pw_uid, operators)
-        os.fchmod(mailbox.descriptor, wanted[2])
+        os.fchmod(mailbox.descriptor, mode)
     except PermissionError:
         raise UserError(f"only root can give a mailbox to user {user!r}; run the monitor as root") from None

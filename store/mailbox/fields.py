@@ -56,7 +56,9 @@ def label(fields: Fields, name: str, limit: int = 200) -> str | None:
 
 def prose(fields: Fields, name: str) -> str | None:
     text = clean(_string(fields, name, _LONGEST_PROSE) or "").strip()
-    return (text if len(text) <= _LONGEST_PROSE else text[: _LONGEST_PROSE - 1] + "…") or None
+    if len(text) > _LONGEST_PROSE:
+        return text[: _LONGEST_PROSE - 1] + "…"
+    return text or None
 
 
 def labels(fields: Fields, name: str, most: int, limit: int) -> tuple[str, ...] | None:
@@ -99,5 +101,5 @@ def _string(fields: Fields, name: str, limit: int) -> str | None:
 
 
 def _head(text: str, limit: int) -> str:
-    """Masking is slow, so it sees only what is kept, and enough more to know a secret that the cut splits."""
+    """The part worth masking, which is slow: what is kept, and enough more to know a secret that is cut."""
     return text[: 2 * limit + 500]

@@ -62,7 +62,7 @@ class Folder:
             os.close(descriptor)
 
     def replace(self, name: str, data: bytes) -> None:
-        """Atomic. Whatever link lies at the name is itself replaced."""
+        """Replace the file atomically. A link at that name is replaced, not followed."""
         draft = f".{name}.{os.urandom(6).hex()}"
         descriptor = self.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL)
         try:

@@ -30,7 +30,7 @@ SETTLES_AFTER = timedelta(seconds=30)
 class Batch:
     items: tuple[Report | Refusal, ...]
     cursor: Cursor | None
-    """To commit if it differs from the one given, even with no items."""
+    """The new cursor. Commit it if it differs from the one given, even with no items."""
     more: bool = False
     problem: str | None = None
     """What is wrong with the mailbox for as long as it lasts, unlike a refusal, which is said once."""
@@ -50,7 +50,7 @@ class _Timestamper:
 
 
 def inbox_signature(folder: str) -> str | None:
-    """Changes whenever the inbox does. None if there is none."""
+    """A text that changes whenever the inbox does, or None if there is no inbox."""
     try:
         return signature_of(os.lstat(f"{folder}/{INBOX}"))
     except FileNotFoundError:
@@ -88,7 +88,7 @@ def read_inbox(folder: Path, cursor: Cursor | None, now: datetime, skew: timedel
 
 
 def rotate_inbox(folder: Path, cursor: Cursor | None, now: datetime) -> None:
-    """One rename or one deletion at most. Give the committed cursor, while nobody can commit another."""
+    """Rename a large inbox, or delete a drained one. `cursor` must be the committed one, and stay so."""
     position = Position.of(cursor)
     if position.draining is None and position.inbox.offset < ROTATE_AT:
         return
@@ -119,15 +119,18 @@ def _read_both(inbox: int | None, draining: int | None, cursor: Cursor | None, c
     before = Position.of(cursor)
     position = _locate(before, inbox, draining)
     items: tuple[Report | Refusal, ...] = ()
-    more, problem, signature = False, None, None
+    more = False
+    problem = signature = None
     if draining is not None and position.draining:
         final = clock.has_settled(os.fstat(draining).st_ctime)
         split, place, _ = _read_file(draining, position.draining, clock, final=final)
-        items, more, position = split.items, split.more, replace(position, draining=place)
+        items, more = split.items, split.more
+        position = replace(position, draining=place)
     if inbox is not None and not more:
         split, place, status = _read_file(inbox, position.inbox, clock, final=False)
         items += split.items or _rewritten_checkin(inbox, position, status, clock)
-        more, position = split.more, replace(position, inbox=place)
+        more = split.more
+        position = replace(position, inbox=place)
         if place.offset == status.st_size:
             signature = signature_of(status)
         elif not more and clock.has_settled(status.st_mtime):
@@ -169,7 +172,7 @@ def _read_file(
 def _rewritten_checkin(
     inbox: int, position: Position, status: os.stat_result, clock: _Timestamper
 ) -> tuple[Checkin, ...]:
-    """An agent that writes one same check-in with `>` in place of `>>` changes only the file's time."""
+    """The check-in that an agent repeated with `>` in place of `>>`, which changes only the file's time."""
     seen = position.signature or ""
     same_size = seen.startswith(f"{status.st_ino}:{status.st_size}:")
     if not same_size or seen == signature_of(status) or status.st_size > 1024:
@@ -181,7 +184,7 @@ def _rewritten_checkin(
 
 
 def _has_writer(descriptor: int) -> bool:
-    """Linux refuses a read lease on a file that is open for writing, as it may be in a frozen agent."""
+    """Whether a process, such as a frozen agent, has the file open to write: Linux then refuses a lease."""
     if sys.platform == "linux":
         try:
             fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)  # the default, SIGIO, would end us

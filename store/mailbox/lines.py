@@ -22,7 +22,7 @@ class BrokenLineError(ValueError):
 
 
 def parse_line(line: bytes, written_at: datetime, now: datetime, skew: timedelta = timedelta(0)) -> Report:
-    """`skew` is added to the line's own `at`. Raises ValueError with the cause."""
+    """The line's report, with `skew` added to its own `at`. Raises ValueError with the cause."""
     if len(line) > LONGEST_LINE:
         raise ValueError(TOO_LONG)
     try:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def append_line(folder: str | os.PathLike[str], fields: "Mapping[str, object]") -> None:
-    """One write, so that lines of several processes never mix. Raises OSError, or ValueError if too long."""
+    """Append in one write, so that processes' lines never mix. Raises OSError, or ValueError if too long."""
     spelled = json.dumps(fields, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
     line = spelled.encode(errors="replace") + b"\n"
     if len(line) > LONGEST_LINE:
@@ -32,7 +32,7 @@ def append_line(folder: str | os.PathLike[str], fields: "Mapping[str, object]") 
 
 
 def read_directive(folder: str | os.PathLike[str]) -> "dict[str, Any]":
-    """Always has the documented keys, with their types. With no readable directive, the agent proceeds."""
+    """The directive, with every documented key in its type. An unreadable one says to proceed."""
     try:
         with Folder(folder) as mailbox:
             found = json.loads(mailbox.read(DIRECTIVE))

@@ -14,9 +14,9 @@ _SAMPLE = 1024
 class Place:
     offset: int = 0
     fingerprint: str = ""
-    """Of what was read. Inodes are reused and copies get new ones, so a file is known by its content."""
+    """A digest of what was read. It identifies the file, since inodes are reused and copies get new ones."""
     skipping: bool = False
-    """Inside an oversized line that has been refused."""
+    """Whether the offset lies inside an oversized line that has been refused."""
 
     def fits(self, descriptor: int) -> bool:
         return fingerprint(descriptor, self.offset) == self.fingerprint
@@ -27,7 +27,7 @@ class Position:
     inbox: Place = Place()
     draining: Place | None = None
     signature: str | None = None
-    """The inbox's, if it was read to its end."""
+    """The inbox's signature, if it was read to its end."""
     restarts: int = 0
     """Keeps a cursor from ever taking an earlier value, which compare-and-set would mistake for no change."""
 

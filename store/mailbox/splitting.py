@@ -30,16 +30,18 @@ class Split:
 
 
 def split_lines(data: bytes, skipping: bool, parse: Parser, *, final: bool) -> Split:
-    """`final` says that nobody will finish an unfinished last line."""
+    """Parse the lines that fit the budget. With `final`, an unfinished last line is read as it is."""
     items: list[Report | Refusal] = []
     cut_short = len(data) == MOST_BYTES
-    used, deadline = 0, time.thread_time() + _MOST_CPU_SECONDS
+    used = 0
+    deadline = time.thread_time() + _MOST_CPU_SECONDS
     for _ in range(MOST_LINES):
         newline = data.find(b"\n", used)
         end = len(data) if newline < 0 else newline + 1
         line = data[used:end]
         if skipping or len(line) > LONGEST_LINE:
-            items += [] if skipping else [Refusal(TOO_LONG)]
+            if not skipping:
+                items.append(Refusal(TOO_LONG))
             skipping = newline < 0
         elif newline >= 0 or (not cut_short and (final or _is_whole(line, parse))):
             items += _read_line(line, parse)
@@ -54,7 +56,7 @@ def split_lines(data: bytes, skipping: bool, parse: Parser, *, final: bool) -> S
 
 
 def _is_whole(line: bytes, parse: Parser) -> bool:
-    """A complete object lacks only its newline, which `printf` and some editors leave out."""
+    """Whether the line lacks only its newline, which `printf` and some editors leave out."""
     if not line.rstrip().endswith(b"}"):
         return not line.strip()
     try:

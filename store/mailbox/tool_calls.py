@@ -31,7 +31,7 @@ def digest(value: object) -> str:
     return sha256(text.encode(errors="replace")).hexdigest()[:16]
 
 
-def subject_of(tool_input: object) -> str:
+def _subject_of(tool_input: object) -> str:
     """The command, path or query that a call is about. Not masked."""
     if isinstance(tool_input, dict):
         tool_input = next((tool_input[key] for key in _SUBJECTS if tool_input.get(key)), "")
@@ -41,7 +41,7 @@ def subject_of(tool_input: object) -> str:
 
 
 def summarize(tool: str, tool_input: object) -> str:
-    return one_line(f"{tool[:80]} {subject_of(tool_input)[:_SCANNED]}", 120)
+    return one_line(f"{tool[:80]} {_subject_of(tool_input)[:_SCANNED]}", 120)
 
 
 def is_polling(tool: str, tool_input: object) -> bool:
@@ -52,6 +52,6 @@ def is_polling(tool: str, tool_input: object) -> bool:
         if name == "write_stdin":
             return not tool_input.get("chars")
         tool_input = tool_input.get("command") or tool_input.get("cmd")
-    command = subject_of(tool_input)[:_SCANNED].strip()
+    command = _subject_of(tool_input)[:_SCANNED].strip()
     # `make | tail` only trims output; `tail build.log` looks at something that is still running.
     return re.search(_WAITING_COMMAND, re.sub(r"\|[ \t]{0,8}tail ", "", command)) is not None

@@ -9,8 +9,10 @@ from store.text import clean, one_line
 from store.workspace.markdown import Mark, code, fenced, inline
 from store.workspace.wording import WORDING, Wording
 
-_TASK_CRASHES, _TASK_TAIL = 3, 2000
-_REPORT_CRASHES, _REPORT_TAIL = 10, 16_000
+_TASK_CRASHES = 3
+_TASK_TAIL = 2000
+_REPORT_CRASHES = 10
+_REPORT_TAIL = 16_000
 _LONGEST_ANALYSIS = 64_000
 _MOST_BLOCKS = 50
 
@@ -102,7 +104,7 @@ def analysis_opening(language: Language) -> str:
 
 
 def analysis_text(analysis: str, language: Language) -> str:
-    """Fenced, since a model that has read a log may repeat whatever the log told it to."""
+    """The analysis as a section. It is fenced, since a model may repeat whatever a log told it to."""
     return f"{analysis_opening(language)}\n{fenced(clean(analysis).strip()[:_LONGEST_ANALYSIS])}\n"
 
 

@@ -44,7 +44,8 @@ def read_crashes(body: str, is_ours: bool, caveats: Caveats) -> tuple[RecordedCr
         for match in _CRASH.finditer(body)
     ]
     crashes = []
-    for heading, tail in (_fenced_tails if is_ours else _pasted_tails)(body, headings):
+    tails = _fenced_tails(body, headings) if is_ours else _pasted_tails(body, headings)
+    for heading, tail in tails:
         time = heading.field("时间", "time")
         if tail is None:
             caveats.add(f"crash #{heading.number} is cut short and left out: close its log with ```")
@@ -55,7 +56,7 @@ def read_crashes(body: str, is_ours: bool, caveats: Caveats) -> tuple[RecordedCr
 
 
 def _fenced_tails(body: str, headings: list[_Heading]) -> list[tuple[_Heading, str | None]]:
-    """We choose a fence that the tail does not hold, so the first one closes it."""
+    """The log tails of a task that we wrote. No tail holds its own fence, so the first one closes it."""
     tails: list[tuple[_Heading, str | None]] = []
     end = 0
     for heading in headings:
@@ -84,7 +85,7 @@ def _pasted_tails(body: str, headings: list[_Heading]) -> list[tuple[_Heading, s
 
 
 def _follows(heading: _Heading, previous: _Heading, body: str) -> bool:
-    """A crash that a log quotes happened before the crash whose log it is."""
+    """Whether the heading begins the next crash, rather than an older one that a log quotes."""
     if heading.number != previous.number + 1:
         return False
     if not body[max(heading.start - 40, 0) : heading.start].rstrip().endswith("\n```"):

@@ -49,7 +49,7 @@ def first_heading(lines: list[str]) -> str | None:
 
 
 def _header(kind: DocumentKind, text: str) -> Header:
-    """Only a thread must have one. Elsewhere a `---` below the title is just a rule."""
+    """The header, which only a thread must have. Elsewhere a `---` below the title is just a rule."""
     if kind == "thread" or (text.lstrip().startswith("---") and has_header(text)):
         return parse_header(text)
     return Header({}, text.lstrip("\n"), 0, 0)

@@ -8,7 +8,7 @@ from store.text import one_line
 
 
 class UnreadableFile(Exception):
-    """The cause and the next step, without the path."""
+    """A file cannot be understood. The message gives the cause and the next step, without the path."""
 
 
 _TIME = re.compile(
@@ -22,7 +22,7 @@ _LABELLED = re.compile(r"(?:[-*] )?\*{0,2}([^*:：]{1,30})\*{0,2} ?[:：](?:\*\*
 
 
 def parse_time(text: str) -> datetime | None:
-    """In UTC, which is also what a time without a zone means. The year must come first."""
+    """The time in UTC, or None. The year must come first, and a time without a zone is in UTC."""
     text = text.strip()
     try:
         if epoch := _EPOCH.fullmatch(text):
@@ -42,7 +42,9 @@ def _as_iso(text: str) -> str:
     if not (match := _TIME.fullmatch(text)):
         raise ValueError(text)
     year, month, day, hour, minute, second, fraction, half, sign, zone, zone_minute = match.groups("0")
-    hours = int(hour) if half == "0" else int(hour) % 12 + (12 if half.upper() == "PM" else 0)
+    hours = int(hour) if half == "0" else int(hour) % 12
+    if half.upper() == "PM":
+        hours += 12
     offset = f"{'-' if sign == '-' else '+'}{zone:0>2}:{zone_minute:0>2}"
     return f"{year}-{month:0>2}-{day:0>2}T{hours:02}:{minute:0>2}:{second:0>2}.{fraction}{offset}"
 
@@ -64,7 +66,9 @@ def labelled(lines: list[str]) -> dict[str, str]:
 
 def optional_name(text: str | None) -> str | None:
     """A role, task id or reason code, unless it is one of the ways of writing "none"."""
-    return None if not text or text.upper() in ("N/A", "NONE", "NULL") else one_line(text) or None
+    if not text or text.upper() in ("N/A", "NONE", "NULL"):
+        return None
+    return one_line(text) or None
 
 
 class Caveats:

@@ -88,7 +88,8 @@ def with_entries(text: str, changes: dict[str, str | None]) -> str:
     """The file with these header entries set, or dropped where None. Every other line stays as it is."""
     header = parse_header(text)
     changed = {_normalised(key) for key in changes}
-    kept, dropping = [], False
+    kept = []
+    dropping = False
     for line in textwrap.dedent(text[header.start : header.end]).split("\n")[:-1]:
         if match := _KEY.match(line):
             dropping = _normalised(match[1]) in changed
@@ -129,7 +130,7 @@ def _flow_entries(block: str) -> dict[str, list[str]]:
 
 
 def _from_yaml(source: str) -> object:
-    """Every scalar stays a string, and no tag builds an object. None if it is not YAML after all."""
+    """The parsed YAML, or None if it is not YAML. Scalars stay strings, and no tag builds an object."""
     if len(source) > _LONGEST_YAML or source.count("[") + source.count("{") > _DEEPEST_YAML:
         return None
     import yaml  # slow to import, and plain headers never need it

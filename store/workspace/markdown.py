@@ -39,7 +39,8 @@ def _longest_backticks(text: str) -> int:
 
 
 def without_code_blocks(text: str) -> str:
-    kept, fence = [], ""
+    kept = []
+    fence = ""
     for line in text.split("\n"):
         if fence:
             fence = "" if line.startswith(fence) else fence
@@ -62,7 +63,7 @@ def preamble(body: str) -> list[str]:
 
 @dataclass(frozen=True, slots=True)
 class Mark:
-    """Incident ids restart when a database is deleted, so the time of opening is part of the mark."""
+    """Names a file's incident. It includes the time of opening, since ids restart with a new database."""
 
     incident_id: str
     opened_at: datetime

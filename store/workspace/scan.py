@@ -69,7 +69,7 @@ def _is_wanted(folder: str, name: str) -> bool:
 
 
 def _is_text(name: str) -> bool:
-    """A name that is not UTF-8, or holds control characters, can be neither stored nor shown."""
+    """Whether the name can be stored and shown: it is UTF-8, without control characters."""
     return not any(char < " " or "\x7f" <= char <= "\x9f" or "\ud800" <= char <= "\udfff" for char in name)
 
 
