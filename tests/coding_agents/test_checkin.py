@@ -26,7 +26,8 @@ def test_a_held_agent_is_told_so(tmp_path):
         "a: hold (budget)\nReview REV-1 awaits your thesis.\nYou looped.\n",
     )
     done = console(tmp_path, "checkin", "--json", AGENT_CONSOLE_AGENT="a")
-    assert (done.returncode, json.loads(done.stdout)["action"]) == (3, "hold")
+    assert done.returncode == 3
+    assert json.loads(done.stdout)["action"] == "hold"
 
 
 @pytest.mark.parametrize(
@@ -43,14 +44,20 @@ def test_a_held_agent_is_told_so(tmp_path):
 )
 def test_a_wrong_checkin_writes_nothing(tmp_path, flags, cause):
     done = console(tmp_path, "checkin", *flags.split())
-    assert (done.returncode, cause in done.stderr, list(tmp_path.iterdir())) == (2, True, [])
+    assert done.returncode == 2
+    assert cause in done.stderr
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_an_agent_speaks_only_for_itself(tmp_path):
     done = console(tmp_path, "checkin", "--agent", "b", AGENT_CONSOLE_AGENT="a")
-    assert (done.returncode, "cannot speak for" in done.stderr, mailboxes(tmp_path)) == (1, True, [])
+    assert done.returncode == 1
+    assert "cannot speak for" in done.stderr
+    assert mailboxes(tmp_path) == []
 
 
 def test_a_missing_mailbox_is_an_error_of_two_lines(tmp_path):
     done = console(tmp_path, "checkin", AGENT_CONSOLE_MAILBOX=str(tmp_path / "gone"))
-    assert (done.returncode, len(done.stderr.splitlines()), "gone" in done.stderr) == (1, 2, True)
+    assert done.returncode == 1
+    assert len(done.stderr.splitlines()) == 2
+    assert "gone" in done.stderr

@@ -49,9 +49,11 @@ def test_connecting_twice_and_removing_gives_back_the_same_files(tmp_path, capsy
     connect(tmp_path, program)
     connected, shown = files(tmp_path), capsys.readouterr().out
     assert {name for name in before if connected[name] != before[name]} == set(EDITORS[program])
-    assert ("hook --name" in shown, "hunter2" in shown) == (True, False)
+    assert "hook --name" in shown
+    assert "hunter2" not in shown
     connect(tmp_path, program, "--json")
-    assert (files(tmp_path), json.loads(capsys.readouterr().out)["changes"]) == (connected, [])
+    assert files(tmp_path) == connected
+    assert json.loads(capsys.readouterr().out)["changes"] == []
     connect(tmp_path, program, "--remove")
     assert files(tmp_path) == before
 

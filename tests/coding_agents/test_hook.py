@@ -51,7 +51,8 @@ def test_a_real_session(tmp_path, program, failed):
         ("Bash cat missing.txt", failed),
     ]
     assert [report.state for report in progress if report.state] == ["idle", *["working"] * 5, "idle", "idle"]
-    assert (tokens_of(progress), progress[-1].finished) == (360, True)
+    assert tokens_of(progress) == 360
+    assert progress[-1].finished is True
 
 
 def test_a_real_refusal_is_the_last_error():
@@ -85,7 +86,9 @@ def test_input_and_result_are_never_stored(tmp_path):
     event = {**CALL, "hook_event_name": "PostToolUse", "tool_input": given, "tool_response": "x" * 50_000_000}
     hook(tmp_path, event, "--name", "claude-shop")
     inbox = (tmp_path / ".agent-console/mailboxes/claude-shop-s1/inbox.jsonl").read_text()
-    assert ("API_KEY=*** ./deploy" in inbox, "hunter2" in inbox, len(inbox) < 500) == (True, False, True)
+    assert "API_KEY=*** ./deploy" in inbox
+    assert "hunter2" not in inbox
+    assert len(inbox) < 500
 
 
 @pytest.mark.parametrize(
@@ -166,7 +169,8 @@ def test_a_transcript_is_read_past_huge_and_up_to_unfinished_lines(tmp_path):
     (tmp_path / "t").write_text(f"{'x' * 3_000_000}\n{first}\n{second}")
     skipped, offset = read_usage(str(tmp_path / "t"), 0, "s")
     lines, offset = read_usage(str(tmp_path / "t"), offset, "s")
-    assert (skipped, [line["tokens"] for line in lines]) == ([], [120])
+    assert skipped == []
+    assert [line["tokens"] for line in lines] == [120]
     assert offset == 3_000_002 + len(first.encode())
 
 
@@ -181,4 +185,5 @@ def test_nothing_slow_is_imported(tmp_path, command):
 
     added = imports("-m", "console", "-C", tmp_path, command) - imports("-c", "pass")
     assert "store.mailbox.outgoing" in added
+    assert "charset_normalizer" not in added
     assert not added & {"argparse", "dataclasses", "datetime", "pathlib", "typing", "sqlalchemy"}

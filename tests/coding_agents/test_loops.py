@@ -60,7 +60,8 @@ def test_calls_that_give_neither_input_nor_result_are_no_loop():
     calls = ()
     for _ in range(50):
         calls = remember(calls, ToolCall(AT, "Bash", "", ""), POLICY)
-    assert (len(calls), find_loop(calls, POLICY)) == (12, None)
+    assert len(calls) == 12
+    assert find_loop(calls, POLICY) is None
 
 
 @pytest.mark.parametrize(
@@ -91,4 +92,7 @@ def test_real_runs_that_succeeded_are_not_held():
                 held[resolved] += 1
                 break
     assert held[True] <= runs[True] / 100
-    assert (held[True], runs[True], held[False], runs[False]) == (0, 150, 54, 150)
+    assert held[True] == 0
+    assert runs[True] == 150
+    assert held[False] == 54
+    assert runs[False] == 150

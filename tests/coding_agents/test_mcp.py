@@ -29,13 +29,15 @@ async def test_an_agent_takes_part_in_its_review_over_stdio(tmp_path):
         fate = {"session_id": "REV-1", "phase": "thesis", "accepted": False, "cause": "out of turn"}
         direct(folder, "hold", last_move=fate)
         assert (await moving).structured_content == fate
-    assert (move.argument.conditions.max_risk, reports(folder, Checkin)[0].risk) == (0.5, 0)
+    assert move.argument.conditions.max_risk == 0.5
+    assert reports(folder, Checkin)[0].risk == 0
 
 
 async def test_a_fault_is_told_to_the_caller_and_not_written(tmp_path):
     async with Client(build_server(tmp_path, "a", None)) as client:
         wrong = await client.call_tool("make_move", {**THESIS, "conditions": {"speed": 1}})
-        assert (wrong.is_error, "unknown condition" in wrong.content[0].text) == (True, True)
+        assert wrong.is_error is True
+        assert "unknown condition" in wrong.content[0].text
         for risk in (1.5, True):
             assert (await client.call_tool("check_in", {"risk": risk})).is_error
     assert reports(mailboxes(tmp_path)[0]) == []

@@ -31,7 +31,8 @@ def test_a_worker_waits_while_it_is_held(tmp_path, heading, interpreter):
     finally:
         worker.kill()
         worker.wait()
-    assert (output.read_text().count("doing"), reports(folder)[-1].state) == (3, "idle")
+    assert output.read_text().count("doing") == 3
+    assert reports(folder)[-1].state == "idle"
 
 
 def test_the_example_lines_are_accepted():

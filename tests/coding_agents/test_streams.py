@@ -31,7 +31,8 @@ def test_a_real_run(program, costs):
     ]
     assert tokens_of(progress) == 3 * (100 + 20)
     assert [report.cost for report in progress if report.cost] == costs
-    assert (progress[-1].state, [report.error for report in progress if report.error]) == ("idle", [])
+    assert progress[-1].state == "idle"
+    assert [report.error for report in progress if report.error] == []
 
 
 @pytest.mark.parametrize(("program", "error"), [("claude", "Invalid API key"), ("codex", "401 Unauthorized")])
@@ -81,14 +82,16 @@ def test_calls_that_never_finish_are_forgotten():
 def test_output_is_cleaned_and_folded():
     block = {"type": "tool_result", "content": "\x1b[2JAPI_KEY=hunter2hunter2\n" * 100}
     shown = readable(claude("user", message={"content": [block]}))
-    assert (len(shown), set(shown)) == (41, {"  │ API_KEY=***", "  … 60 more lines"})
+    assert len(shown) == 41
+    assert set(shown) == {"  │ API_KEY=***", "  … 60 more lines"}
 
 
 @pytest.mark.parametrize(
     "line", ["", "plain", '{"type": "user", "name": "x"}', '{"type": {}}', '{"type": "tur', '{"type":' * 9000]
 )
 def test_other_lines_are_left_alone(line):
-    assert (readable(line), read([line])) == ([line], ([], []))
+    assert readable(line) == [line]
+    assert read([line]) == ([], [])
 
 
 def paths(value):

@@ -85,7 +85,9 @@ FAILURES = {
 )
 def test_kinds_of_failure(category, line, cause):
     found = diagnose(f"starting\n{line}\n")
-    assert (found.category, found.evidence, found.provider_limit) == (category, line, False)
+    assert found.category == category
+    assert found.evidence == line
+    assert found.provider_limit is False
     assert cause in found.cause
 
 

@@ -139,7 +139,9 @@ def test_the_telling_line_is_found(log, cause):
 )
 def test_the_exit_status_is_weighed(log, exit, category, cause):
     found = diagnose(log, exit)
-    assert (found.category, found.cause, found.provider_limit) == (category, cause, False)
+    assert found.category == category
+    assert found.cause == cause
+    assert found.provider_limit is False
 
 
 @pytest.mark.parametrize(

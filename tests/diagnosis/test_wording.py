@@ -49,7 +49,8 @@ OWN_WORDS = {
 )
 def test_an_error_in_a_programs_own_words_is_placed(category, log, cause):
     found = diagnose(log)
-    assert (found.category, found.provider_limit) == (category, False)
+    assert found.category == category
+    assert found.provider_limit is False
     assert cause in found.cause
     assert found.evidence in [line.strip() for line in log.split("\n")]
 

@@ -117,4 +117,5 @@ def test_another_user():
 
 def test_a_user_may_be_given_by_number():
     finished = run_command(["id", "-u"], timeout=timedelta(seconds=30), user=str(os.getuid()))
-    assert (finished.ok, finished.stdout) == (True, f"{os.getuid()}\n")
+    assert finished.ok is True
+    assert finished.stdout == f"{os.getuid()}\n"

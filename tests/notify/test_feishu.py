@@ -40,7 +40,9 @@ def test_a_signed_card_arrives(feishu):
     assert sender(feishu, SECRET=feishu.secret + "\n").send(MESSAGE) is None
     assert sender(feishu).send(OutgoingNotice("back", (), "recovery")) is None
     incident, recovery = feishu.messages
-    assert (incident.title, incident.colour, recovery.colour) == (MESSAGE.title, "red", "green")
+    assert incident.title == MESSAGE.title
+    assert incident.colour == "red"
+    assert recovery.colour == "green"
     assert "\n".join(MESSAGE.lines) in incident.text
 
 
@@ -53,7 +55,9 @@ def test_it_is_signed_when_sent_not_when_set_up(feishu, monkeypatch):
 
 def test_a_wrong_secret_inside_http_200_is_undelivered(feishu):
     failure = sender(feishu, SECRET="another").send(MESSAGE)
-    assert (failure.retry, feishu.messages, feishu.refusals) == (False, [], [19021])
+    assert failure.retry is False
+    assert feishu.messages == []
+    assert feishu.refusals == [19021]
     assert "check `secret` against the bot's, and this host's clock" in failure.cause
 
 
@@ -112,7 +116,8 @@ def test_no_card_exceeds_the_byte_limit(runs):
 def test_a_burst_is_paced(feishu):
     paced = sender(feishu)
     assert [paced.send(MESSAGE) for _ in range(7)] == [None] * 7
-    assert (len(feishu.messages), feishu.refusals) == (7, [])
+    assert len(feishu.messages) == 7
+    assert feishu.refusals == []
 
 
 def test_pacing_keeps_both_limits_and_wastes_no_time():

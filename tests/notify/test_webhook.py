@@ -116,7 +116,8 @@ def test_loopback_bypasses_a_proxy(server, monkeypatch):
         monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{proxy.port}")
         monkeypatch.setenv("no_proxy", "")
         assert send(server.url) is None
-    assert (len(server.requests), proxy.requests) == (1, [])
+    assert len(server.requests) == 1
+    assert proxy.requests == []
 
 
 def test_a_feishu_bot_is_not_taken_for_a_webhook():

@@ -63,7 +63,7 @@ def test_a_reply_keeps_every_character(tmp_path, body, encoding):
 
 @pytest.mark.parametrize(
     "data",
-    [TASK.encode() + b"\xff", ("---\nid: TASK-007\n---\n" + "£5 × 3 ±1°\n" * 9).encode()],
+    [TASK.encode() + b"\xff", ("---\nid: TASK-007\n---\n" + "£5 × 3 ±1°\n" * 2).encode()],
     ids=["damaged", "symbols"],
 )
 def test_a_reply_leaves_alone_a_file_that_it_would_garble(tmp_path, data):

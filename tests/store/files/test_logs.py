@@ -45,7 +45,8 @@ def test_the_backlog_then_complete_clean_lines(log):
     follower = LogFollower(log, 2)
     assert follower.read() == ["2", "3"]
     append(log, "中".encode()[2:] + b"\x1b[2J\r\n\n")
-    assert (follower.read(), follower.read()) == (["中", ""], [])
+    assert follower.read() == ["中", ""]
+    assert follower.read() == []
 
 
 def test_each_line_comes_once_through_rename_recreate_and_truncate(log):
@@ -66,7 +67,8 @@ def test_each_line_comes_once_through_rename_recreate_and_truncate(log):
     log.write_bytes(b"longer than before\n")
     assert follower.read() == ["longer than before"]
     log.write_bytes(b"e\n")
-    assert (follower.read(), follower.read()) == (["e"], [])
+    assert follower.read() == ["e"]
+    assert follower.read() == []
 
 
 def test_a_flood_comes_in_parts_and_in_order_across_a_rename(log):
@@ -89,4 +91,6 @@ def test_an_endless_line_is_cut(log):
 def test_a_pipe_never_blocks(log):
     os.mkfifo(log)
     follower = LogFollower(log, 5)
-    assert (tail(log), follower.read(), follower.problem) == ("", [], "a named pipe, not a regular file")
+    assert tail(log) == ""
+    assert follower.read() == []
+    assert follower.problem == "a named pipe, not a regular file"

@@ -51,7 +51,8 @@ def test_nothing_shows_in_the_folder_while_writing_or_after_a_full_disk(tmp_path
         with pytest.raises(OSError, match="No space"):
             write(path, "new")
     assert seen == [["old.md"], ["old.md"]]
-    assert (files(tmp_path), old.read_text()) == (["tasks/old.md"], "old")
+    assert files(tmp_path) == ["tasks/old.md"]
+    assert old.read_text() == "old"
 
 
 def test_replace_keeps_the_mode_and_the_link(tmp_path):
@@ -59,4 +60,5 @@ def test_replace_keeps_the_mode_and_the_link(tmp_path):
     file.chmod(0o604)
     (tmp_path / "link").symlink_to(file)
     replace_file(tmp_path / "link", "new")
-    assert (file.read_text(), stat.S_IMODE(file.stat().st_mode)) == ("new", 0o604)
+    assert file.read_text() == "new"
+    assert stat.S_IMODE(file.stat().st_mode) == 0o604

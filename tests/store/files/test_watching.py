@@ -58,7 +58,9 @@ def test_only_our_files_are_heard(listener):
     ):
         put(listener.root, path, "x")
     wait_for(lambda: listener.paths() >= wanted)
-    assert (listener.paths(), listener.heard.count(None), listener.watcher.problem) == (wanted, 1, None)
+    assert listener.paths() == wanted
+    assert listener.heard.count(None) == 1
+    assert listener.watcher.problem is None
 
 
 @pytest.mark.parametrize(

@@ -60,5 +60,6 @@ def test_a_users_mailbox_is_closed_to_others(tmp_path):
     user = pwd.getpwnam("nobody") if os.geteuid() == 0 else pwd.getpwuid(os.geteuid())
     folder = make_mailbox(tmp_path, "a", user.pw_name)
     write_directive(folder, 1, HOLD)
-    assert (folder.stat().st_uid, folder.stat().st_mode & 0o7777) == (user.pw_uid, 0o2770)
+    assert folder.stat().st_uid == user.pw_uid
+    assert folder.stat().st_mode & 0o7777 == 0o2770
     assert (folder / "directive.json").stat().st_uid == user.pw_uid

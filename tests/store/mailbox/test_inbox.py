@@ -63,13 +63,17 @@ def small_inboxes(monkeypatch):
 
 
 def test_lines_count_once(reader):
-    assert (reader.drain(), reader.cursor, reader.is_drained()) == ([], None, True)
+    assert reader.drain() == []
+    assert reader.cursor is None
+    assert reader.is_drained()
     assert inbox_signature(str(reader.folder)) is None
     reader.append(line(1) + "\n" + line(2))
     assert not reader.is_drained()
     assert reader.drain() == [1, 2]
     cursor = reader.cursor
-    assert (reader.is_drained(), reader.drain(), reader.cursor) == (True, [], cursor)
+    assert reader.is_drained()
+    assert reader.drain() == []
+    assert reader.cursor == cursor
 
 
 def test_times_are_moved_to_the_fleets_clock(reader):
@@ -78,7 +82,8 @@ def test_times_are_moved_to_the_fleets_clock(reader):
     for written, expected in ((now + timedelta(minutes=110), -10), (now + timedelta(days=9), 0)):
         os.utime(reader.inbox, (0, written.timestamp()))
         stated, unstated = read_inbox(reader.folder, None, now, skew).items
-        assert (stated.at, unstated.at) == (now - timedelta(hours=1), now + timedelta(minutes=expected))
+        assert stated.at == now - timedelta(hours=1)
+        assert unstated.at == now + timedelta(minutes=expected)
 
 
 def test_a_torn_line_does_not_take_the_next_with_it(reader):
@@ -86,7 +91,8 @@ def test_a_torn_line_does_not_take_the_next_with_it(reader):
     assert reader.drain() == []
     reader.append(line(1) + line(2).strip() + line(3))
     torn, *rest = reader.drain()
-    assert ("torn" in torn, rest) == (True, [1, 2, 3])
+    assert "torn" in torn
+    assert rest == [1, 2, 3]
 
 
 def test_an_unfinished_line_waits_and_is_then_a_problem(reader):
@@ -105,13 +111,16 @@ def test_an_oversized_line_is_refused_once(reader, size):
     reader.append(line(1) + "x" * size)
     first, refusal = reader.drain()
     reader.append("x" * size + "\n" + line(2))
-    assert (first, "longer than" in refusal, reader.drain()) == (1, True, [2])
+    assert first == 1
+    assert "longer than" in refusal
+    assert reader.drain() == [2]
 
 
 def test_a_flood_is_read_a_little_at_a_time(reader):
     reader.append("".join(map(line, range(20_000))))
     batch = reader.read()
-    assert (0 < len(batch.items) <= 500, batch.more) == (True, True)
+    assert 0 < len(batch.items) <= 500
+    assert batch.more is True
     assert reader.drain() == list(range(len(batch.items), 20_000))
 
 
@@ -121,14 +130,17 @@ def test_only_plain_files_are_read(reader, name, plant):
     (reader.folder.parent / "other").write_text(line(1))
     plant(reader.folder / name)
     batch = reader.read()
-    assert (batch.items, "not a plain file" in batch.problem, reader.is_drained()) == ((), True, False)
+    assert batch.items == ()
+    assert "not a plain file" in batch.problem
+    assert not reader.is_drained()
 
 
 def test_a_linked_mailbox_is_not_followed(reader, tmp_path):
     reader.append(line(1))
     (tmp_path / "link").symlink_to(reader.folder)
     batch = Reader(tmp_path / "link").read()
-    assert (batch.items, "not a folder" in batch.problem) == ((), True)
+    assert batch.items == ()
+    assert "not a folder" in batch.problem
     with pytest.raises(OSError, match="not a folder"):
         append_line(f"{tmp_path}/link/", {"type": "checkin"})
 
@@ -171,9 +183,12 @@ def test_rotation_keeps_draining_for_a_late_writer(reader, small_inboxes):
     reader.rotate(LATER)
     assert reader.drain() == [4]
     reader.rotate()
-    assert (draining.exists(), reader.is_drained()) == (True, False)
+    assert draining.exists()
+    assert not reader.is_drained()
     reader.rotate(LATER)
-    assert (draining.exists(), reader.drain(), reader.is_drained()) == (False, [], True)
+    assert not draining.exists()
+    assert reader.drain() == []
+    assert reader.is_drained()
 
 
 def test_a_torn_end_does_not_keep_a_rotated_file(reader, small_inboxes):

@@ -103,7 +103,8 @@ def test_tool_calls_compare_by_content_not_by_wording():
     other = parse(type="tool_call", tool="Bash", input={"command": "ls"}, result="y")
     assert first == again
     assert first.summary == "Bash ls"
-    assert (other.input_digest, other.result_digest != first.result_digest) == (first.input_digest, True)
+    assert other.input_digest == first.input_digest
+    assert other.result_digest != first.result_digest
 
 
 @pytest.mark.parametrize(

@@ -46,8 +46,11 @@ def test_a_fleets_unescaped_tails_come_back_whole(tails):
     result = read_blocked(fleets_task(tails))
     (account,) = result.accounts
     assert [crash.log_tail for crash in account.crashes] == tails
-    assert (account.agent_id, account.role, account.suspended) == ("docs-1", "docs", True)
-    assert (result.entry.incident_id, result.caveat) == (None, None)
+    assert account.agent_id == "docs-1"
+    assert account.role == "docs"
+    assert account.suspended is True
+    assert result.entry.incident_id is None
+    assert result.caveat is None
 
 
 @given(TAILS, st.sampled_from(Language))
@@ -56,11 +59,9 @@ def test_our_crash_task_round_trips(tails, language):
     result = read_blocked(crash_task_text(facts, "TASK-001"))
     (account,) = result.accounts
     assert [(c.at, c.log_tail) for c in account.crashes] == [(c.at, c.log_tail) for c in facts.crashes]
-    assert (result.entry.crashed_agent, result.entry.incident_id, account.role) == (
-        "builder_1",
-        "INC-1",
-        "builder",
-    )
+    assert result.entry.crashed_agent == "builder_1"
+    assert result.entry.incident_id == "INC-1"
+    assert account.role == "builder"
     assert result.caveat is None
 
 
@@ -94,7 +95,8 @@ def test_a_report_has_its_sections_and_folds_identical_logs(language, markers):
     text = report_text(incident(language=language))
     positions = [text.index(marker) for marker in markers.split("|")]
     assert positions == sorted(positions)
-    assert (text.count("\nsame log\n"), text.count("other log")) == (1, 1)
+    assert text.count("\nsame log\n") == 1
+    assert text.count("other log") == 1
     assert text.endswith("`agent-console resume builder_1`\n")
     document = read_document("report", "INCIDENT-x", text).entry
     assert (document.at, document.agent_id, document.incident_id) == (AT, "builder_1", "INC-1")
@@ -105,7 +107,9 @@ def test_a_verdict_is_not_worded_or_read_as_a_crash_loop(language):
     facts = incident(reason=Reason.VERDICT, crashes=(), crash_count=0, language=language)
     text = crash_task_text(facts, "TASK-001")
     result = read_blocked(text)
-    assert (result.entry.incident_id, result.entry.crashed_agent, result.accounts) == ("INC-1", None, ())
+    assert result.entry.incident_id == "INC-1"
+    assert result.entry.crashed_agent is None
+    assert result.accounts == ()
     assert not any(words in text + report_text(facts) for words in ("crashing", "反复崩溃"))
 
 
