@@ -4,6 +4,7 @@ import fcntl
 import json
 import os
 
+from store.files.layout import share_lock
 from store.mailbox.folder import Folder
 
 _FILE = "hook.json"
@@ -16,6 +17,7 @@ class HookMemory:
     def __init__(self, folder: str) -> None:
         with Folder(folder) as mailbox:
             self._descriptor = mailbox.open(_FILE, os.O_RDWR | os.O_CREAT)
+        share_lock(self._descriptor, folder)
         self.notes: dict[str, object] = {}
 
     def __enter__(self) -> dict[str, object]:

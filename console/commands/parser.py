@@ -14,6 +14,7 @@ from console.workspace.options import Options
 from store.durations import parse_duration
 from store.errors import UsageError
 from store.files import layout
+from store.files.holding import defer_suspension
 
 Adder = Callable[..., argparse.ArgumentParser]
 _GLOBAL_FLAGS = ("-C", "--db", "--read-only", "--now")
@@ -43,6 +44,7 @@ def run(arguments: list[str]) -> int:
         return 0
     database = args.db or os.environ.get("AGENT_CONSOLE_DB") or None
     options = Options(Path(layout.find_workspace(args.workspace)), database, args.read_only, args.now)
+    defer_suspension()
     module, _, function = ("setup:version" if args.version else args.handler).partition(":")
     code: int = getattr(import_module(f"console.commands.{module}"), function)(options, args)
     return code

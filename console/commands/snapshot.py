@@ -35,9 +35,11 @@ def snapshot(options: Options) -> Iterator[Snapshot]:
             raise
         warnings.append(Problem(options.database or layout.DATABASE, f"nothing new was saved: {error}"))
         ingest = _ingested(replace(options, read_only=True))
-    if ingest.config_problem:
-        warnings.append(Problem(layout.CONFIG, ingest.config_problem))
     with closing(ingest.workspace) as workspace:
+        if not warnings and (writer := workspace.store.database.suspended_writer()):
+            warnings.append(Problem(options.database or layout.DATABASE, writer))
+        if ingest.config_problem:
+            warnings.append(Problem(layout.CONFIG, ingest.config_problem))
         fleet = FleetView(workspace)
         summary = fleet.update().summary
         yield Snapshot(workspace, fleet, replace(summary, warnings=(*warnings, *summary.warnings)))

@@ -9,7 +9,8 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from logging.handlers import RotatingFileHandler
+from logging.handlers import QueueHandler, QueueListener, RotatingFileHandler
+from queue import SimpleQueue
 
 from console.actions.monitors import already_running, monitor_lock
 from console.diagnosis.diagnose import warm_up
@@ -95,10 +96,14 @@ def _sole_monitor(
     workspace: Workspace, on_decision: Callable[[Decision], None], once: bool = False
 ) -> Iterator[Monitor]:
     # The wait outlasts a command that only looks whether the lock is held.
-    with locked(workspace.root, monitor_lock(workspace), wait=0.3) as is_ours, ExitStack() as stack:
+    with (
+        _echo() as echo,
+        locked(workspace.root, monitor_lock(workspace), wait=0.3, for_life=True) as is_ours,
+        ExitStack() as stack,
+    ):
         if not is_ours:
             raise already_running(workspace)
-        stack.enter_context(_logging(workspace))
+        stack.enter_context(_logging(workspace, echo))
         monitor = Monitor(workspace, on_decision, once)
         stack.callback(monitor.end)
 
@@ -117,14 +122,26 @@ def _sole_monitor(
 
 
 @contextmanager
-def _logging(workspace: Workspace) -> Iterator[None]:
+def _echo() -> Iterator[logging.Handler]:
+    """Standard error, written by a thread of its own: a pager or a paused terminal may never take it."""
+    lines: SimpleQueue[logging.LogRecord] = SimpleQueue()
+    listener = QueueListener(lines, logging.StreamHandler(sys.stderr))
+    listener.start()
+    try:
+        yield QueueHandler(lines)
+    finally:
+        listener.stop()
+
+
+@contextmanager
+def _logging(workspace: Workspace, echo: logging.Handler) -> Iterator[None]:
     path = workspace.root / layout.MONITOR_LOG
     file = RotatingFileHandler(path, maxBytes=_LOG_BYTES, backupCount=1, encoding="utf-8")
     handlers: list[logging.Handler] = [file]
     if file.stream is not None:
         layout.share_file(file.stream.fileno(), str(path.parent))
         if not os.path.sameopenfile(file.stream.fileno(), 2):
-            handlers.append(logging.StreamHandler(sys.stderr))
+            handlers.append(echo)
     formatter = logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%dT%H:%M:%SZ")
     formatter.converter = time.gmtime
     logging.raiseExceptions = False  # a full disk or a lost terminal

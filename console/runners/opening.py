@@ -2,12 +2,13 @@
 
 import os
 import stat
+from contextlib import suppress
 from pathlib import Path
 
-from store.files.layout import make_folder, share_file
+from store.files.layout import make_folder, share_file, share_lock
 
 
-def open_shared(path: Path, flags: int) -> int:
+def open_shared(path: Path, flags: int, is_lock: bool = False) -> int:
     """Open or create a regular file for the operators. A link or a FIFO in its place is refused."""
     folder = str(path.absolute().parent)
     make_folder(folder)
@@ -16,10 +17,11 @@ def open_shared(path: Path, flags: int) -> int:
         found = os.fstat(descriptor)
         if not stat.S_ISREG(found.st_mode):
             raise OSError(f"{path} is not a regular file")
-        if not found.st_size:
-            share_file(descriptor, folder)
+        if is_lock or not found.st_size:
+            (share_lock if is_lock else share_file)(descriptor, folder)
             if (mode := os.fstat(descriptor).st_mode) & stat.S_IWOTH:
-                os.fchmod(descriptor, mode & 0o775)
+                with suppress(PermissionError):  # another operator made it
+                    os.fchmod(descriptor, mode & (0o770 if is_lock else 0o775))
         os.set_blocking(descriptor, True)
     except OSError:
         os.close(descriptor)

@@ -11,6 +11,7 @@ from sqlalchemy import Connection, Engine
 from sqlalchemy.exc import DBAPIError, IntegrityError, SQLAlchemyError
 
 from store.errors import UserError
+from store.files.holding import unsuspended
 from store.text import one_line
 
 SCHEMA = "0001"
@@ -30,19 +31,30 @@ class Database(ABC):
 
     @contextmanager
     def reading(self) -> Iterator[Connection | None]:
-        """One consistent snapshot, or None if there is no database and we may not create it."""
-        with self._transaction(write=False) as connection:
+        """One consistent snapshot, or None if there is no database and we may not create it.
+
+        Inside another transaction it is that transaction, without the changes that are yet to be saved.
+        """
+        if self._connection is not None and self._connection.in_transaction():
+            yield self._connection
+            return
+        with unsuspended(), self._transaction(write=False) as connection:
             yield connection
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         """Rolls back unless `commit` is called."""
-        with self._transaction(write=True) as connection:
+        assert not (self._connection and self._connection.in_transaction()), "transactions do not nest"
+        with unsuspended(), self._transaction(write=True) as connection:
             assert connection is not None
             yield connection
 
     def commit(self, connection: Connection) -> None:
         connection.commit()
+
+    def suspended_writer(self) -> str | None:
+        """A sentence that names the suspended process for which all writers wait, if there is one."""
+        return None
 
     def try_to_lead(self) -> bool:
         """Whether this monitor makes the fleet-wide decisions. Ask every few seconds."""
@@ -71,7 +83,7 @@ class Database(ABC):
     def close(self) -> None:
         connection, self._connection = self._connection, None
         if connection is not None:
-            with suppress(SQLAlchemyError):
+            with unsuspended(), suppress(SQLAlchemyError):  # the last to close a SQLite file locks it
                 connection.close()
 
     @contextmanager

@@ -1,8 +1,9 @@
 """The current rows of the database, in memory, with word of each change for whoever subscribes."""
 
+import threading
 from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from store.records.agents import Agent
 from store.records.cases import Incident, Review
@@ -14,6 +15,7 @@ from store.records.policy import Policy
 
 Record = Agent | Incident | Review | Host | File | Job | Notice
 KINDS: tuple[type[Record], ...] = (Host, Agent, Incident, Review, File, Job, Notice)
+R = TypeVar("R", bound=Record)
 _DEFAULT_POLICY = Policy()
 
 
@@ -35,27 +37,38 @@ class Changes:
         return any(self._keys.values())
 
 
+class _Rows(Generic[R]):
+    """A table of the fleet. Asking for it waits until another thread's transaction has ended."""
+
+    def __init__(self, kind: type[R]) -> None:
+        self._kind: Any = kind
+
+    def __get__(self, fleet: "Fleet", owner: type) -> dict[str, R]:
+        with fleet.changing:
+            return fleet.tables[self._kind]
+
+
 class Fleet:
+    agents = _Rows(Agent)
+    incidents = _Rows(Incident)
+    reviews = _Rows(Review)
+    hosts = _Rows(Host)
+    files = _Rows(File)
+    jobs = _Rows(Job)
+    notices = _Rows(Notice)
+
     def __init__(self) -> None:
-        self.agents: dict[str, Agent] = {}
-        self.incidents: dict[str, Incident] = {}
-        self.reviews: dict[str, Review] = {}
-        self.hosts: dict[str, Host] = {}
-        self.files: dict[str, File] = {}
-        self.jobs: dict[str, Job] = {}
-        self.notices: dict[str, Notice] = {}
-        self.open_reviews: dict[str, Review] = {}
+        self.changing = threading.RLock()
+        """Held while the rows show changes that may yet be rolled back."""
+        self.tables: dict[type[Record], dict[str, Any]] = {kind: {} for kind in KINDS}
+        self._open_reviews: dict[str, Review] = {}
         self._claims: defaultdict[str, set[str]] = defaultdict(set)
         self._subscribers: list[Changes] = []
-        self.tables: dict[type[Record], dict[str, Any]] = {
-            Agent: self.agents,
-            Incident: self.incidents,
-            Review: self.reviews,
-            Host: self.hosts,
-            File: self.files,
-            Job: self.jobs,
-            Notice: self.notices,
-        }
+
+    @property
+    def open_reviews(self) -> dict[str, Review]:
+        with self.changing:
+            return self._open_reviews
 
     def subscribe(self, *kinds: type[Record]) -> Changes:
         """At first, every row counts as changed."""
@@ -78,9 +91,9 @@ class Fleet:
             if holder := _holder(record):
                 self._claims[holder].add(key)
         elif isinstance(record, Review) and record.is_open:
-            self.open_reviews[key] = record
+            self._open_reviews[key] = record
         elif kind is Review:
-            self.open_reviews.pop(key, None)
+            self._open_reviews.pop(key, None)
         for changes in self._subscribers:
             changes.add(kind, key)
         return old

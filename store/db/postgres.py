@@ -137,7 +137,7 @@ class PostgresDatabase(Database):
 
     def _prepare(self, connection: Connection) -> None:
         # A writer that froze or lost its network must not hold up the other hosts.
-        connection.exec_driver_sql("SET idle_in_transaction_session_timeout = '15s'")
+        connection.exec_driver_sql("SET idle_in_transaction_session_timeout = '5s'")
         connection.exec_driver_sql("SET lock_timeout = '20s'")
         may_write = connection.exec_driver_sql(
             "SELECT current_setting('transaction_read_only') = 'off' "

@@ -13,6 +13,8 @@ from sqlalchemy.exc import DBAPIError
 from store.db.database import Database
 from store.errors import DatabaseAwayError, UserError
 from store.files import layout
+from store.files.holding import holders, process_status
+from store.text import one_line
 
 _NETWORK_FILE_SYSTEMS = {"nfs", "nfs4", "cifs", "smb3", "smbfs", "afs", "ceph", "lustre", "fuse.sshfs"}
 _NETWORK_FILE_SYSTEMS |= {"glusterfs", "fuse.glusterfs", "fuse.rclone", "fuse.s3fs"}
@@ -35,6 +37,15 @@ class SqliteDatabase(Database):
         from store.db.commit_watch import watch_commits
 
         return watch_commits(self.path, on_change)
+
+    def suspended_writer(self) -> str | None:
+        for pid in holders(f"{self.path}-shm", exclusive=True):
+            with suppress(OSError):
+                status = process_status(pid)
+                if status["State"][0] in ("T", "t"):
+                    who = f"Process {pid} ({one_line(' '.join(status['Name']))})"
+                    return f"{who} is suspended in mid-write; run `kill -CONT {pid}`, or end it."
+        return None
 
     def _copy_to(self, target: Path) -> None:
         with closing(self._connect()) as source, closing(sqlite3.connect(target)) as copy:
@@ -150,7 +161,7 @@ class SqliteDatabase(Database):
                 f"`agent-console --db BACKUP copy-to {self.path}`."
             )
         if code.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
-            step = "Another process holds it; try again, and look for a stopped (Ctrl-Z) agent-console."
+            step = self.suspended_writer() or "Another process holds it; try again."
         else:
             step = "Check its permissions and the disk's free space, then try again."
         return DatabaseAwayError(f"cannot use {self.path}: {error.orig}. {step}")

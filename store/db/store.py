@@ -11,8 +11,9 @@ from sqlalchemy import Connection, bindparam, select
 from store.clock import Clock
 from store.db import rows
 from store.db.database import Database
-from store.db.fleet import KINDS, Fleet
+from store.db.fleet import KINDS, Fleet, Record
 from store.db.transaction import Transaction
+from store.records.outbox import Job, Notice
 
 _READ_FLEET = select(rows.FLEET.c.revision, rows.FLEET.c.home)
 _TAKE_REVISION = (
@@ -34,6 +35,7 @@ class Store:
         self.unsaved = self._begin()
         """What a store that does not save has taken in, on top of the database's rows."""
         self._generation = database.generation
+        self._is_changing = False
 
     @property
     def saves(self) -> bool:
@@ -42,6 +44,8 @@ class Store:
     def refresh(self) -> None:
         """Catch up with other processes' commits."""
         with self.lock, self.database.reading() as connection:
+            if self._is_changing:  # no other process can have committed
+                return
             if connection is None:
                 self._catch_up(None, 0)
                 return
@@ -60,43 +64,41 @@ class Store:
     def write(self) -> Iterator[Transaction]:
         with self.lock:
             if not self.saves:
-                yield from self._write_in_memory()
+                with self._changing() as change:
+                    yield change
+                self.unsaved.absorb(change)
                 return
-            change = self._begin()
-            try:
-                with self.database.writing() as connection:
-                    revision = connection.execute(_TAKE_REVISION).scalar_one()
-                    self._catch_up(connection, revision - 1)
-                    change = self._begin(connection)
+            with self.database.writing() as connection:
+                revision = connection.execute(_TAKE_REVISION).scalar_one()
+                self._catch_up(connection, revision - 1)
+                with self._changing() as change:
                     yield change
                     if change.is_empty:
                         return
                     self._save(connection, change, revision)
                     self.database.commit(connection)
+            self.revision = revision
+
+    @contextmanager
+    def _changing(self) -> Iterator[Transaction]:
+        change = self._begin()
+        with self.fleet.changing:
+            self._is_changing = True
+            try:
+                yield change
             except BaseException:
                 change.undo()
                 raise
-            self.revision = revision
+            finally:
+                self._is_changing = False
 
-    def _write_in_memory(self) -> Iterator[Transaction]:
-        change = self._begin()
-        try:
-            yield change
-        except BaseException:
-            change.undo()
-            raise
-        self.unsaved.absorb(change)
+    def _begin(self) -> Transaction:
+        return Transaction(self.fleet, self.host, self.clock.now(), self._is_stored)
 
-    def _begin(self, connection: Connection | None = None) -> Transaction:
-        def is_stored(source: str) -> bool:
-            if connection is not None:
-                return connection.execute(_FIND_SOURCE, {"source": source}).first() is not None
-            if source in self.unsaved.sources:
-                return True
-            with self.database.reading() as reader:
-                return reader is not None and bool(reader.execute(_FIND_SOURCE, {"source": source}).first())
-
-        return Transaction(self.fleet, self.host, self.clock.now(), is_stored)
+    def _is_stored(self, source: str) -> bool:
+        with self.database.reading() as connection:
+            found = connection and connection.execute(_FIND_SOURCE, {"source": source}).first()
+        return bool(found) or source in self.unsaved.sources
 
     def _save(self, connection: Connection, change: Transaction, revision: int) -> None:
         for kind, records in change.records.items():
@@ -122,6 +124,8 @@ class Store:
         if connection is not None:
             # Fetched whole before any is applied, so a lost connection leaves a consistent view.
             newer = [(kind, list(rows.newer_than(connection, kind, self.revision))) for kind in KINDS]
+            for kind, key in self._purged(connection):
+                self.fleet.set(kind, key, None)
             for kind, records in newer:
                 for record in records:
                     self.fleet.set(kind, record.key, record)
@@ -132,3 +136,13 @@ class Store:
             self.unsaved.undo()
             self.unsaved = self._begin()
             self.rewinds += 1
+
+    def _purged(self, connection: Connection) -> list[tuple[type[Record], str]]:
+        """The rows that we hold but that are gone. Retention may have deleted the row that said so."""
+        purged: list[tuple[type[Record], str]] = []
+        for kind in (Job, Notice):
+            if held := self.fleet.tables[kind].keys():
+                table = rows.TABLE_OF[kind]
+                live = set(connection.execute(select(table.c.key).where(~table.c.gone)).scalars())
+                purged += [(kind, key) for key in held - live]
+        return purged

@@ -69,11 +69,18 @@ def share_file(descriptor: int, folder: str) -> None:
     _share(descriptor, above.st_gid, above.st_mode & widest)
 
 
-def _share(target: str | int, group: int, mode: int) -> None:
+def share_lock(descriptor: int, folder: str) -> None:
+    """Let only those who may write the folder open a file in it, since a reader could lock it."""
+    above = os.stat(folder)
+    writers = above.st_mode & (0o020 if above.st_mode & 0o1000 else 0o022)
+    _share(descriptor, above.st_gid, 0o600 | writers | writers << 1, trusted=0o060)
+
+
+def _share(target: str | int, group: int, mode: int, trusted: int = 0o020) -> None:
     try:
         os.chown(target, -1, group)
     except OSError:
-        mode &= ~0o020  # our own group is not the one that was trusted
+        mode &= ~trusted  # our own group is not the one that was trusted
     try:  # noqa: SIM105 - contextlib is slow to import
         os.chmod(target, mode)
     except OSError:

@@ -64,7 +64,7 @@ class Journal:
 
     def lock(self) -> int | None:
         """A descriptor that holds the lock, or None while a wrapper has it."""
-        descriptor = open_shared(self.path, os.O_WRONLY | os.O_APPEND)
+        descriptor = open_shared(self.path, os.O_WRONLY | os.O_APPEND, is_lock=True)
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except OSError as error:

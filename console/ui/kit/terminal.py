@@ -19,6 +19,7 @@ from textual.drivers.linux_driver import LinuxDriver
 from console.ui.kit.lines import Ink, printable
 from console.ui.kit.repeats import Repeats
 from console.ui.kit.theme import look_for
+from store.files.holding import defer_suspension
 from store.text import clean
 
 _SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
@@ -49,6 +50,7 @@ class _Driver(LinuxDriver):
     def start_application_mode(self) -> None:
         self._file = _Screenful()  # type: ignore[assignment]
         super().start_application_mode()  # type: ignore[no-untyped-call]
+        defer_suspension()  # Textual has just put in its own handlers
 
 
 class TerminalApp(App[None], inherit_bindings=False):

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import threading
+from contextlib import suppress
 from dataclasses import fields, replace
 
 import pytest
@@ -15,11 +16,13 @@ from store.db import rows
 from store.db.database import SCHEMA
 from store.db.migrations.upgrade import alembic_config
 from store.db.queries import history, stored_text
+from store.db.retention import thin
 from store.records.agents import Agent, Usage
 from store.records.cases import Incident, Review
 from store.records.entries import Cursor
 from store.records.files import File
 from store.records.history import Event
+from store.records.outbox import Job, Notice
 from tests.store.samples import contents, fill, sample
 from tests.support.fleet import T0
 from tests.support.waiting import wait_for
@@ -187,3 +190,38 @@ def test_a_commit_wakes_a_watcher(location, open_store):
     finally:
         stop()
         wait_for(lambda: not {"listen", "commit-watch"} & {each.name for each in threading.enumerate()})
+
+
+def test_a_query_inside_a_write_sees_what_is_saved(location, open_store):
+    store = open_store(location)
+    written = fill(store)
+    with store.write() as tx:
+        assert set(history(store, Event, None)) == written[Event]
+        store.refresh()
+        tx.put(Agent("a", "h", T0))
+    assert "a" in open_store(location).fleet.agents
+
+
+def test_a_reader_drops_rows_that_were_purged_before_it_looked(location, open_store):
+    writer, reader = open_store(location), open_store(location)
+    gone = [replace(sample(kind), created_at=T0) for kind in (Job, Notice)]
+    kept = replace(sample(Job), created_at=T0)
+    put(writer, *gone, kept)
+    reader.refresh()
+    put(writer, *(replace(record, gone=True) for record in gone))
+    thin(writer, T0.replace(year=2030))
+    reader.refresh()
+    assert reader.fleet.jobs == {kept.key: kept}
+    assert reader.fleet.notices == {}
+
+
+def test_another_thread_never_sees_a_change_that_is_rolled_back(location, open_store):
+    store, seen = open_store(location), []
+    reader = threading.Thread(target=lambda: seen.append(store.fleet.agents.get("a")))
+    with suppress(ZeroDivisionError), store.write() as tx:
+        tx.put(Agent("a", "h", T0))
+        reader.start()
+        reader.join(0.1)
+        raise ZeroDivisionError
+    reader.join()
+    assert seen == [None]
