@@ -26,7 +26,7 @@ A key is one character, or a name like `enter`, `space`, `f5` or `ctrl+r`. An un
 two bindings on one key stop the console with a message that names them.
 
 Ctrl+C always quits. In dialogs, `y` or Enter confirms, `n` or Esc cancels and Tab moves between fields; text
-fields take the shell's Ctrl+A, E, K, U and W. These keys are fixed.
+fields take the shell's Ctrl+A, E, K, U and W, and in a reply Ctrl+J begins a new line. These keys are fixed.
 """
 
 

@@ -1,31 +1,31 @@
 """The lines above the panes: counts, the monitor, the tabs, and whatever concerns the whole fleet."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator
 from datetime import datetime
 from functools import cache
 from pathlib import Path
 
 from console.fleet.views import MonitorState, MonitorView
 from console.fleet.wording import counted
-from console.ui.kit.lines import KEY, Ink, Line, joined, spread, width_of, wrap
+from console.ui.kit.lines import GAP, KEY, Ink, Line, joined, spread, width_of, wrap
 from console.ui.kit.markdown import inline
 from console.ui.status import status
 from console.ui.tabs.parts import ago, pointer, text
+from console.ui.tabs.tab import AnyTab
 from console.ui.view_state import ViewState
 from console.workspace.options import Options
 from store.durations import short_age
 from store.records.vocabulary import State
 from store.text import one_line
 
-GAP = ("  ", Ink.TEXT)
 _BRAND: Line = [("agent-console", KEY)]
 _LONGEST_PATH = 32
 _WELL = {State.IDLE, State.WORKING}
 
 
 def title_line(view_state: ViewState, options: Options, width: int) -> Line:
-    """Where room is short, the folder goes first, then the name, then the calmest counts."""
+    """The top line. Short of room, it drops the folder, then the name, then the least urgent counts."""
     summary = view_state.summary
     marks = [
         text(" STALE " if summary.stale else None, Ink.BAD | Ink.BADGE),
@@ -36,7 +36,8 @@ def title_line(view_state: ViewState, options: Options, width: int) -> Line:
     counts = [status(state, count=summary.states[state]) for state in State if state in summary.states]
     well = sum(summary.states.get(state, 0) for state in _WELL)
     brief = counts[: len(summary.states.keys() - _WELL)]
-    brief += [[("● ", Ink.GOOD), (f"{well:,} well", Ink.MUTED)]] * bool(well)
+    if well:
+        brief.append([("● ", Ink.GOOD), (f"{well:,} well", Ink.MUTED)])
     choices = [[_BRAND, text(folder, Ink.MUTED), *counts] for folder in (*_folder(options.root), None)]
     choices += [[_BRAND, *brief], *(brief[:length] for length in range(len(brief), 0, -1))]
     lefts = (joined(parts, GAP) for parts in choices)
@@ -44,17 +45,17 @@ def title_line(view_state: ViewState, options: Options, width: int) -> Line:
 
 
 def tab_line(
-    problems: Mapping[str, int], current: str, view_state: ViewState, frozen_at: datetime | None, width: int
+    tabs: Collection[AnyTab], current: str, view_state: ViewState, frozen_at: datetime | None, width: int
 ) -> Line:
-    def tab(name: str, pad: str) -> Line:
-        ink = Ink.SELECTED | Ink.BOLD if name == current else Ink.MUTED
-        key = (f"{pad}{view_state.keymap.key(f'tab_{name}')} ", ink | Ink.ACCENT)
-        count = f" {problems[name]:,}" if problems[name] else ""
-        return [key, (name.title(), ink), (count, ink | Ink.WARN), (pad, ink)]
+    def label(tab: AnyTab, pad: str) -> Line:
+        ink = Ink.SELECTED | Ink.BOLD if tab.name == current else Ink.MUTED
+        key = (f"{pad}{view_state.keymap.key(f'tab_{tab.name}')} ", ink | Ink.ACCENT)
+        count = f" {len(tab.problems):,}" if tab.problems and tab.counts_problems else ""
+        return [key, (tab.name.title(), ink), (count, ink | Ink.WARN), (pad, ink)]
 
-    line = [span for name in problems for span in tab(name, " ")]
+    line = [span for tab in tabs for span in label(tab, " ")]
     if width_of(line) > width:
-        line = joined((tab(name, "") for name in problems), (" ", Ink.TEXT))
+        line = joined((label(tab, "") for tab in tabs), (" ", Ink.TEXT))
     as_of = text(f"  as of {frozen_at.astimezone():%Y-%m-%d %H:%M %Z}", Ink.MUTED) if frozen_at else ()
     return spread(line, as_of, width) if width_of([*line, *as_of]) <= width else line
 

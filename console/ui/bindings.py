@@ -4,15 +4,14 @@ from collections.abc import Mapping
 
 from console.actions.catalog import ACTIONS
 from console.ui.kit.keymap import Binding, Keymap
-
-TAB_NAMES = ("agents", "reviews", "incidents", "tasks", "decisions", "activity")
+from console.ui.tabs.registry import TABS
 
 MOVE, LOOK, ACT, LOG, CONSOLE = "Move", "Look", "Act", "In a log", "Console"
 
 _TABS = frozenset({"tabs"})
 _IN_LOG = frozenset({"log"})
 
-_LOOKING = (
+_NAVIGATION = (
     Binding("down", ("j", "down"), "Down", "Down a line", MOVE),
     Binding("up", ("k", "up"), "Up", "Up a line", MOVE),
     Binding("page_down", ("pagedown", "ctrl+f"), "Page down", "Down a page", MOVE),
@@ -25,20 +24,13 @@ _LOOKING = (
     Binding("next_tab", ("]",), "Next tab", "The next tab", MOVE, _TABS),
     Binding("previous_tab", ("[",), "Previous tab", "The previous tab", MOVE, _TABS),
     *(
-        Binding(f"tab_{name}", (str(number),), name.title(), f"Go to {name.title()}", MOVE, _TABS)
-        for number, name in enumerate(TAB_NAMES, 1)
+        Binding(f"tab_{tab.name}", (str(number),), tab.name.title(), f"Go to {tab.name.title()}", MOVE, _TABS)
+        for number, tab in enumerate(TABS, 1)
     ),
     Binding("filter", ("/",), "Filter", "Filter the list, or search a log", LOOK),
     Binding("problems", ("!",), "Problems only", "Only what needs attention", LOOK, _TABS),
     Binding("mark", ("space",), "Mark", "Mark a row, to act on several", LOOK, _TABS),
-    Binding(
-        "mark_alike",
-        ("*",),
-        "Mark alike",
-        "Mark all with this cause",
-        LOOK,
-        _TABS,
-    ),
+    Binding("mark_alike", ("*",), "Mark alike", "Mark all with this cause", LOOK, _TABS),
     Binding("logs", ("l",), "Logs", "Follow the agent's log", LOOK, _TABS),
     Binding("crash_logs", ("L",), "Crash logs", "Read the log of one crash", LOOK, _TABS),
     Binding("incident", ("i",), "Incident", "Go to its incident or review", LOOK, _TABS),
@@ -59,10 +51,8 @@ _LOOKING = (
 
 def keymap_with(remapped: Mapping[str, str]) -> Keymap:
     """Raises UsageError for an unknown id, a name that is no key, or two bindings on one key."""
-    acting = (
-        Binding(
-            action.name, (action.key,), action.label, action.help[0].upper() + action.help[1:], ACT, _TABS
-        )
-        for action in ACTIONS.values()
-    )
-    return Keymap((*acting, *_LOOKING), remapped)
+    actions = []
+    for action in ACTIONS.values():
+        meaning = action.help[0].upper() + action.help[1:]
+        actions.append(Binding(action.name, (action.key,), action.label, meaning, ACT, _TABS))
+    return Keymap((*actions, *_NAVIGATION), remapped)

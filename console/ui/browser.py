@@ -4,19 +4,14 @@ from typing import Any
 
 from textual.geometry import Region
 
-from console.fleet.views import Update
+from console.fleet.views import AgentView, Update
 from console.ui.detail import Detail
+from console.ui.kit.field import Field
 from console.ui.kit.keymap import Press
 from console.ui.kit.lines import Ink, joined
 from console.ui.kit.pane import Canvas
-from console.ui.tabs.activity import ActivityTab
-from console.ui.tabs.agents import AgentsTab
-from console.ui.tabs.decisions import DecisionsTab
-from console.ui.tabs.incidents import IncidentsTab
 from console.ui.tabs.parts import text
-from console.ui.tabs.reviews import ReviewsTab
-from console.ui.tabs.tab import Tab
-from console.ui.tabs.tasks import TasksTab
+from console.ui.tabs.registry import TABS
 from console.ui.view_state import ViewState
 from store.errors import UserError
 
@@ -27,21 +22,18 @@ _LIST_FRAME = 3
 
 class Browser:
     def __init__(self, view_state: ViewState, detail: Detail) -> None:
-        tabs: tuple[Tab[Any, Any], ...] = (
-            AgentsTab(view_state),
-            ReviewsTab(view_state),
-            IncidentsTab(view_state),
-            TasksTab(view_state),
-            DecisionsTab(view_state),
-            ActivityTab(view_state),
-        )
-        self.tabs = {tab.name: tab for tab in tabs}
-        self.tab = tabs[0]
-        self.is_filtering = False
+        self.tabs = {tab.name: tab(view_state) for tab in TABS}
+        self.tab = self.tabs[TABS[0].name]
         self.is_reading = False
         """The detail has the keys."""
         self.is_zoomed = False
         self._view_state, self._detail = view_state, detail
+
+    @property
+    def agent(self) -> AgentView | None:
+        """The agent that the selected row is about."""
+        selected = self.tab.rows.selected
+        return None if selected is None else self._view_state.agents.get(self.tab.agent_of(selected) or "")
 
     def take(self, update: Update) -> None:
         for tab in self.tabs.values():
@@ -60,7 +52,7 @@ class Browser:
         self.go_to(names[(names.index(self.tab.name) + by) % len(names)])
 
     def move(self, press: Press) -> bool:
-        return (self._detail.pane if self.is_reading else self.tab.table).press(press)
+        return (self._detail.pane if self.is_reading else self.tab.table).move(press)
 
     def open(self) -> None:
         self.is_reading = self.is_zoomed = not self.is_zoomed
@@ -77,17 +69,20 @@ class Browser:
             self.tab.widen()
 
     def begin_filter(self) -> None:
-        self.is_filtering, self.is_reading, self.is_zoomed = True, False, False
+        self.tab.table.search = Field(self.tab.query)
+        self.is_reading = self.is_zoomed = False
 
-    def type_filter(self, press: Press) -> None:
+    async def type_filter(self, field: Field, press: Press) -> None:
         if press.key in ("enter", "escape"):
-            self.is_filtering = False
+            self.tab.table.end_search()
             if press.key == "escape":
                 self.tab.widen()
-        elif self.tab.query.press(press):
-            self.tab.narrow()
+        elif press.key in ("up", "down", "pageup", "pagedown"):
+            self.tab.table.move(press)
         else:
-            self.tab.table.press(press)
+            await field.press(press)
+            self.tab.query = field.text
+            self.tab.narrow()
 
     def toggle_problems(self) -> None:
         self.tab.problems_only = not self.tab.problems_only
@@ -100,12 +95,11 @@ class Browser:
             rows.move_to(rows.position + 1)
 
     def mark_alike(self) -> str:
-        """By the selected row's cause, if it shares one, else by the commonest. Gives the cause."""
+        """Mark the rows that share the selected row's cause, or else the commonest. Returns the cause."""
         selected = self.tab.rows.selected
         cause = None if selected is None else self.tab.cause_of(selected)
-        if len(self._view_state.failing.get(cause or "", ())) < 2 and (
-            commonest := self._view_state.commonest_cause()
-        ):
+        is_shared = len(self._view_state.failing.get(cause or "", ())) > 1
+        if not is_shared and (commonest := self._view_state.commonest_cause()):
             cause = commonest
             self.go_to("agents")
         if cause is None:
@@ -130,7 +124,7 @@ class Browser:
             self.is_reading = self.is_zoomed = False
         table.active, detail.active = not self.is_reading, self.is_reading
         table.shows_selection = True
-        self._label_list(area.width)
+        self._label_list()
         if selected is None:
             table.when_empty = tab.when_nothing_shows()
             return {table: area}
@@ -147,33 +141,27 @@ class Browser:
         return {table: top, detail: bottom}
 
     def _with_activity(self, area: Region) -> dict[Canvas, Region]:
-        """The room that a short list leaves shows what has happened lately."""
+        """Lay out the list, and the latest events under it if it is short."""
         activity, needed = self.tabs["activity"], len(self.tab.rows.items) + _LIST_FRAME
         height = max(needed, area.height // 2)
         is_of_use = self.tab is not activity and activity.rows and not activity.is_narrowed
         if not is_of_use or area.height - height < 3 * _LIST_FRAME:
             return {self.tab.table: area}
         activity.rows.move_to(0)
-        glance = activity.table
-        glance.title, glance.note = text("Activity", Ink.BOLD), ()
-        glance.active = glance.shows_selection = False
+        events = activity.table
+        events.title, events.note = text("Activity", Ink.BOLD), ()
+        events.active = events.shows_selection = False
         top, bottom = area.split_horizontal(height)
-        return {self.tab.table: top, glance: bottom}
+        return {self.tab.table: top, events: bottom}
 
-    def _label_list(self, width: int) -> None:
+    def _label_list(self) -> None:
         tab, rows = self.tab, self.tab.rows
         count = f"{len(rows):,} of {len(rows.items):,}" if tab.is_narrowed else f"{len(rows):,}"
-        query = tab.query.line(width // 2, editing=self.is_filtering)
-        tab.table.title = joined(
-            [
-                [(tab.name.title(), Ink.BOLD), (f" {count}", Ink.MUTED)],
-                text("problems only" if tab.problems_only else None, Ink.WARN),
-                [("/", Ink.ACCENT), *query] if self.is_filtering or tab.query.text else (),
-            ]
-        )
-        tab.table.note = joined(
-            [
-                text(f"{len(rows.marks):,} marked" if rows.marks else None, Ink.ACCENT | Ink.BOLD),
-                text("last known" if self._view_state.summary.stale else None, Ink.BAD),
-            ]
-        )
+        title = [[(tab.name.title(), Ink.BOLD), (f" {count}", Ink.MUTED)]]
+        if tab.problems_only:
+            title.append([("problems only", Ink.WARN)])
+        if tab.query and not tab.table.search:
+            title.append([("/", Ink.ACCENT), (tab.query, Ink.TEXT)])
+        marked = text(f"{len(rows.marks):,} marked" if rows.marks else None, Ink.ACCENT | Ink.BOLD)
+        stale = text("last known" if self._view_state.summary.stale else None, Ink.BAD)
+        tab.table.title, tab.table.note = joined(title), joined([marked, stale])

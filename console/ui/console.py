@@ -1,57 +1,83 @@
 """The console on an open fleet: takes updates and keys, and says what is on the screen."""
 
+import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from dataclasses import replace
-from datetime import datetime
 from functools import partial
-from typing import TYPE_CHECKING
 
 from console.actions.catalog import ACTIONS
 from console.fleet.views import Update
-from console.ui import bars, forms, pages
-from console.ui.action_flow import Acting
+from console.ui import bars
+from console.ui.action_flow import ActionFlow
 from console.ui.bindings import keymap_with
 from console.ui.browser import Browser
 from console.ui.detail import Detail
 from console.ui.footer import footer
-from console.ui.inspect import Looking
+from console.ui.inspect import Inspector
+from console.ui.kit.field import Field
 from console.ui.kit.keymap import Press
+from console.ui.kit.pane_app import PaneApp, call, in_thread
 from console.ui.live import LiveView
-from console.ui.messages import Messages, Tone
+from console.ui.messages import Messages, Tone, explain
 from console.ui.view_state import ViewState
+from console.workspace.options import Options
 from store.errors import UsageError, UserError
 from store.files.layout import CONFIG
 from store.records.vocabulary import State
 
-if TYPE_CHECKING:
-    from console.ui.app import ConsoleApp
-
 _THEMES = ("dark", "light")
 _SETTLING_SECONDS = 3.0
+_TICK_SECONDS = 1.0
+
+
+@asynccontextmanager
+async def open_console(app: PaneApp, options: Options, hint: str | None) -> AsyncIterator["Console"]:
+    """A console that has its first rows and follows the fleet. Raises UserError for a bad workspace."""
+    live = await in_thread(LiveView, options)
+    console, has_rows = Console(app, live, options, hint), asyncio.Event()
+
+    def take(update: Update) -> None:
+        console.take(update)
+        has_rows.set()
+        app.redraw()
+
+    def crash(error: Exception) -> None:
+        if app.return_code is None:
+            raise error
+
+    # The follower waits for each update to be taken, so changes merge while the terminal is slow.
+    live.start(partial(app.call_from_thread, take), partial(app.soon, crash))
+    try:
+        await has_rows.wait()
+        app.set_interval(_TICK_SECONDS, console.tick)
+        yield console
+    finally:
+        live.stop()
 
 
 class Console:
-    def __init__(self, app: "ConsoleApp", fleet: LiveView) -> None:
+    def __init__(self, app: PaneApp, live: LiveView, options: Options, hint: str | None) -> None:
         """Raises UsageError for a bad theme or keymap."""
-        theme = fleet.config.theme or _THEMES[0]
+        theme = live.config.theme or _THEMES[0]
         if theme not in _THEMES:
             raise UsageError(f'{CONFIG}: theme is {theme!r}; write "dark" or "light"')
-        self.view_state = ViewState(keymap_with(fleet.config.keys), fleet.now())
-        self._app, self._fleet = app, fleet
-        self._hint = app.hint
+        self.view_state = ViewState(keymap_with(live.config.keys), live.now())
+        self._app, self._live = app, live
+        self._options, self._hint = options, hint
         self._messages = Messages()
-        self._detail = Detail(app, fleet)
+        self._detail = Detail(app, live)
         self._browser = Browser(self.view_state, self._detail)
-        self._acting = Acting(app, fleet, self.view_state, self._browser, self._messages)
-        self._looking = Looking(app, fleet, self.view_state, self._browser, self._messages)
+        self._actions = ActionFlow(app, live, self.view_state, self._browser, self._messages)
+        self._inspector = Inspector(app, live, self.view_state, self._browser, self._messages)
         self._commands = self._command_table()
         self._settles_at: float | None = None
         self._was_refused = False
         self._set_dark(theme == "dark")
 
     def take(self, update: Update) -> None:
-        self.view_state.now = self._fleet.now()
+        self.view_state.now = self._live.now()
         if State.SUSPENDED in self.view_state.summary.states.keys() - update.summary.states.keys():
             self._hint = None  # it tells how to get a suspended agent going, and none is left
         troubled = self.view_state.take(update)
@@ -66,43 +92,55 @@ class Console:
             self._show_first_trouble(self._settles_at)
         count = self.view_state.summary.needing_attention
         alarm = f"({count}!) " if count else ""
-        self._app.set_window_title(f"{alarm}agent-console {self._app.options.root.name}")
+        self._app.set_window_title(f"{alarm}agent-console {self._options.root.name}")
 
-    def tick(self, now: datetime) -> None:
-        self.view_state.now = now
+    def tick(self) -> None:
+        self.view_state.now = self._live.now()
         self._browser.tab.table.outdate()
         self._detail.outdate()
+        self._app.redraw()
 
-    def press(self, press: Press) -> None:
+    async def take_keys(self) -> None:
+        """Handle each key to its end before the next, so that keys typed ahead reach the dialog it opens."""
+        while True:
+            press = self.view_state.keymap.read(await self._app.typed.get())
+            try:
+                await self._press(press)
+            except Exception as error:
+                tone = Tone.REFUSED if isinstance(error, UserError) else Tone.FAILED
+                self._messages.say(explain(error), tone)
+            self._app.redraw()
+            self._app.typed.task_done()
+
+    async def _press(self, press: Press) -> None:
         self._settles_at = 0
         was_refused, self._was_refused = self._was_refused, False
         if was_refused and press.key == "y":
             return  # meant for a dialog that never opened; copying would hide the reason
         self._messages.expire()
-        if dialogs := [dialog for dialog in self._app.layout.dialogs if not dialog.done]:
-            dialogs[-1].press(press)
-        elif self._browser.is_filtering:
-            self._browser.type_filter(press)
+        if dialogs := self._app.layout.dialogs:
+            await dialogs[-1].press(press)
+        elif isinstance(field := self._browser.tab.table.search, Field):
+            await self._browser.type_filter(field, press)
         elif not self._browser.move(press):
             for name in self._commands.keys() & press.ids:
-                self._run(name)
+                await self._run(name)
 
     def draw(self) -> None:
         app, browser, view_state = self._app, self._browser, self.view_state
         width = app.layout.size.width - 2
-        problems = {name: len(tab.problems) * (name != "activity") for name, tab in browser.tabs.items()}
         top = [
-            bars.title_line(view_state, app.options, width),
-            bars.tab_line(problems, browser.tab.name, view_state, app.options.now, width),
-            *bars.banners(view_state, self._hint, bool(self._acting.batches), width),
+            bars.title_line(view_state, self._options, width),
+            bars.tab_line(browser.tabs.values(), browser.tab.name, view_state, self._options.now, width),
+            *bars.banners(view_state, self._hint, bool(self._actions.batches), width),
         ]
-        bottom = [*self._messages.lines(width), footer(view_state, browser, self._acting, width)]
+        bottom = [*self._messages.lines(width), footer(view_state, browser, self._actions, width)]
         app.layout.show(browser.arrange(app.layout.between(top, bottom)))
 
     def _command_table(self) -> dict[str, Callable[[], object]]:
-        browser, looking = self._browser, self._looking
+        browser, inspector = self._browser, self._inspector
         return {
-            **{name: partial(self._acting.begin, action) for name, action in ACTIONS.items()},
+            **{name: partial(self._actions.begin, action) for name, action in ACTIONS.items()},
             **{f"tab_{name}": partial(browser.go_to, name) for name in browser.tabs},
             "next_tab": partial(browser.step, 1),
             "previous_tab": partial(browser.step, -1),
@@ -113,27 +151,32 @@ class Console:
             "problems": browser.toggle_problems,
             "mark": browser.mark,
             "mark_alike": self._mark_alike,
-            "logs": looking.logs,
-            "crash_logs": looking.crashes,
-            "incident": looking.case,
-            "warnings": looking.warnings,
-            "copy": partial(looking.copy, self._detail),
+            "logs": inspector.logs,
+            "crash_logs": inspector.crashes,
+            "incident": inspector.incident,
+            "warnings": inspector.warnings,
+            "copy": partial(inspector.copy, self._detail),
             "palette": self._palette,
             "theme": self._switch_theme,
-            "help": lambda: self._app.layout.dialogs.append(pages.help_page(self.view_state.keymap)),
+            "help": self._help,
             "quit": self._quit,
         }
 
-    def _run(self, name: str) -> None:
-        try:
-            self._commands[name]()
-        except UserError as refusal:
-            self._messages.say(str(refusal), Tone.REFUSED)
-            self._was_refused = name in ACTIONS
+    async def _run(self, name: str) -> None:
+        self._was_refused = name in ACTIONS  # stands if the command raises
+        await call(self._commands[name])
+        self._was_refused = False
+
+    def _help(self) -> None:
+        from console.ui.pages import help_page
+
+        self._app.layout.dialogs.append(help_page(self.view_state.keymap))
 
     def _quit(self) -> None:
-        if self._acting.batches:
-            self._app.layout.dialogs.append(forms.quit_question(self._app.exit))
+        if self._actions.batches:
+            from console.ui.forms import quit_question
+
+            self._app.layout.dialogs.append(quit_question(self._app.exit))
         else:
             self._app.exit()
 
@@ -142,15 +185,16 @@ class Console:
             self._browser.back()
 
     def _palette(self) -> None:
+        from console.ui.pages import palette
+
         commands = [
-            (binding, self._acting.objection(ACTIONS[binding.id]) if binding.id in ACTIONS else None)
+            (binding, self._actions.objection(ACTIONS[binding.id]) if binding.id in ACTIONS else None)
             for binding in self.view_state.keymap
             if binding.id in self._commands and binding.id not in ("palette", "back", "switch_pane")
         ]
         go_to_agent = partial(self._browser.go_to, "agents")
-        self._app.layout.dialogs.append(
-            pages.palette(commands, self.view_state.agents.values(), self._run, go_to_agent)
-        )
+        agents = self.view_state.agents.values()
+        self._app.layout.dialogs.append(palette(commands, agents, self._run, go_to_agent))
 
     def _mark_alike(self) -> None:
         cause = self._browser.mark_alike()
@@ -159,17 +203,17 @@ class Console:
         self._messages.say(f"Marked {count:,}: {cause}.{way}")
 
     def _switch_theme(self) -> None:
-        if self._app.look.fallback:
+        if self._app.theme_styles.fallback:
             raise UserError("themes need a TERM with 256 colours, and NO_COLOR unset")
-        self._set_dark(not self._app.look.dark)
+        self._set_dark(not self._app.theme_styles.dark)
 
     def _set_dark(self, dark: bool) -> None:
-        if dark != self._app.look.dark:
-            self._app.look = replace(self._app.look, dark=dark)
+        if dark != self._app.theme_styles.dark:
+            self._app.theme_styles = replace(self._app.theme_styles, dark=dark)
             self._app.layout.repaint()
 
     def _show_first_trouble(self, settles_at: float) -> None:
-        """What was stored comes before what is in the files. Trouble found just after opening is selected."""
+        """Select trouble that turns up just after opening, when the files are read after the database."""
         rows = self._browser.tabs["agents"].rows
         if time.monotonic() < settles_at and rows.selected and not rows.selected.needs_attention:
             rows.move_to(0)

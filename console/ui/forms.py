@@ -12,12 +12,14 @@ from console.fleet.views import AgentView, MonitorView, TaskView
 from console.fleet.wording import counted, headline, spell_diagnosis
 from console.rules.reviewers import Candidate
 from console.rules.reviews import fault_in
-from console.ui.kit.dialogs import Dialog, Option, Picker, Question
+from console.ui.kit.dialogs import AnyField, Option, Picker, Question
 from console.ui.kit.field import Choice, Field
 from console.ui.kit.gauges import meter
 from console.ui.kit.lines import Ink, Line, joined, wrap
 from console.ui.kit.markdown import inline
+from console.ui.kit.pane import Dialog
 from console.ui.kit.table import Column
+from console.ui.kit.text_box import TextBox
 from console.ui.status import status
 from console.ui.tabs.parts import some, text
 from console.ui.view_state import shared_cause
@@ -60,7 +62,7 @@ def confirmation(
     several = len(subjects) > 1
     noun = "incident" if action.subject is Incident else "agent"
     target = counted(len(subjects), noun) if several else request.targets[0]
-    said = [text(some(request.targets, 5), Ink.BOLD) if several else _standing(subjects[0], now)]
+    said = [text(some(request.targets, 5), Ink.BOLD) if several else _summary(subjects[0], now)]
     causes = Counter(filter(None, (shared_cause(each) for each in subjects if isinstance(each, AgentView))))
     cause, sharing = causes.most_common(1)[0] if causes else ("", 0)
     if sharing > 1:
@@ -75,14 +77,13 @@ def confirmation(
     if action.name == "resume" and sharing >= CROWD:
         said.append(text("One goes first, then larger waves. If one dies again, the rest are not tried."))
     if left_out:
-        said.append(
-            text(f"Left out, since this does not apply to them: {left_out} of those marked.", Ink.WARN)
-        )
+        words = f"Left out, since this does not apply to them: {left_out} of those marked."
+        said.append(text(words, Ink.WARN))
     title = f"{action.label}{' on' if action.subject is MonitorView else ''} {target}?"
     if all(action.needs(subject) is not Input.REASON for subject in subjects):
         return Question(title, _blocks(said), lambda: perform(request), verb=action.label)
     said.append(text("This overrules a safeguard, so your reason is recorded.", Ink.WARN))
-    return _overruling(title, said, request, perform, action.label)
+    return _reason_form(title, said, request, perform, action.label)
 
 
 def quit_question(leave: Callable[[], None]) -> Question:
@@ -91,7 +92,7 @@ def quit_question(leave: Callable[[], None]) -> Question:
 
 
 def reply_form(view: TaskView, effect: str, draft: str, request: Request, perform: Perform) -> Question:
-    reply = Field(draft, placeholder="your decision")
+    reply = TextBox(draft, placeholder="your decision")
 
     def accept() -> None:
         perform(replace(request, text=_required(reply, "Write your decision"), title=view.task.title))
@@ -102,18 +103,14 @@ def reply_form(view: TaskView, effect: str, draft: str, request: Request, perfor
 
 def verdict_form(view: AgentView, effect: str, request: Request, perform: Perform) -> Question:
     policy = view.policy
-    verdict, cause, reasoning = (
-        Choice(*Verdict),
-        Field(placeholder="why it got stuck"),
-        Field(placeholder="optional"),
-    )
+    verdict = Choice(*Verdict)
+    cause, reasoning = Field(placeholder="why it got stuck"), Field(placeholder="optional")
+    probation = spell_duration(policy.probation)
     terms = {
         "max_risk": Field(placeholder=f"{policy.max_risk:g} or lower"),
         "min_coherence": Field(placeholder=f"{policy.min_coherence:g} or higher"),
         "cooldown": Field(placeholder="a wait before it resumes, like 5m"),
-        "probation": Field(
-            placeholder=f"how long the limits hold; {spell_duration(policy.probation)} if empty"
-        ),
+        "probation": Field(placeholder=f"how long the limits hold; {probation} if empty"),
         "instruction": Field(placeholder="handed to the agent, not enforced"),
     }
 
@@ -124,22 +121,18 @@ def verdict_form(view: AgentView, effect: str, request: Request, perform: Perfor
             conditions = parse_conditions(given) if chosen is Verdict.RESUME else Conditions()
         except ValueError as error:
             raise UserError(str(error)) from None
-        said = (one_line(field.text, 4000) or None for field in (cause, reasoning))
-        argument = Argument(next(said), next(said), conditions=conditions, verdict=chosen)
+        root_cause, why = (one_line(field.text, 4000) or None for field in (cause, reasoning))
+        argument = Argument(root_cause, why, conditions=conditions, verdict=chosen)
         if fault := fault_in(Phase.SYNTHESIS, argument, policy):
             raise UserError(fault)
         perform(replace(request, argument=argument))
 
-    fields: dict[str, Field | Choice] = {"Verdict": verdict, "Root cause": cause, "Reasoning": reasoning}
+    fields: dict[str, AnyField] = {"Verdict": verdict, "Root cause": cause, "Reasoning": reasoning}
     fields |= {kind.replace("_", " ").capitalize(): field for kind, field in terms.items()}
-    needed = "To resume, give a root cause and at least one condition."
-    said = [
-        text(view.review.evidence if view.review else None, Ink.CODE),
-        text(f"{effect} {needed}", Ink.MUTED),
-    ]
-    return Question(
-        f"Your verdict on {view.id} in {request.targets[0]}", _blocks(said), accept, fields, "Give it"
-    )
+    needed = text(f"{effect} To resume, give a root cause and at least one condition.", Ink.MUTED)
+    said = [text(view.review.evidence if view.review else None, Ink.CODE), needed]
+    title = f"Your verdict on {view.id} in {request.targets[0]}"
+    return Question(title, _blocks(said), accept, fields, "Give it")
 
 
 def reviewer_picker(
@@ -156,11 +149,8 @@ def reviewer_picker(
             perform(chosen)
             return
         said = [text(f"It is not eligible: {candidate.objection}.", Ink.WARN), text(effect)]
-        show(
-            _overruling(
-                f"Have {candidate.agent_id} review {view.id} anyway?", said, chosen, perform, "Assign"
-            )
-        )
+        title = f"Have {candidate.agent_id} review {view.id} anyway?"
+        show(_reason_form(title, said, chosen, perform, "Assign"))
 
     def option(candidate: Candidate) -> Option:
         remark = text(f"{effect} Score: 0.4 health + 0.3 record + 0.2 expertise + 0.1 freshness.", Ink.MUTED)
@@ -187,17 +177,19 @@ def _candidate_cells(candidate: Candidate, is_current: bool) -> list[Line]:
     authority, barred = candidate.authority, candidate.objection is not None
     ink = Ink.MUTED if barred else Ink.TEXT
     parts = (authority.health, authority.record, authority.expertise, authority.freshness)
-    objection = (candidate.objection or "").removeprefix("it ")
+    remark = text("current" if is_current else None, Ink.ACCENT)
+    if candidate.objection:
+        remark = text(f"✕ {candidate.objection.removeprefix('it ')}", Ink.MUTED)
     return [
         text(candidate.agent_id, Ink.MUTED if barred else Ink.BOLD),
         text(f"{authority.score:.2f}", ink if barred else Ink.BOLD),
         meter(authority.score, 8, Ink.MUTED if barred else Ink.ACCENT),
         *(text(f"{part:.2f}", ink) for part in parts),
-        text(f"✕ {objection}", Ink.MUTED) if barred else text("current" if is_current else None, Ink.ACCENT),
+        remark,
     ]
 
 
-def _overruling(title: str, said: list[Line], request: Request, perform: Perform, verb: str) -> Question:
+def _reason_form(title: str, said: list[Line], request: Request, perform: Perform, verb: str) -> Question:
     reason = Field(placeholder="why this is safe")
 
     def accept() -> None:
@@ -206,13 +198,13 @@ def _overruling(title: str, said: list[Line], request: Request, perform: Perform
     return Question(title, _blocks(said), accept, {"Reason": reason}, verb)
 
 
-def _required(field: Field, plea: str) -> str:
+def _required(field: AnyField, prompt: str) -> str:
     if not field.text.strip():
-        raise UserError(f"{plea}, or press Esc to cancel.")
+        raise UserError(f"{prompt}, or press Esc to cancel.")
     return field.text.strip()
 
 
-def _standing(subject: Subject, now: datetime) -> Line:
+def _summary(subject: Subject, now: datetime) -> Line:
     if isinstance(subject, AgentView):
         return joined([status(subject.state, urgent=subject.needs_attention), text(headline(subject, now))])
     if isinstance(subject, Incident):
@@ -223,7 +215,8 @@ def _standing(subject: Subject, now: datetime) -> Line:
 def _blocks(paragraphs: Sequence[Line]) -> Callable[[int], Iterator[Line]]:
     def lines(width: int) -> Iterator[Line]:
         for index, paragraph in enumerate(filter(None, paragraphs)):
-            yield from [()] * bool(index)
+            if index:
+                yield ()
             yield from wrap(paragraph, width)
 
     return lines

@@ -115,13 +115,10 @@ class LiveView:
         return action.effect(self._operator, subject)
 
     def perform(self, action: Action, request: Request) -> Iterator[Outcome]:
-        """Yields word of each target as it comes, which may take minutes. Refusals are outcomes too."""
-        try:
-            for outcome in catalog.perform(self._operator, action, request):
-                self._wakeups.ring()
-                yield outcome
-        except UserError as error:
-            yield Outcome(", ".join(request.targets), error.exit_code, str(error))
+        """Yields word of each target as it comes, which may take minutes. Raises a refusal of them all."""
+        for outcome in catalog.perform(self._operator, action, request):
+            self._wakeups.ring()
+            yield outcome
 
     def _follow(self, on_update: Callable[[Update], None]) -> None:
         if self._workspace.fleet.agents:  # what was stored is shown first, since a sweep takes a while

@@ -7,7 +7,8 @@ from enum import Enum
 from itertools import islice
 
 from console.ui.kit.lines import Ink, Line, paragraphs
-from store.text import clean
+from store.errors import UserError
+from store.text import clean, one_line
 
 _MOST_SHOWN, _MOST_LINES = 2, 4
 
@@ -33,7 +34,7 @@ class Messages:
         self._said[subject] = (clean(words), tone, time.monotonic() + tone.value[2])
 
     def supersede(self, targets: frozenset[str]) -> None:
-        """Another attempt begins, so what came of earlier ones on any of these targets is old news."""
+        """Drop the results of earlier actions on any of these targets, since another begins."""
         self._said = {
             subject: said
             for subject, said in self._said.items()
@@ -46,7 +47,7 @@ class Messages:
         self._said = {subject: said for subject, said in self._said.items() if said[2] > now}
 
     def dismiss(self) -> bool:
-        """Whether there was anything to dismiss."""
+        """Drop every message. False if there was none."""
         said, self._said = self._said, {}
         return bool(said)
 
@@ -54,3 +55,8 @@ class Messages:
         for words, tone, _ in list(self._said.values())[-_MOST_SHOWN:]:
             glyph, ink, _ = tone.value
             yield from islice(paragraphs(words, width, ink, [(f"{glyph} ", ink)]), _MOST_LINES)
+
+
+def explain(error: Exception) -> str:
+    """An error in words for the operator, with no traceback."""
+    return str(error) if isinstance(error, UserError) else one_line(f"{type(error).__name__}: {error}", 300)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import partial
 from itertools import zip_longest
+from string import digits
 
 from console.fleet.views import AgentView, Problem
 from console.ui.bindings import ACT, CONSOLE, LOG, LOOK, MOVE
@@ -23,7 +24,7 @@ _KEYS_WIDTH = 7
 
 
 def help_page(keymap: Keymap) -> Page:
-    """One screen even at 80x24, by the bindings' labels; their whole meanings where there is room."""
+    """The keys on one screen: each with its label at 80x24, and with its meaning where there is room."""
 
     def group(name: str, width: int) -> Iterator[Line]:
         members = [binding for binding in keymap if binding.group == name]
@@ -34,7 +35,9 @@ def help_page(keymap: Keymap) -> Page:
             if binding not in tabs
         ]
         tab_keys = "".join(keymap.key(binding.id) for binding in tabs)
-        rows += [("1-6" if tab_keys == "123456" else tab_keys, "Go to a tab")] * bool(tabs)
+        if tabs:
+            are_numbered = tab_keys == digits[1 : len(tabs) + 1]
+            rows.append((f"1-{len(tabs)}" if are_numbered else tab_keys, "Go to a tab"))
         yield text(name, Ink.BOLD)
         for keys, words in rows:
             yield from wrap(text(words), width, text(f"{keys:<{_KEYS_WIDTH - 1}} ", KEY))
@@ -51,7 +54,7 @@ def help_page(keymap: Keymap) -> Page:
 
 
 def _keys(binding: Binding) -> str:
-    """Further keys only where they fit."""
+    """All of the binding's keys if they fit, else the first."""
     every = " ".join(map(spell_key, binding.keys))
     return every if len(every) < _KEYS_WIDTH else spell_key(binding.keys[0])
 
@@ -68,7 +71,7 @@ def warnings_page(warnings: Sequence[Problem]) -> Page:
 def palette(
     commands: Iterable[tuple[Binding, str | None]],
     agents: Iterable[AgentView],
-    run: Callable[[str], None],
+    run: Callable[[str], object],
     go_to_agent: Callable[[str], None],
 ) -> Picker:
     """Each command comes with the reason why it is not available, if it is not."""
@@ -88,9 +91,8 @@ def palette(
         Option(view.id, [text(view.id), (), status(view.state)], partial(go_to_agent, view.id))
         for view in agents
     ]
-    return Picker(
-        "Commands and agents", (Column(""), Column(""), Column("", 20, stretches=True)), options, "Run"
-    )
+    columns = (Column(""), Column(""), Column("", 20, stretches=True))
+    return Picker("Commands and agents", columns, options, "Run")
 
 
 def crash_picker(

@@ -14,7 +14,8 @@ from console.workspace.options import Options
 from store.files import layout
 
 MISSING_KEY = "ERROR: Missing environment variable: `OPENAI_API_KEY`."
-_NAMED_KEYS = {"enter", "escape", "tab", "space", "up", "down", "left", "right", "backspace", "ctrl+u", "f5"}
+_NAMED_KEYS = {"enter", "escape", "tab", "space", "up", "down", "left", "right", "backspace", "f5"}
+_NAMED_KEYS |= {"home", "end", "ctrl+j", "ctrl+u", "ctrl+w"}
 
 
 async def eventually(condition, what="the condition", timeout=30):
@@ -32,7 +33,7 @@ class ConsoleDriver:
 
     async def open(self, size=(80, 24), hint=None, **options):
         self.app = ConsoleApp(Options(self._root, **options), hint)
-        self.app.look = Styles()
+        self.app.theme_styles = Styles()
         self._running = asyncio.create_task(self.app.run_async(headless=True, size=size))
         await eventually(lambda: "Help" in self.screen or self._running.done(), "the first rows")
 
@@ -64,9 +65,17 @@ class ConsoleDriver:
             for name in [key] if key in _NAMED_KEYS else key:
                 character = name if len(name) == 1 else key_to_character(name)
                 self.app.post_message(events.Key(name, character))
-        taken = []
-        self.app.call_after_refresh(taken.append, True)
-        await eventually(lambda: taken or self._running.done(), "the keys to be taken")
+        await self._next_frame()
+        if self.app._console:  # else they wait for it
+            handled = asyncio.create_task(self.app.typed.join())
+            await asyncio.wait([handled, self._running], return_when=asyncio.FIRST_COMPLETED)
+            handled.cancel()
+            await self._next_frame()
+
+    async def _next_frame(self):
+        painted = []
+        self.app.call_after_refresh(painted.append, True)
+        await eventually(lambda: painted or self._running.done(), "the next frame")
 
     async def settle(self):
         """Wait until the selected row's detail has been fetched and shown."""

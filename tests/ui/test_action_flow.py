@@ -1,7 +1,13 @@
 import asyncio
 import threading
 
-from console.ui.app import ConsoleApp
+import pytest
+from textual import events
+
+from console.ui import console
+from console.ui.live import LiveView
+from store.files import layout
+from tests.support.fleet import CommandLineFleet
 from tests.ui.driver import eventually
 
 DISK_FULL = "OSError: [Errno 28] No space left on device"
@@ -77,7 +83,8 @@ async def test_one_key_marks_all_that_fail_for_one_cause(fleet, operator):
     for name in ("alpha", "beta", "gamma"):
         fleet.show_life(name)
     await operator.see("✓ Resume: 3 of 3 done")
-    assert "suspended" in operator.row("odd") and "marked" not in operator.screen
+    assert "suspended" in operator.row("odd")
+    assert "marked" not in operator.screen
 
 
 async def test_marked_rows_that_an_action_does_not_fit_are_left_out_openly(fleet, operator):
@@ -177,8 +184,8 @@ async def test_resuming_an_unsafe_agent_asks_for_a_reason_and_records_it(fleet, 
 
 async def test_keys_typed_while_it_loads_are_kept_but_confirm_nothing(fleet, operator, monkeypatch):
     fleet.suspend("alpha")
-    typed, load = threading.Event(), ConsoleApp._open
-    monkeypatch.setattr(ConsoleApp, "_open", lambda app: typed.wait() and load(app))
+    typed = threading.Event()
+    monkeypatch.setattr(console, "LiveView", lambda options: typed.wait() and LiveView(options))
     opening = asyncio.create_task(operator.open())
     await eventually(lambda: operator.app and "Reading the workspace" in operator.screen)
     await operator.press("3", "r", "y", "enter")
@@ -192,3 +199,105 @@ async def test_keys_typed_while_a_dialog_is_prepared_arrive_in_order(fleet, oper
     await operator.open()
     await operator.press("L", "escape", "4", "y")
     await eventually(lambda: operator.app.clipboard.startswith("TASK-901"), "the task to be copied")
+
+
+@pytest.fixture
+def supervised(root):
+    """A real monitor, whose agent is suspended until the file `key` exists."""
+    fleet = CommandLineFleet(root)
+    fleet.write(
+        "worker.sh", "test -e key || { echo 'Error: API_KEY is not set' >&2; exit 1; }; exec sleep 120"
+    )
+    policy = '[policy]\ncrash_limit = 2\nstable_after = "500ms"\n'
+    fleet.configure(f'{policy}[agents.alpha]\ncommand = "sh worker.sh"\n')
+    try:
+        fleet.start_monitor()
+        fleet.wait_state("alpha", "suspended")
+        yield fleet
+    finally:
+        fleet.close()
+
+
+async def test_a_supervised_agent_is_restarted_by_the_monitor_and_verified(supervised, operator):
+    await operator.open()
+    await operator.see_row("alpha", "API_KEY is not set")
+    supervised.write("key", "")
+    await operator.press("r")
+    await operator.see("Resume alpha?", "The monitor restarts it")
+    await operator.press("y")
+    await operator.see("✓ alpha is back, verified")
+    assert supervised.states() == {"alpha": "working"}
+
+
+async def test_a_monitor_log_that_cannot_be_opened_is_a_message(fleet, operator):
+    fleet.write(layout.CONFIG, '[agents.worker]\ncommand = "true"\n')
+    (fleet.root / layout.MONITOR_LOG).mkdir(parents=True)
+    await operator.open()
+    await operator.press("M", "y")
+    await operator.see("✕ ", "monitor.log")
+    await operator.press("?")
+    await operator.see("In a log")
+
+
+@pytest.mark.parametrize(
+    ("method", "keys"),
+    [("effect", "ry"), ("perform", "ry"), ("log_of", "l"), ("agent_history", "L"), ("incident_detail", "3")],
+)
+async def test_a_bug_in_a_worker_is_a_message_and_the_console_goes_on(
+    fleet, operator, monkeypatch, method, keys
+):
+    def broken(*arguments):
+        raise KeyError("bug")
+
+    monkeypatch.setattr(LiveView, method, broken)
+    fleet.suspend("alpha")
+    await operator.open(size=(120, 36))
+    await operator.press(keys)
+    await operator.see("KeyError: 'bug'")
+    await operator.press("?")
+    await operator.see("In a log")
+
+
+async def test_a_stalled_disk_delays_the_dialog_but_not_the_screen(fleet, operator, monkeypatch):
+    disk, effect = threading.Event(), LiveView.effect
+    monkeypatch.setattr(LiveView, "effect", lambda *arguments: disk.wait(30) and effect(*arguments))
+    fleet.suspend("beta")
+    await operator.open()
+    typing = asyncio.create_task(operator.press("r", "y"))
+    fleet.suspend("alpha", minutes_ago=60)
+    await operator.see_row("alpha", "suspended")
+    assert not typing.done()
+    disk.set()
+    await typing
+    await operator.see_row("beta", "resuming")
+
+
+async def test_a_refusal_of_several_targets_at_once_has_no_tally(fleet, operator, monkeypatch):
+    monkeypatch.setenv("AGENT_CONSOLE_AGENT", "intruder")
+    for name in ("alpha", "beta"):
+        fleet.suspend(name)
+    await operator.open()
+    await operator.press("*", "r", "y")
+    await operator.see("✕ agents may not do this")
+
+
+async def test_a_reply_may_have_several_lines_and_is_offered_again_if_refused(fleet, operator, monkeypatch):
+    fleet.task("TASK-001", "Which database?", "needs_input")
+    monkeypatch.setenv("AGENT_CONSOLE_AGENT", "intruder")
+    await operator.open()
+    await operator.press("4", "e", "use SQLite", "ctrl+j")
+    operator.app.post_message(events.Paste("with\x1b WAL\r\non"))
+    await operator.press("up", "end", ",", "enter")
+    await operator.see("agents may not do this")
+    monkeypatch.delenv("AGENT_CONSOLE_AGENT")
+    await operator.press("e", "!", "enter")
+    await operator.see_row("TASK-001", "available")
+    assert "use SQLite\nwith WAL,\non!" in (fleet.root / "tasks/available/TASK-001.md").read_text()
+
+
+async def test_a_field_edits_like_a_shell_line(fleet, operator):
+    await open_with_an_unsafe_agent(fleet, operator)
+    await operator.press("r", "set the key", "ctrl+w", "home")
+    operator.app.post_message(events.Paste("re\x1b"))
+    await operator.press("end", "backspace", "m")
+    await operator.see("Reason › reset them ")

@@ -124,9 +124,8 @@ async def test_copy_sends_the_detail_as_plain_text(fleet, operator):
     fleet.suspend("alpha")
     await operator.open()
     await operator.press("y")
-    assert (
-        operator.app.clipboard.startswith("alpha · ■ suspended\n") and MISSING_KEY in operator.app.clipboard
-    )
+    assert operator.app.clipboard.startswith("alpha · ■ suspended\n")
+    assert MISSING_KEY in operator.app.clipboard
 
 
 async def test_remapped_keys_work_and_show_in_the_footer_and_the_help(fleet, operator):
@@ -138,7 +137,7 @@ async def test_remapped_keys_work_and_show_in_the_footer_and_the_help(fleet, ope
     await operator.see("F5     Resume")
     await operator.press("escape", "f5")
     await operator.see("Resume alpha?")
-    assert not operator.app.look.dark
+    assert not operator.app.theme_styles.dark
     await operator.press("y")
     await operator.see_no("Press F5 to resume")
 

@@ -1,4 +1,5 @@
 import tomllib
+from itertools import combinations
 
 from console.ui.bindings import keymap_with
 from scripts.keys_page import PAGE, keys_page
@@ -13,9 +14,11 @@ def test_the_pages_example_remaps():
     keymap = keymap_with(
         {name: keys if isinstance(keys, str) else ",".join(keys) for name, keys in example.items()}
     )
-    assert keymap.key("resume") == "Ctrl+R" and "ctrl+n" in keymap["down"].keys
+    assert keymap.key("resume") == "Ctrl+R"
+    assert "ctrl+n" in keymap["down"].keys
 
 
 def test_no_two_bindings_share_a_key_in_one_place():
-    spelled_out = {binding.id: ",".join(binding.keys) for binding in keymap_with({})}
-    assert list(keymap_with(spelled_out)) == list(keymap_with({}))
+    for one, other in combinations(keymap_with({}), 2):
+        if not one.places or not other.places or one.places & other.places:
+            assert set(one.keys).isdisjoint(other.keys), f"{one.id} and {other.id} share a key"

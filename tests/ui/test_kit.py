@@ -6,14 +6,13 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 
 from console.ui.kit.document import DocumentPane
-from console.ui.kit.field import Field
 from console.ui.kit.gauges import meter, sparkline, timeline
 from console.ui.kit.keymap import Binding, Keymap, Press
 from console.ui.kit.lines import Ink, fit, plain, printable, skip, wrap
 from console.ui.kit.markdown import markdown
 from console.ui.kit.rows import Rows
 from console.ui.kit.table import Column, Table
-from console.ui.kit.theme import COLOURLESS, SIXTEEN, Styles, look_for
+from console.ui.kit.theme import COLOURLESS, SIXTEEN, Styles, styles_for
 from store.errors import UsageError
 
 texts = st.lists(st.sampled_from([*"ab [/]\t\x1b\x9b", "系统", "🚀", "👨‍👩‍👧", "❤️", "e\u0301", "👍🏽"])).map(
@@ -26,7 +25,8 @@ lines = st.lists(st.tuples(texts, st.sampled_from([Ink.TEXT, Ink.BAD])), max_siz
 def test_a_fitted_line_is_exactly_as_wide_as_asked(line, width, ascii_only):
     text = Styles(ascii_only=ascii_only).strip(fit(line, width)).text
     assert sum(map(cell_len, text)) == width
-    assert "\x1b" not in text and "\x9b" not in text
+    assert "\x1b" not in text
+    assert "\x9b" not in text
     assert text.isascii() or not ascii_only
 
 
@@ -107,7 +107,7 @@ def test_a_document_is_laid_out_only_as_far_as_it_is_read():
     view.show("report", lambda width: ([(f"line {number}", Ink.TEXT)] for number in source))
     assert plain(view.body(40, 10)[0]).strip() == "line 0"
     assert next(source) == 20
-    view.press(Press("G", ids=("bottom",)))
+    view.move(Press("G", ids=("bottom",)))
     assert plain(view.body(40, 10)[-1]).strip() == "line 4999"
 
 
@@ -151,13 +151,6 @@ def test_gauges_mark_edges_and_crowds():
     assert plain(timeline(moments, start, start + timedelta(minutes=10), 5)) == "✕───2"
 
 
-def test_a_field_edits_like_a_shell_line():
-    field = Field("set the key")
-    for press in (Press("ctrl+w"), Press("home"), Press("paste", "re\x1b"), Press("end"), Press("backspace")):
-        field.press(press)
-    assert field.text == "reset the"
-
-
 @pytest.mark.parametrize(
     ("environment", "fallback", "ascii_only"),
     [
@@ -166,8 +159,8 @@ def test_a_field_edits_like_a_shell_line():
         ({"COLORTERM": "truecolor", "NO_COLOR": "1", "LANG": "C.utf8", "LC_ALL": "POSIX"}, COLOURLESS, True),
     ],
 )
-def test_the_look_follows_the_terminal(environment, fallback, ascii_only):
-    assert look_for(environment) == Styles(fallback=fallback, ascii_only=ascii_only)
+def test_the_theme_follows_the_terminal(environment, fallback, ascii_only):
+    assert styles_for(environment) == Styles(fallback=fallback, ascii_only=ascii_only)
 
 
 @pytest.mark.parametrize(

@@ -24,10 +24,11 @@ class Reader:
     def text(self):
         return "\n".join(map(plain, self.view.draw(60, 12)))
 
-    def press(self, *keys):
+    async def press(self, *keys):
         for key in keys:
             ids = tuple(binding.id for binding in KEYMAP if key in binding.keys)
-            self.view.press(Press(key, key if len(key) == 1 else "", ids))
+            with self.view.app._context():
+                await self.view.press(Press(key, key if len(key) == 1 else "", ids))
 
     async def see(self, *texts):
         await eventually(lambda: all(text in self.text for text in texts), lambda: f"{texts} in\n{self.text}")
@@ -73,11 +74,13 @@ async def test_it_follows_until_the_reader_scrolls_away(path, read):
     append(path, *numbered(30))
     reader = await read()
     await reader.see("line 29.", "following")
-    reader.press("k")
+    await reader.press("k")
     append(path, "fresh")
     await eventually(lambda: "fresh" in reader.log.lines)
-    assert "paused" in reader.text and "fresh" not in reader.text and "line 19." in reader.text
-    reader.press("G")
+    assert "paused" in reader.text
+    assert "fresh" not in reader.text
+    assert "line 19." in reader.text
+    await reader.press("G")
     await reader.see("fresh", "following")
 
 
@@ -91,7 +94,7 @@ async def test_each_line_appears_once_from_the_first_to_past_a_rotation(path, re
     path.rename(path.with_suffix(".1"))
     append(path, "rotated")
     await reader.see("rotated")
-    reader.press("g")
+    await reader.press("g")
     await reader.see("line 0.")
     assert reader.log.lines == [*numbered(20_000), "half done", "rotated"]
 
@@ -103,9 +106,9 @@ async def test_a_gigabyte_opens_at_its_end_and_a_search_pages_back(path, read):
     reader = await read()
     await reader.see("line 19999.")
     assert len(reader.log.lines) < 10_000
-    reader.press("/", *"needle [", "enter")
+    await reader.press("/", *"needle [", "enter")
     await reader.see("the Needle [x]", "paused")
-    reader.press("N")
+    await reader.press("N")
     await reader.see("no later match")
 
 
@@ -123,9 +126,9 @@ async def test_long_lines_wrap_or_scroll_sideways(path, read):
     append(path, "word " * 13 + "END")
     reader = await read()
     await reader.see("END")
-    reader.press("w")
+    await reader.press("w")
     assert "END" not in reader.text
-    reader.press("l")
+    await reader.press("l")
     assert "END" in reader.text
 
 

@@ -97,11 +97,12 @@ async def test_a_read_only_console_does_not_offer_to_start_the_monitor(fleet, op
     fleet.write("agent-console.toml", SUPERVISED)
     await operator.open(read_only=True)
     await operator.see("The monitor is not running")
-    assert "M starts it" not in operator.screen and "Start monitor" not in operator.footer
+    assert "M starts it" not in operator.screen
+    assert "Start monitor" not in operator.footer
 
 
 async def test_the_theme_key_says_why_it_does_nothing_in_sixteen_colours(fleet, operator):
     await operator.open()
-    operator.app.look = Styles(fallback=SIXTEEN)
+    operator.app.theme_styles = Styles(fallback=SIXTEEN)
     await operator.press("T")
     await operator.see("themes need a TERM with 256 colours")

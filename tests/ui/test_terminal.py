@@ -47,7 +47,9 @@ def test_a_bad_config_is_told_plainly_on_a_restored_terminal(fleet):
     with Terminal("-C", fleet.root) as terminal:
         assert terminal.wait_for_exit() == 2
         last_words = terminal.output.rpartition(b"\x1b[?1049l")[2]
-        assert terminal.is_restored and b"language" in last_words and b"Traceback" not in last_words
+        assert terminal.is_restored
+        assert b"language" in last_words
+        assert b"Traceback" not in last_words
 
 
 def test_escapes_in_any_input_never_reach_the_terminal(fleet):
@@ -103,8 +105,58 @@ def test_a_bug_is_reported_without_its_local_variables():
     )
     with Terminal("-c", buggy, program=sys.executable) as terminal:
         assert terminal.wait_for_exit() == 1
-        assert b"RuntimeError: broken" in terminal.output and b"SWORDFISH" not in terminal.output
+        assert b"RuntimeError: broken" in terminal.output
+        assert b"SWORDFISH" not in terminal.output
         assert terminal.is_restored
+
+
+def test_textual_writes_through_our_output():
+    """It is handed over in a private attribute of Textual's driver. This fails if that is renamed."""
+    twice = (
+        "from console.ui.kit.terminal import TerminalApp\n"
+        "class Twice(TerminalApp):\n"
+        "    def on_mount(self):\n"
+        "        self._send('\\x1b[5;1Ha row\\n')\n"
+        "        self._send('\\x1b[5;1Ha row\\n')\n"
+        "        self.exit()\n"
+        "Twice().run_in_terminal()"
+    )
+    with Terminal("-c", twice, program=sys.executable) as terminal:
+        assert terminal.wait_for_exit() == 0
+        assert terminal.output.count(b"a row") == 1
+
+
+def test_a_command_can_lend_the_terminal_to_another_program(fleet):
+    fleet.suspend("alpha")
+    lending = (
+        "import subprocess\n"
+        "from console.commands.main import main\n"
+        "from console.ui.inspect import Inspector\n"
+        "def lend(self):\n"
+        "    with self.app.suspend():\n"
+        "        subprocess.run('clear; echo your turn; read line; echo $line > answer', shell=True)\n"
+        "Inspector.warnings = lend\n"
+        "raise SystemExit(main())"
+    )
+    with Terminal("-c", lending, program=sys.executable, cwd=fleet.root) as terminal:
+        terminal.see("1 suspended", "Help")
+        terminal.press("w")
+        terminal.see("your turn")
+        terminal.press("typed", "enter")
+        terminal.see("1 suspended", "Help")
+        terminal.press("r")
+        terminal.see("Resume alpha?")
+    assert (fleet.root / "answer").read_text() == "typed\n"
+
+
+def test_an_open_form_sends_nothing_while_nobody_types(fleet):
+    fleet.task("TASK-001", "Which database?", "needs_input")
+    with Terminal("-C", fleet.root) as terminal:
+        terminal.see("Help")
+        for keys, shown in (("4/data", "Keep the filter"), ("\reSQLite", "Reply › SQLite")):
+            terminal.press(keys)
+            terminal.see(shown)
+            wait_for(lambda: not terminal.read(1.2), "a silence longer than a cursor's blink")
 
 
 def test_the_monitor_is_started_by_a_key_and_outlives_the_console_with_its_agent(fleet):

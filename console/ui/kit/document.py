@@ -25,7 +25,7 @@ class DocumentPane(Pane):
         self._keeps_to_end = False
 
     def show(self, subject: object, text: Text, *, from_end: bool = False) -> None:
-        """New text on the same subject keeps the reader's place. One who went to the end stays there."""
+        """Show the text. On the same subject the scroll position is kept, or kept at the end."""
         if subject != self._subject:
             self._top, self._keeps_to_end = 0, from_end
         self._subject, self._text, self._width = subject, text, None
@@ -34,7 +34,8 @@ class DocumentPane(Pane):
     def lines_laid_out(self) -> int:
         return len(self._ready)
 
-    def press(self, press: Press) -> bool:
+    def move(self, press: Press) -> bool:
+        """Scroll by the key. False if it is not one that moves."""
         distance = self.distance(press, _ENDLESS)
         if distance is not None:
             self._top, self._keeps_to_end = max(0, self._top + distance), distance == _ENDLESS

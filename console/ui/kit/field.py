@@ -1,54 +1,64 @@
-"""A line of typed text. Its cursor does not blink: blinking costs 148 kB a minute over SSH."""
+"""Form fields: Textual's `Input` in the console's theme, and a choice among a few words."""
+
+from typing import TYPE_CHECKING, cast
+
+from rich.style import Style
+from textual.binding import Binding
+from textual.strip import Strip
+from textual.widgets import Input
 
 from console.ui.kit.keymap import Press
-from console.ui.kit.lines import Ink, Line, printable, skip, width_of
+from console.ui.kit.lines import Ink, Line, printable
+from console.ui.kit.pane import Canvas
+
+if TYPE_CHECKING:
+    from textual.widgets import TextArea
 
 
-class Field:
+class Field(Input):
+    """One line of text. Its cursor does not blink: blinking costs 148 kB a minute over SSH."""
+
+    DEFAULT_CSS = """
+    Field > .input--cursor, Field > .input--selection { text-style: reverse !important; }
+    Field > .input--placeholder { text-style: italic !important; }
+    """
+
     def __init__(self, text: str = "", placeholder: str = "") -> None:
-        self._before, self._after = text, ""
-        self._placeholder = placeholder
+        super().__init__(text, placeholder, select_on_focus=False, compact=True)
+        self.cursor_blink = False
 
     @property
     def text(self) -> str:
-        return self._before + self._after
+        return self.value
 
-    def press(self, press: Press) -> bool:
-        before, after = self._before, self._after
-        match press.key:
-            case _ if press.typed:
-                before += printable(press.typed.replace("\r", "\n"))
-            case "backspace":
-                before = before[:-1]
-            case "delete":
-                after = after[1:]
-            case "left":
-                before, after = before[:-1], before[-1:] + after
-            case "right":
-                before, after = before + after[:1], after[1:]
-            case "home" | "ctrl+a":
-                before, after = "", self.text
-            case "end" | "ctrl+e":
-                before, after = self.text, ""
-            case "ctrl+u":
-                before = ""
-            case "ctrl+k":
-                after = ""
-            case "ctrl+w":
-                before = before[: before.rstrip().rfind(" ") + 1]
-            case _:
-                return False
-        self._before, self._after = before, after
-        return True
+    async def press(self, press: Press) -> None:
+        if press.typed:
+            self.replace(printable(press.typed), *sorted(self.selection))
+        else:
+            await run_binding(self, press)
 
-    def line(self, width: int, *, editing: bool = True) -> Line:
-        """Scrolled sideways to keep the cursor in sight."""
-        after, ink = (self._after, Ink.TEXT) if self.text else (self._placeholder, Ink.MUTED | Ink.ITALIC)
-        if not editing:
-            return [(self._before + after, ink)]
-        after = after if self.text else f" {after}"
-        before = [(self._before, Ink.TEXT)]
-        return [*skip(before, width_of(before) - width + 3), (after[:1] or " ", Ink.BADGE), (after[1:], ink)]
+    def render_line(self, y: int) -> Strip:
+        return in_theme(self, super().render_line(y))
+
+
+async def run_binding(widget: "Input | TextArea", press: Press) -> None:
+    """Do what Textual binds to the key in this widget, and return once it is done."""
+    for binding in Binding.make_bindings(widget.BINDINGS):
+        if binding.key == press.key:
+            await widget.run_action(binding.action)
+
+
+def in_theme(widget: "Input | TextArea", strip: Strip) -> Strip:
+    """Repaint a widget's line as its pane would, so that it suits 16 colours, none, and ASCII too."""
+    segments = strip.adjust_cell_length(widget.size.width)
+    line = [(printable(text), _ink_of(style or Style())) for text, style, _ in segments]
+    return cast(Canvas, widget.parent).paint(line)
+
+
+def _ink_of(style: Style) -> Ink:
+    if style.reverse:
+        return Ink.BADGE
+    return Ink.MUTED | Ink.ITALIC if style.italic else Ink.TEXT
 
 
 class Choice:
@@ -58,15 +68,13 @@ class Choice:
         self._options = options
         self.text = options[0]
 
-    def press(self, press: Press) -> bool:
-        step = {"right": 1, "space": 1, "left": -1}.get(press.key)
-        if step:
+    async def press(self, press: Press) -> None:
+        if step := {"right": 1, "space": 1, "left": -1}.get(press.key):
             self.text = self._options[(self._options.index(self.text) + step) % len(self._options)]
         elif press.typed:
             self.text = next((word for word in self._options if word.startswith(press.typed)), self.text)
-        return bool(step or press.typed)
 
-    def line(self, width: int, *, editing: bool = True) -> Line:
+    def line(self, *, editing: bool) -> Line:
         words = [
             (f"● {word}   ", Ink.BOLD) if word == self.text else (f"○ {word}   ", Ink.MUTED)
             for word in self._options

@@ -7,6 +7,7 @@ from datetime import datetime
 from console.ui.kit.lines import Ink, Line, Span
 
 _BARS = "▁▂▃▄▅▆▇"  # no full block, which would touch the line above
+_CRASH = Ink.BAD | Ink.BOLD
 
 
 def meter(value: float, width: int, ink: Ink, edge: float | None = None) -> Line:
@@ -32,9 +33,5 @@ def timeline(moments: Sequence[datetime], start: datetime, end: datetime, width:
         for moment in moments
         if moment >= start
     )
-    return [
-        ("✕" if count == 1 else str(count) if count < 10 else "+", Ink.BAD | Ink.BOLD)
-        if (count := counts[index])
-        else ("─", Ink.FAINT)
-        for index in range(width)
-    ]
+    marks = {0: ("─", Ink.FAINT), 1: ("✕", _CRASH)} | {count: (str(count), _CRASH) for count in range(2, 10)}
+    return [marks.get(counts[index], ("+", _CRASH)) for index in range(width)]

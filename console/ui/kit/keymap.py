@@ -4,12 +4,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
-from textual.events import Key
+from textual.events import Key, Paste
 from textual.keys import Keys, key_to_character
 
 from console.ui.kit.lines import KEY, Ink, Line
 from store.errors import UsageError
 from store.files.layout import CONFIG
+
+CONFIRMING_KEYS = ("enter", "y", "Y")
 
 _SPELLINGS = {"escape": "Esc", "up": "↑", "down": "↓", "left": "←", "right": "→"}
 _SPELLINGS |= {"pageup": "PgUp", "pagedown": "PgDn"}
@@ -49,7 +51,9 @@ class Keymap:
     def __getitem__(self, binding_id: str) -> Binding:
         return self._bindings[binding_id]
 
-    def read(self, event: Key) -> Press:
+    def read(self, event: Key | Paste) -> Press:
+        if isinstance(event, Paste):
+            return Press("paste", "\n".join(event.text.splitlines()))
         typed = event.character if event.is_printable and event.character else ""
         key = typed.strip() or event.key
         return Press(key, typed, tuple(binding.id for binding in self if key in binding.keys))

@@ -2,22 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 
+from textual.app import App
 from textual.geometry import Region, Size
-from textual.screen import Screen
 
-from console.ui.kit.dialogs import Dialog
 from console.ui.kit.lines import Line
-from console.ui.kit.pane import Bar, Canvas
+from console.ui.kit.pane import Bar, Canvas, Dialog
 
 _LEAST_MARGIN = 3
 """Beside a dialog. A thinner strip would show only the borders of what lies behind."""
 
 
 class Layout:
-    def __init__(self, screen: Screen[object], size: Size) -> None:
-        self.size = size
+    def __init__(self, app: App[None]) -> None:
+        self.size = app.size
         self.dialogs: list[Dialog] = []
-        self._screen = screen
+        self._app = app
         self._top, self._bottom = Bar(), Bar()
         self._mounted: list[Canvas] = []
 
@@ -27,7 +26,7 @@ class Layout:
         return Region(0, len(top), self.size.width, max(0, self.size.height - len(top) - len(bottom)))
 
     def show(self, panes: Mapping[Canvas, Region]) -> None:
-        """Whatever is not named is hidden."""
+        """Show these panes, the bars and the newest dialog, and hide the rest."""
         width, height = self.size
         below = len(self._bottom.lines)
         areas = {self._top: Region(0, 0, width, len(self._top.lines)), **panes}
@@ -44,12 +43,12 @@ class Layout:
             areas = {front: area} if area.size == self.size else {**areas, front: area}
         if new := [canvas for canvas in areas if canvas not in self._mounted]:
             self._mounted += new
-            self._screen.mount(*new)
+            self._app.mount(*new)
         for canvas in self._mounted:
             canvas.place(areas.get(canvas, Region()), dimmed=front is not None and canvas is not front)
 
     def repaint(self) -> None:
-        """The look has changed, and so has every line."""
+        """Send every line again, as after a change of theme."""
         for canvas in self._mounted:
             canvas.refresh()
 

@@ -8,7 +8,7 @@ from rich.cells import cell_len, chop_cells, set_cell_size
 
 
 class Ink(IntFlag):
-    """What a piece of text means. The look decides its colour."""
+    """What a piece of text means. The theme decides its colour."""
 
     TEXT = 0
     MUTED = auto()
@@ -29,6 +29,7 @@ Line = Sequence[Span]
 
 KEY = Ink.ACCENT | Ink.BOLD
 DOT: Span = (" · ", Ink.FAINT)
+GAP: Span = ("  ", Ink.TEXT)
 
 # Controls, and the joiners and modifiers on whose width terminals disagree.
 _UNMEASURABLE = re.compile(
@@ -89,13 +90,9 @@ def fit(line: Line, width: int, *, right: bool = False) -> list[Span]:
 
 
 def spread(left: Line, right: Line, width: int) -> list[Span]:
-    """One at each end. The left gives way."""
+    """A line with one part at each end. The left one is cut first."""
     end = cut(right, width)
     return [*fit(left, width - width_of(end)), *end]
-
-
-def centred(line: Line, width: int) -> list[Span]:
-    return [(" " * max(0, (width - width_of(line)) // 2), Ink.TEXT), *line]
 
 
 def skip(line: Line, cells: int) -> list[Span]:
@@ -107,8 +104,8 @@ def skip(line: Line, cells: int) -> list[Span]:
             kept.append((text, ink))
         elif cell_len(text) > cells:
             head = set_cell_size(text, cells)
-            splits_wide_character = not text.startswith(head)
-            kept.append((" " * splits_wide_character + text[len(head) :], ink))
+            half_of_wide_character = "" if text.startswith(head) else " "
+            kept.append((half_of_wide_character + text[len(head) :], ink))
         cells -= cell_len(text)
     return kept
 

@@ -4,11 +4,10 @@ import re
 import sys
 from collections.abc import Sequence
 
-from console.ui.kit.dialogs import Dialog
 from console.ui.kit.field import Field
-from console.ui.kit.keymap import Keymap, Press
-from console.ui.kit.lines import Ink, Line, joined, skip, wrap
-from console.ui.kit.pane import padded
+from console.ui.kit.keymap import Keymap, Press, hint
+from console.ui.kit.lines import GAP, Ink, Line, joined, skip, wrap
+from console.ui.kit.pane import Dialog, padded
 from console.ui.kit.scrollback import MOST_LINES, Scrollback
 
 _Place = tuple[int, int]
@@ -16,11 +15,13 @@ _Place = tuple[int, int]
 
 _BAD = re.compile(r"\b(?:ERROR|FATAL|CRITICAL|Traceback|panic:|[Ee]rror:)|[a-z](?:Error|Exception)\b")
 _WARNING = re.compile(r"\b(?:WARN|[Ww]arning:)")
+_LEVELS = ((_BAD, Ink.BAD), (_WARNING, Ink.WARN))
 _SIDEWAYS = 16
 
 
 class LogView(Dialog):
     raised = False
+    search: Field | None
 
     def __init__(self, title: Line, log: Scrollback, keymap: Keymap) -> None:
         super().__init__(title)
@@ -29,7 +30,6 @@ class LogView(Dialog):
         """None while following."""
         self._wraps, self._left = True, 0
         self._room = (78, 20)
-        self._typing: Field | None = None
         self._sought = ""
         self._match: int | None = None
         self._searching_from: int | None = None
@@ -37,25 +37,34 @@ class LogView(Dialog):
         self._remark = ""
 
     def on_mount(self) -> None:
-        self.run_worker(self._scrollback.keep_up(self._grown))
+        self.run_worker(self._follow())
 
-    def press(self, press: Press) -> bool:
+    async def _follow(self) -> None:
+        try:
+            await self._scrollback.keep_up(self._grown)
+        except OSError as error:
+            self._scrollback.problem = error.strerror
+            self.redraw()
+
+    async def press(self, press: Press) -> None:
         self._remark, self._rewinding, self._searching_from = "", False, None
-        if self._typing is not None:
-            self._type(self._typing, press)
+        if self.search:
+            await self._type(self.search, press)
         elif "back" in press.ids and self._sought:
             self._sought, self._match = "", None
         elif {"back", "quit"} & set(press.ids):
             self.done = True
         elif "filter" in press.ids:
-            self._typing = Field(placeholder="text to find")
+            self.search = Field(placeholder="text to find")
         elif "log_earlier" in press.ids or "log_later" in press.ids:
             self._find(earlier="log_earlier" in press.ids)
         elif "log_wrap" in press.ids:
             self._wraps, self._left = not self._wraps, 0
             self._top = self._top and (self._top[0], 0)
-        elif "log_follow" in press.ids or "bottom" in press.ids:
-            self._top = self._last_top() if self._top is None and "log_follow" in press.ids else None
+        elif "log_follow" in press.ids:
+            self._top = self._last_top() if self._top is None else None
+        elif "bottom" in press.ids:
+            self._top = None
         elif "top" in press.ids:
             self._rewinding = True
             self._grown()
@@ -65,7 +74,6 @@ class LogView(Dialog):
             top = self._moved(self._top or self._last_top(), distance)
             self._top = None if top >= self._last_top() else top
         self._scrollback.set_following(self._top is None)
-        return True
 
     def body(self, width: int, height: int) -> Sequence[Line]:
         self._room, log = (width - 2, height), self._scrollback
@@ -77,43 +85,36 @@ class LogView(Dialog):
             rows += self._rows(number)[row:]
             number, row = number + 1, 0
         self.mark_position(top[0] - log.first, len(log.lines) - (number - top[0]) + height, height)
-        self._label(width)
+        self._label()
         if log.problem:
             rows.insert(0, [(f"This log cannot be read: {log.problem}", Ink.BAD)])
         elif not rows and not log.is_loading:
-            rows = [
-                [
-                    (
-                        "Nothing yet. Lines appear here as they are written." if log.is_live else "Empty.",
-                        Ink.MUTED,
-                    )
-                ]
-            ]
+            words = "Nothing yet. Lines appear here as they are written." if log.is_live else "Empty."
+            rows = [[(words, Ink.MUTED)]]
         return [padded(line, width) for line in rows[:height]]
 
-    def _label(self, width: int) -> None:
-        state = ("● following", Ink.GOOD) if self._top is None else ("○ paused", Ink.WARN)
-        search = [(f"/{self._sought}", Ink.ACCENT)] if self._sought else []
-        self.note = joined(
-            [[(self._remark, Ink.WARN)] * bool(self._remark), search, [state] * self._scrollback.is_live]
-        )
-        if self._typing is not None:
-            self.foot = [("/", Ink.ACCENT), *self._typing.line(width - 8)]
-            return
-        hints = [self._keymap.hint("filter", "Search")]
-        hints += [self._keymap.hint("log_earlier"), self._keymap.hint("log_later")] * bool(self._sought)
-        hints += [self._keymap.hint("log_follow")] * self._scrollback.is_live
-        self.foot = joined(
-            [*hints, self._keymap.hint("log_wrap"), self._keymap.hint("back")], ("  ", Ink.TEXT)
-        )
+    def _label(self) -> None:
+        keymap = self._keymap
+        notes = [[(self._remark, Ink.WARN)]] if self._remark else []
+        hints = [keymap.hint("filter", "Search")]
+        if self._sought:
+            notes.append([(f"/{self._sought}", Ink.ACCENT)])
+            hints += [keymap.hint("log_earlier"), keymap.hint("log_later")]
+        if self._scrollback.is_live:
+            notes.append([("● following", Ink.GOOD) if self._top is None else ("○ paused", Ink.WARN)])
+            hints.append(keymap.hint("log_follow"))
+        hints += [keymap.hint("log_wrap"), keymap.hint("back")]
+        self.note = joined(notes)
+        self.foot = joined([hint("Enter", "Search"), hint("Esc", "Cancel")] if self.search else hints, GAP)
 
-    def _type(self, field: Field, press: Press) -> None:
-        if press.key in ("enter", "escape"):
-            self._typing = None
+    async def _type(self, field: Field, press: Press) -> None:
+        if press.key not in ("enter", "escape"):
+            await field.press(press)
+            return
+        self.end_search()
         if press.key == "enter":
             self._sought, self._match = field.text, None
             self._find(earlier=True)
-        field.press(press)
 
     def _find(self, *, earlier: bool) -> None:
         log = self._scrollback
@@ -162,11 +163,13 @@ class LogView(Dialog):
 
     def _rows(self, number: int) -> list[Line]:
         text = self._scrollback[number]
-        ink = Ink.BAD if _BAD.search(text) else Ink.WARN if _WARNING.search(text) else Ink.TEXT
+        ink = next((ink for pattern, ink in _LEVELS if pattern.search(text)), Ink.TEXT)
         found = Ink.BADGE | (Ink.WARN if number == self._match else Ink.ACCENT)
         parts = re.split(f"(?i)({re.escape(self._sought)})", text) if self._sought else [text]
         line = [(part, found if index % 2 else ink) for index, part in enumerate(parts)]
-        return list(wrap(line, self._room[0])) or [()] if self._wraps else [skip(line, self._left)]
+        if self._wraps:
+            return list(wrap(line, self._room[0])) or [()]
+        return [skip(line, self._left)]
 
     def _last_top(self) -> _Place:
         return self._moved((self._scrollback.end, 0), -self._room[1])

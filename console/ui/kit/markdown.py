@@ -31,17 +31,12 @@ def markdown(source: str, width: int) -> Iterator[Line]:
         if kind == "blank":
             yield ()
         elif kind == "code":
-            yield from chain.from_iterable(_quoted(text, width) for text in texts)
+            yield from chain.from_iterable(wrap([(text, Ink.CODE)], width, _BAR, _BAR) for text in texts)
         elif kind == "table":
             while rows := list(islice(texts, _TABLE_CHUNK)):
                 yield from _table(rows, width)
         elif kind == "prose":
             yield from chain.from_iterable(_prose(text, width) for text in texts)
-
-
-def _quoted(text: str, width: int) -> Iterator[Line]:
-    """A line of a log or of code, beside a bar."""
-    return wrap([(text, Ink.CODE)], width, _BAR, _BAR)
 
 
 def _classified(source: str) -> Iterator[tuple[str, str]]:
@@ -54,8 +49,10 @@ def _classified(source: str) -> Iterator[tuple[str, str]]:
             yield "fence" if closes else "code", text
         elif opening := _FENCE.match(text[:200]):
             fence = opening[1]
+        elif text.startswith("|"):
+            yield "table", text
         else:
-            yield "blank" if not text else "table" if text.startswith("|") else "prose", text
+            yield "prose" if text else "blank", text
 
 
 def _prose(text: str, width: int) -> Iterator[Line]:

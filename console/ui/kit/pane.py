@@ -4,19 +4,21 @@ from collections.abc import Sequence
 from itertools import zip_longest
 from typing import cast
 
-from textual.geometry import Region
+from textual.geometry import Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
 
 from console.ui.kit.keymap import Press
-from console.ui.kit.lines import Ink, Line, Span, centred, cut, fit, width_of, wrap
+from console.ui.kit.lines import DOT, Ink, Line, Span, cut, fit, width_of, wrap
 from console.ui.kit.terminal import TerminalApp
+
+_SEARCH_WIDTH = 32
 
 
 class Canvas(Widget):
     """Subclasses say in `draw` what is to be seen, and `redraw` is called when that may have changed."""
 
-    DEFAULT_CSS = "Canvas { position: absolute; }"
+    DEFAULT_CSS = "Canvas { layer: panes; }"
     raised = False
 
     def __init__(self) -> None:
@@ -31,20 +33,20 @@ class Canvas(Widget):
         raise NotImplementedError
 
     def place(self, area: Region, *, dimmed: bool = False) -> None:
-        """An empty area hides it."""
+        """Move to this area of the screen, and redraw. An empty area hides the canvas."""
         if area != self._area:
             self._area, self._lines = area, ()
             self.display = bool(area)
-            self.styles.offset = area.offset
-            self.styles.width, self.styles.height = area.size
+            _position(self, area)
         self._dimmed = dimmed
         self.redraw()
 
     def redraw(self) -> None:
         if not self._area:
             return
-        lines = self.draw(*self._area.size)
-        before, self._lines = self._lines, [_dim(line) for line in lines] if self._dimmed else lines
+        before, self._lines = self._lines, self.draw(*self._area.size)
+        if self._dimmed:
+            self._lines = [[(text, Ink.FAINT) for text, _ in line] for line in self._lines]
         changed = [y for y, (old, new) in enumerate(zip_longest(before, self._lines)) if old != new]
         if not before:
             self.refresh()
@@ -52,8 +54,18 @@ class Canvas(Widget):
             self.refresh(*(Region(0, y, self._area.width, 1) for y in changed))
 
     def render_line(self, y: int) -> Strip:
-        line = self._lines[y] if y < len(self._lines) else ()
-        return cast(TerminalApp, self.app).look.strip(line, raised=self.raised)
+        return self.paint(self._lines[y] if y < len(self._lines) else ())
+
+    def paint(self, line: Line) -> Strip:
+        return cast(TerminalApp, self.app).theme_styles.strip(line, raised=self.raised)
+
+    def embed(self, widget: Widget, area: Region, *, focused: bool = True) -> None:
+        """Lay a Textual widget over a part of this canvas. Call it from `draw`."""
+        if widget.parent is None:
+            self.mount(widget)
+        _position(widget, area)
+        if focused:
+            self.screen.set_focus(widget, scroll_visible=False)
 
 
 class Bar(Canvas):
@@ -71,6 +83,8 @@ class Pane(Canvas):
         self.title = title
         self.note: Line = ()
         self.foot: Line = ()
+        self.search: Widget | None = None
+        """An input that follows the title while a search or a filter is typed."""
         self.active = False
         self.page = 10
         self.thumb = range(0)
@@ -79,9 +93,10 @@ class Pane(Canvas):
         """At most `height` lines of exactly `width` cells."""
         raise NotImplementedError
 
-    def press(self, press: Press) -> bool:
-        """Take a key, if it means something here."""
-        return False
+    def end_search(self) -> None:
+        if self.search:
+            self.search.remove()
+        self.search = None
 
     def draw(self, width: int, height: int) -> Sequence[Line]:
         width, height = max(4, width - 2), max(1, height - 2)
@@ -90,8 +105,14 @@ class Pane(Canvas):
         body += [fit((), width)] * (height - len(body))
         ink = Ink.ACCENT if self.active else Ink.FAINT
         side, thumb = ("│", ink), ("┃", Ink.ACCENT if self.active else Ink.MUTED)
+        title = self.title
+        if self.search:
+            room = max(1, min(_SEARCH_WIDTH, width // 3))
+            title = [*cut(title, width - room - 8), DOT, ("/", Ink.ACCENT)]
+            self.embed(self.search, Region(3 + width_of(title), 0, room, 1))
+            title.append((" " * room, Ink.TEXT))
         return [
-            _edge("╭╮", self.title, self.note, width, ink),
+            _edge("╭╮", title, self.note, width, ink),
             *([side, *line, thumb if y in self.thumb else side] for y, line in enumerate(body)),
             _edge("╰╯", self.foot, (), width, ink),
         ]
@@ -111,6 +132,23 @@ class Pane(Canvas):
         return next((steps[name] for name in press.ids if name in steps), None)
 
 
+class Dialog(Pane):
+    """Lies over the other panes and takes every key, until it sets `done`.
+
+    A `ModalScreen` would take twice the CPU to open, and for each change to a row behind it.
+    """
+
+    DEFAULT_CSS = "Dialog { layer: dialog; }"
+    raised = True
+    done = False
+
+    def wanted_size(self, screen: Size) -> Size:
+        return screen
+
+    async def press(self, press: Press) -> None:
+        raise NotImplementedError
+
+
 class Placeholder(Pane):
     def __init__(self, lines: Sequence[Line]) -> None:
         super().__init__()
@@ -123,9 +161,9 @@ class Placeholder(Pane):
 def notice(lines: Sequence[Line], width: int, height: int) -> list[Line]:
     """A block of text in the middle of the pane."""
     wrapped = [part for line in lines for part in wrap(line, width - 4)]
-    widest = max(map(width_of, wrapped), default=0)
+    margin = " " * ((width - max(map(width_of, wrapped), default=0)) // 2)
     above: list[Line] = [()] * max(0, (height - len(wrapped)) // 2 - 1)
-    return [fit(centred(fit(line, widest), width), width) for line in [*above, *wrapped][:height]]
+    return [fit([(margin, Ink.TEXT), *line], width) for line in [*above, *wrapped][:height]]
 
 
 def padded(line: Line, width: int) -> list[Span]:
@@ -133,8 +171,10 @@ def padded(line: Line, width: int) -> list[Span]:
     return [(" ", Ink.TEXT), *fit(line, width - 2), (" ", Ink.TEXT)]
 
 
-def _dim(line: Line) -> Line:
-    return [(text, Ink.FAINT) for text, _ in line]
+def _position(widget: Widget, area: Region) -> None:
+    widget.styles.position = "absolute"
+    widget.styles.offset = area.offset
+    widget.styles.width, widget.styles.height = area.size
 
 
 def _edge(corners: str, left: Line, right: Line, width: int, ink: Ink) -> Line:

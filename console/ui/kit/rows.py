@@ -44,7 +44,7 @@ class Rows(Generic[T]):
         return [self.items[key] for _, key in self._shown[self.top : self.top + height]]
 
     def update(self, changed: Collection[T], removed: Iterable[str] = ()) -> None:
-        """Costs what the change costs, whatever the length of the list."""
+        """Add, change and remove items, in time that grows with the change and not with the list."""
         before = self.position
         for key in removed:
             self.items.pop(key, None)
@@ -60,9 +60,6 @@ class Rows(Generic[T]):
             self.move_to(before)
         if self.top:
             self.top += self.position - before  # rows that come and go above the screen do not shift it
-
-    def replace(self, items: Collection[T]) -> None:
-        self.update(items, self.items.keys() - map(self.identity, items))
 
     def keep(self, wanted: Callable[[T], bool] | None) -> None:
         self._keep = wanted

@@ -62,7 +62,7 @@ class FileScrollback(Scrollback):
         self._following = following
 
     async def keep_up(self, changed: Callable[[], None]) -> None:
-        """Starts again from the end whenever the memory is full and the reader is there."""
+        """Follow the file. With `MOST_LINES` held and the reader at the end, reload only its end."""
         while True:
             follower, pages = await asyncio.to_thread(_open, self._path)
             try:

@@ -24,7 +24,7 @@ class Column:
     right: bool = False
     spare: int = 0
     """Where room is short the highest goes first; 0 always stays."""
-    luxury: bool = False
+    drops_early: bool = False
     """It goes even to let the stretching column grow towards its `most`."""
 
 
@@ -47,16 +47,17 @@ class Table(Pane, Generic[T]):
         """Render the rows anew at the next drawing: time, or something else outside them, has moved."""
         self._rendered.clear()
 
-    def press(self, press: Press) -> bool:
+    def move(self, press: Press) -> bool:
+        """Move the selection by the key. False if it is not one that moves."""
         distance = self.distance(press, len(self.rows))
         if distance is not None:
             self.rows.move_to(self.rows.position + distance)
         return distance is not None
 
     def body(self, width: int, height: int) -> Sequence[Line]:
-        titled = any(column.title for column in self._columns)
-        window = self.rows.window(max(1, height - titled))
-        self.mark_position(self.rows.top, len(self.rows) + titled, height)
+        title_lines = 1 if any(column.title for column in self._columns) else 0
+        window = self.rows.window(max(1, height - title_lines))
+        self.mark_position(self.rows.top, len(self.rows) + title_lines, height)
         if not window:
             return notice(self.when_empty, width, height)
         self._rendered = {self.rows.identity(item): self._render_row(item) for item in window}
@@ -65,7 +66,7 @@ class Table(Pane, Generic[T]):
         self._widths, self._laid_out = widths, {}
         selected = self.rows.selected if self.shows_selection else None
         lines: list[Line] = []
-        if titled:
+        if title_lines:
             lines.append(padded(self._lay_out([[(each.title, Ink.MUTED)] for each in self._columns]), width))
         for key, (item, cells) in self._rendered.items():
             known = earlier.get(key)
@@ -92,14 +93,15 @@ class Table(Pane, Generic[T]):
         return spans[1:]
 
 
+def _first_width(column: Column, need: int) -> int:
+    if column.stretches:
+        return column.least
+    return min(column.most, max(need, column.least, len(column.title))) if need else 0
+
+
 def share_width(columns: Sequence[Column], widest: Sequence[int], room: int) -> list[int]:
     """Each column's width; 0 for one that is left out."""
-    widths = [
-        column.least
-        if column.stretches
-        else need and min(column.most, max(need, column.least, len(column.title)))
-        for column, need in zip(columns, widest, strict=True)
-    ]
+    widths = [_first_width(column, need) for column, need in zip(columns, widest, strict=True)]
 
     def left() -> int:
         return room + _GAP - sum(width + _GAP for width in widths if width)
@@ -107,7 +109,8 @@ def share_width(columns: Sequence[Column], widest: Sequence[int], room: int) -> 
     pairs = zip(columns, widest, strict=True)
     growth = sum(max(0, min(need, column.most) - column.least) for column, need in pairs if column.stretches)
     for index in sorted(range(len(columns)), key=lambda index: -columns[index].spare):
-        if columns[index].spare and left() < growth * columns[index].luxury:
+        wanted = growth if columns[index].drops_early else 0
+        if columns[index].spare and left() < wanted:
             widths[index] = 0
     for index, column in enumerate(columns):
         if column.stretches and widths[index]:

@@ -15,10 +15,11 @@ from functools import partial
 from rich.text import Text
 from textual.app import App
 from textual.drivers.linux_driver import LinuxDriver
+from textual.worker import WorkerFailed
 
 from console.ui.kit.lines import Ink, printable
 from console.ui.kit.repeats import Repeats
-from console.ui.kit.theme import look_for
+from console.ui.kit.theme import styles_for
 from store.files.holding import defer_suspension
 from store.text import clean
 
@@ -29,7 +30,7 @@ _HANGUP_CHECK_SECONDS = 0.2
 _GRACE_SECONDS = 0.7
 
 
-class _Screenful:
+class _Output:
     """Standard output, for Textual's writer. That thread dies of a failed write, and the app then hangs."""
 
     def __init__(self) -> None:
@@ -47,8 +48,10 @@ class _Screenful:
 
 
 class _Driver(LinuxDriver):
+    """Textual has no public way to give it an output, so its minor version is pinned and this is tested."""
+
     def start_application_mode(self) -> None:
-        self._file = _Screenful()  # type: ignore[assignment]
+        self._file = _Output()  # type: ignore[assignment]
         super().start_application_mode()  # type: ignore[no-untyped-call]
         defer_suspension()  # Textual has just put in its own handlers
 
@@ -60,7 +63,7 @@ class TerminalApp(App[None], inherit_bindings=False):
 
     def __init__(self) -> None:
         super().__init__(driver_class=_Driver, ansi_color=True)
-        self.look = look_for(os.environ)
+        self.theme_styles = styles_for(os.environ)
         self._window_title: str | None = None
 
     def run_in_terminal(self) -> int:
@@ -92,7 +95,7 @@ class TerminalApp(App[None], inherit_bindings=False):
 
     def set_window_title(self, title: str) -> None:
         if title != self._window_title:
-            spelled = self.look.strip([(printable(title), Ink.TEXT)]).text
+            spelled = self.theme_styles.strip([(printable(title), Ink.TEXT)]).text
             self._send(f"{_SAVE_TITLE if self._window_title is None else ''}\x1b]2;{spelled}\x07")
             self._window_title = title
 
@@ -102,7 +105,8 @@ class TerminalApp(App[None], inherit_bindings=False):
 
     def _fatal_error(self) -> None:
         """Textual's own report prints local variables, which may hold secrets."""
-        self.panic(Text(clean("".join(traceback.format_exception(self._exception)))))
+        error = self._exception.error if isinstance(self._exception, WorkerFailed) else self._exception
+        self.panic(Text(clean("".join(traceback.format_exception(error)))))
 
 
 def _has_hung_up() -> bool:

@@ -18,7 +18,7 @@ _TONES = (Ink.BAD, Ink.WARN, Ink.GOOD, Ink.ACCENT, Ink.CODE, Ink.MUTED, Ink.FAIN
 
 @dataclass(frozen=True)
 class Theme:
-    """Rich styles: one for each of the tones above, and the layers that they lie on."""
+    """Rich styles: a colour for each of `_TONES` and for plain text, and three backgrounds."""
 
     tones: tuple[str, ...]
     text: str
@@ -118,11 +118,12 @@ def _style(theme: Theme, ink: Ink, raised: bool) -> Style:
     return Style.combine([Style.parse(colour), Style.parse(ground), emphasis])
 
 
-def look_for(environment: Mapping[str, str]) -> Styles:
-    many_colours = environment.get("COLORTERM") in ("truecolor", "24bit") or environment.get(
-        "TERM", ""
-    ).endswith(("-256color", "-kitty"))
-    fallback = COLOURLESS if environment.get("NO_COLOR") else None if many_colours else SIXTEEN
+def styles_for(environment: Mapping[str, str]) -> Styles:
+    has_true_colour = environment.get("COLORTERM") in ("truecolor", "24bit")
+    has_256_colours = environment.get("TERM", "").endswith(("-256color", "-kitty"))
+    fallback = None if has_true_colour or has_256_colours else SIXTEEN
+    if environment.get("NO_COLOR"):
+        fallback = COLOURLESS
     return Styles(fallback=fallback, ascii_only=_wants_ascii(environment))
 
 

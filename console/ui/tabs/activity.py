@@ -7,7 +7,6 @@ from console.fleet.views import Update
 from console.ui.kit.lines import Ink, Line, joined
 from console.ui.kit.rows import Order
 from console.ui.kit.table import Column
-from console.ui.live import LiveView
 from console.ui.tabs.parts import bullets, clock, fact, text, when
 from console.ui.tabs.tab import Tab
 from store.records.history import Event
@@ -24,15 +23,20 @@ _INKS = {
 
 class ActivityTab(Tab[Numbered, None]):
     name = "activity"
+    empty = (
+        "Nothing has happened yet",
+        "Crashes, decisions and operators' actions show here at once.",
+    )
     columns = (
         Column("TIME", right=True),
         Column("AGENT", most=20),
         Column("EVENT", most=20, spare=1),
         Column("WHAT HAPPENED", least=40, most=56, stretches=True),
-        Column("BY", most=16, spare=2, luxury=True),
+        Column("BY", most=16, spare=2, drops_early=True),
     )
     share_beside, share_below = 0.3, 0.25
     hints = ("logs",)
+    counts_problems = False
 
     def changes(self, update: Update) -> Mapping[str, Numbered | None]:
         new = update.events[-_MOST_EVENTS:]
@@ -74,21 +78,11 @@ class ActivityTab(Tab[Numbered, None]):
     def heading(self, item: Numbered) -> Line:
         return joined([text(item[1].agent_id, Ink.BOLD), _kind(item[1])])
 
-    def fetch(self, fleet: LiveView, item: Numbered) -> None:
-        """An event is whole as it comes."""
-
     def describe(self, item: Numbered, fetched: None, width: int) -> Iterable[Line]:
         event = item[1]
         yield from bullets("What", [event.summary], width)
         yield from fact("When", when(event.at, self.view_state.now), width)
         yield from fact("By", text(event.actor), width)
-
-    def when_empty(self) -> Sequence[Line]:
-        return [
-            text("Nothing has happened yet", Ink.BOLD),
-            (),
-            text("Crashes, decisions and operators' actions show here as they happen.", Ink.MUTED),
-        ]
 
 
 def _kind(event: Event) -> Line:

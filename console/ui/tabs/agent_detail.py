@@ -16,7 +16,7 @@ from console.fleet.wording import (
     spell_usage,
 )
 from console.ui.kit.gauges import timeline
-from console.ui.kit.lines import Ink, Line, cut, joined
+from console.ui.kit.lines import GAP, Ink, Line, cut, joined
 from console.ui.status import status
 from console.ui.tabs.parts import (
     MARGIN,
@@ -61,17 +61,17 @@ def describe_agent(
 def _trouble(view: AgentView, view_state: ViewState, width: int) -> Iterator[Line]:
     agent, diagnosis = view.agent, current_diagnosis(view)
     why = headline(view, view_state.now)
-    evidence = view.review.evidence if view.review else diagnosis.evidence if diagnosis else None
+    evidence = diagnosis.evidence if diagnosis else None
+    if view.review:
+        evidence = view.review.evidence
     yield from fact("Why", text(why, Ink.BOLD), width, most=3)
-    yield from fact(
-        "Evidence", text(evidence if evidence not in (None, why) else None, Ink.CODE), width, most=3
-    )
+    if evidence != why:
+        yield from fact("Evidence", text(evidence, Ink.CODE), width, most=3)
     yield from fact("Setback", text(agent.setback, Ink.BAD), width, most=3)
     ending = agent.last_exit if agent.last_exit != why else None
     crashes = ", ".join(filter(None, (counted(agent.crashes, "crash"), ending)))
-    yield from fact(
-        "Since", joined([when(view.since, view_state.now), text(crashes if agent.crashes else None)]), width
-    )
+    since = joined([when(view.since, view_state.now), text(crashes if agent.crashes else None)])
+    yield from fact("Since", since, width)
     yield from bullets("Fix", next_steps(view), width, Ink.GOOD)
     yield from facts("Blocks", _blocked(view.blocks, view_state, width - MARGIN), width)
     if others := sorted(view_state.failing.get(shared_cause(view) or "", set()) - {view.id}):
@@ -81,18 +81,14 @@ def _trouble(view: AgentView, view_state: ViewState, width: int) -> Iterator[Lin
 
 def _calm(view: AgentView, view_state: ViewState, width: int) -> Iterator[Line]:
     why = headline(view, view_state.now)
-    yield from fact(
-        "Why" if view.state is State.STOPPED else "Now",
-        text(why if why != view.agent.doing else None),
-        width,
-        most=3,
-    )
+    name = "Why" if view.state is State.STOPPED else "Now"
+    yield from fact(name, text(why if why != view.agent.doing else None), width, most=3)
     yield from fact("Since", when(view.since, view_state.now), width)
     yield from facts("Blocks", _blocked(view.blocks, view_state, width - MARGIN), width)
 
 
 def _blocked(task_ids: Sequence[str], view_state: ViewState, width: int) -> Iterator[Line]:
-    named = _MOST_BLOCKED + (len(task_ids) == _MOST_BLOCKED + 1)
+    named = len(task_ids) if len(task_ids) <= _MOST_BLOCKED + 1 else _MOST_BLOCKED
     for task_id in task_ids[:named]:
         title = view_state.tasks[task_id].task.title if task_id in view_state.tasks else ""
         yield cut([(f"{task_id} ", Ink.WARN), (title, Ink.TEXT)], width)
@@ -122,9 +118,8 @@ def _work(view: AgentView, view_state: ViewState, width: int) -> Iterator[Line]:
         yield from fact("Task", text(task), width, most=2)
     yield from fact("Error", text(agent.last_error, Ink.WARN), width, most=3)
     if agent.resets_at and agent.resets_at > view_state.now:
-        yield from fact(
-            "Resets", text(f"its usage window, at {clock(agent.resets_at, view_state.now)}"), width
-        )
+        resets = text(f"its usage window, at {clock(agent.resets_at, view_state.now)}")
+        yield from fact("Resets", resets, width)
     yield from fact("Usage", text(spell_usage(agent.usage) if agent.usage else None), width)
     yield from fact("Caveat", text(agent.run.caveat if agent.run else None, Ink.WARN), width)
     about = [
@@ -148,7 +143,7 @@ def _crashes(crashes: Sequence[Crash], view_state: ViewState, width: int) -> Ite
     yield [*label(start), *track, (" now", Ink.MUTED)]
     for crash in reversed(crashes[-_MOST_CRASHES:]):
         at = text(clock(crash.at, now).ljust(MARGIN - 2), Ink.MUTED)
-        yield cut(joined([at, *crash_cells(crash)], ("  ", Ink.TEXT)), width)
+        yield cut(joined([at, *crash_cells(crash)], GAP), width)
     yield pointer(view_state, "crash_logs", "reads a crash's own log")
 
 

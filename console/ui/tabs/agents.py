@@ -35,20 +35,17 @@ class AgentsTab(Tab[AgentView, AgentHistory]):
         Column("WHY / DOING", least=32, most=56, stretches=True),
         Column("BLOCKS", right=True),
         Column("RISK", spare=2),
-        Column("", spare=4, luxury=True),
+        Column("", spare=4, drops_early=True),
         Column("COH", spare=3),
-        Column("", spare=6, luxury=True),
+        Column("", spare=6, drops_early=True),
         Column("HOST", most=16, spare=5),
-        Column("ROLE", most=14, spare=7, luxury=True),
+        Column("ROLE", most=14, spare=7, drops_early=True),
     )
     share_beside, share_below = 0.385, 0.5
     hints = ("resume", "start", "assign-reviewer", "verdict", "logs", "incident", "restart", "stop")
 
     def changes(self, update: Update) -> Mapping[str, AgentView | None]:
         return update.agents
-
-    def identity(self, item: AgentView) -> str:
-        return item.id
 
     def order(self, item: AgentView) -> Order:
         return item.order
@@ -92,27 +89,13 @@ class AgentsTab(Tab[AgentView, AgentHistory]):
         return describe_agent(item, fetched, self.view_state, width)
 
     def when_empty(self) -> Sequence[Line]:
-        view_state = self.view_state
-        title = (
-            "No agents here yet" if view_state.summary.is_workspace else "This folder is not a workspace yet"
-        )
+        state = self.view_state
+        title = "No agents here yet" if state.summary.is_workspace else "This folder is not a workspace yet"
         lines: list[Line] = [text(title, Ink.BOLD), ()]
-        if view_state.open_threads:
-            waiting = counted(len(view_state.open_threads), "unanswered thread")
-            lines += [
-                joined(
-                    [text(f"▲ {waiting}", Ink.WARN), pointer(view_state, "tab_decisions", "opens Decisions")]
-                ),
-                (),
-            ]
-        if view_state.tasks:
-            lines += [
-                joined(
-                    [
-                        text(counted(len(view_state.tasks), "task")),
-                        pointer(view_state, "tab_tasks", "opens Tasks"),
-                    ]
-                ),
-                (),
-            ]
+        if state.open_threads:
+            threads = text(f"▲ {counted(len(state.open_threads), 'unanswered thread')}", Ink.WARN)
+            lines += [joined([threads, pointer(state, "tab_decisions", "opens Decisions")]), ()]
+        if state.tasks:
+            tasks = text(counted(len(state.tasks), "task"))
+            lines += [joined([tasks, pointer(state, "tab_tasks", "opens Tasks")]), ()]
         return lines + [[(f"{command:<31}", Ink.CODE), (use, Ink.MUTED)] for command, use in _WAYS_TO_BEGIN]

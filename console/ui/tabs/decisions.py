@@ -17,6 +17,7 @@ from store.records.files import file_key
 class DecisionsTab(Tab[DocumentView, str]):
     name = "decisions"
     share_beside, share_below = 0.45, 0.45
+    empty = ("No decisions", "Threads, facts and resolutions in `decisions/` show here.")
     columns = (
         Column("ID", most=20),
         Column("KIND"),
@@ -41,7 +42,7 @@ class DecisionsTab(Tab[DocumentView, str]):
 
     def searched(self, item: DocumentView) -> str:
         document = item.document
-        return f"{document.id} {document.kind} {'unanswered' * document.is_open} {document.title}"
+        return f"{document.id} {document.kind} {'unanswered' if document.is_open else ''} {document.title}"
 
     def cells(self, item: DocumentView) -> Sequence[Line]:
         document = item.document
@@ -65,17 +66,6 @@ class DecisionsTab(Tab[DocumentView, str]):
         yield from fact("File", text(item.path, Ink.MUTED), width)
         yield ()
         yield from markdown(fetched or "", width)
-
-    def when_empty(self) -> Sequence[Line]:
-        return [
-            text("No decisions", Ink.BOLD),
-            (),
-            [
-                ("Threads, facts and resolutions in ", Ink.MUTED),
-                ("decisions/", Ink.CODE),
-                (" show here.", Ink.MUTED),
-            ],
-        ]
 
 
 def _kind(document: Document) -> Line:

@@ -18,22 +18,20 @@ from store.records.cases import Incident
 
 class IncidentsTab(Tab[Incident, IncidentDetail]):
     name = "incidents"
+    empty = ("No incidents", "One opens when an agent is suspended, with its cause and the fix.")
     columns = (
         Column("INCIDENT"),
         Column("AGENT", most=24),
         Column("STATUS"),
         Column("AGE", least=5, right=True),
         Column("CAUSE", least=30, most=56, stretches=True),
-        Column("CRASHES", right=True, spare=1, luxury=True),
+        Column("CRASHES", right=True, spare=1, drops_early=True),
     )
     share_beside = 0.5
     hints = ("resume", "ack", "close", "logs")
 
     def changes(self, update: Update) -> Mapping[str, Incident | None]:
         return update.incidents
-
-    def identity(self, item: Incident) -> str:
-        return item.id
 
     def order(self, item: Incident) -> Order:
         return not item.is_open, -item.opened_at.timestamp()
@@ -78,10 +76,3 @@ class IncidentsTab(Tab[Incident, IncidentDetail]):
             *seen_before(fetched.seen_before if fetched else (), self.view_state.now, width),
         )
         yield from section("Report", markdown(fetched.report if fetched else "", width), width)
-
-    def when_empty(self) -> Sequence[Line]:
-        return [
-            text("No incidents", Ink.BOLD),
-            (),
-            text("One opens when an agent is suspended, with its cause and the fix.", Ink.MUTED),
-        ]

@@ -27,7 +27,7 @@ def age(moment: datetime | None, now: datetime, *, to_the_second: bool = False) 
 
 
 def ago(moment: datetime, now: datetime) -> str:
-    """No seconds, which would keep an idle console writing."""
+    """An age without seconds, which would keep an idle console writing."""
     return "just now" if now - moment < _MINUTE else f"{short_age(now - moment)} ago"
 
 
@@ -38,7 +38,7 @@ def clock(moment: datetime, now: datetime) -> str:
 
 
 def when(moment: datetime, now: datetime) -> Line:
-    """Only the time of day at first: a row may be counting the seconds beside it."""
+    """The age and the time of day. In the first minute only the time, since the row counts seconds."""
     exact = f"{clock(moment, now)} {moment.astimezone():%Z}"
     if now - moment < _MINUTE:
         return text(exact)
@@ -80,19 +80,10 @@ def section(title: str, lines: Iterable[Line], width: int) -> Iterator[Line]:
 
 def seen_before(notes: Sequence[Note], now: datetime, width: int) -> Iterator[Line]:
     latest = sorted(notes, key=lambda note: (note.is_fix, note.at), reverse=True)[:_MOST_NOTES]
-    lines = (
-        line
-        for note in latest
-        for line in fact(
-            ago(note.at, now),
-            [
-                *text("✓ " if note.is_fix else None, Ink.GOOD),
-                (note.summary, Ink.TEXT if note.is_fix else Ink.MUTED),
-            ],
-            width,
-            most=3,
-        )
-    )
+    lines: list[Line] = []
+    for note in latest:
+        fix = [("✓ ", Ink.GOOD), (note.summary, Ink.TEXT)]
+        lines += fact(ago(note.at, now), fix if note.is_fix else text(note.summary, Ink.MUTED), width, most=3)
     return section("Seen before, and what fixed it", lines, width)
 
 

@@ -21,6 +21,7 @@ _STAGES = (Phase.THESIS, Phase.ANTITHESIS, Phase.SYNTHESIS)
 
 class ReviewsTab(Tab[ReviewView, ReviewDetail]):
     name = "reviews"
+    empty = ("No reviews", "The monitor opens one when an agent is both stuck and unsafe.")
     columns = (
         Column("REVIEW"),
         Column("AGENT", most=20),
@@ -36,9 +37,6 @@ class ReviewsTab(Tab[ReviewView, ReviewDetail]):
 
     def changes(self, update: Update) -> Mapping[str, ReviewView | None]:
         return update.reviews
-
-    def identity(self, item: ReviewView) -> str:
-        return item.id
 
     def order(self, item: ReviewView) -> Order:
         review = item.review
@@ -79,9 +77,8 @@ class ReviewsTab(Tab[ReviewView, ReviewDetail]):
         yield from fact("Why", text(review.evidence), width)
         yield from fact("Opened", when(review.opened_at, now), width)
         if review.advisory:
-            yield from fact(
-                "Advice", text("another orchestrator runs this agent, so nothing is enforced"), width
-            )
+            advice = text("another orchestrator runs this agent, so nothing is enforced")
+            yield from fact("Advice", advice, width)
         yield from fact("Asked", text(", ".join(review.passed_over), Ink.MUTED), width)
         yield from seen_before(fetched.seen_before if fetched else (), now, width)
         for message in fetched.messages if fetched else ():
@@ -91,7 +88,7 @@ class ReviewsTab(Tab[ReviewView, ReviewDetail]):
         yield from self._ending(item, width)
 
     def _message(self, message: Message, review: Review, width: int) -> Iterator[Line]:
-        """The agent speaks from the left, and whoever judges it from further in."""
+        """One message: the agent's at the left margin, a reviewer's indented."""
         own, argument = message.phase is Phase.THESIS or message.author == review.agent_id, message.argument
         ink = Ink.CODE if own else Ink.ACCENT
         bar = [("▎ " if own else "    ▎ ", ink)]
@@ -123,12 +120,8 @@ class ReviewsTab(Tab[ReviewView, ReviewDetail]):
         yield from fact("Turn", joined([_turn(item), left, *(ways if item.turn == OPERATOR else ())]), width)
 
     def when_empty(self) -> Sequence[Line]:
-        return [
-            text("No reviews", Ink.BOLD),
-            (),
-            text("The monitor opens one when an agent is both stuck and unsafe.", Ink.MUTED),
-            pointer(self.view_state, "assign-reviewer", "on a stuck agent opens one by hand."),
-        ]
+        by_hand = pointer(self.view_state, "assign-reviewer", "on a stuck agent opens one by hand.")
+        return [*super().when_empty(), by_hand]
 
 
 def _turn(view: ReviewView) -> Line:

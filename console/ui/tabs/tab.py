@@ -1,12 +1,12 @@
-"""What the six tabs have in common. Each says how its items sort, read as a row and read in full."""
+"""What the tabs have in common. Each says how its items sort, read as a row and read in full."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from typing import ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 from console.fleet.views import Update
-from console.ui.kit.field import Field
-from console.ui.kit.lines import KEY, Ink, Line
+from console.ui.kit.lines import KEY, Ink, Line, inked
+from console.ui.kit.markdown import inline
 from console.ui.kit.rows import Order, Rows, T
 from console.ui.kit.table import Column, Table
 from console.ui.live import LiveView
@@ -20,6 +20,8 @@ class Tab(ABC, Generic[T, X]):
 
     name: ClassVar[str]
     columns: ClassVar[Sequence[Column]]
+    empty: ClassVar[tuple[str, str]]
+    """What it says with no rows: a heading, and a sentence that may hold `code`."""
     hints: ClassVar[Sequence[str]] = ()
     """The bindings worth a place in the footer, when they apply."""
     share_beside: ClassVar[float] = 0.52
@@ -27,20 +29,19 @@ class Tab(ABC, Generic[T, X]):
     """How much of the screen the detail takes, beside the list or below it."""
     follows: ClassVar[bool] = False
     """Whether its detail grows at the end, as a conversation does."""
+    counts_problems: ClassVar[bool] = True
+    """Whether the number of its problems stands beside its name."""
 
     def __init__(self, view_state: ViewState) -> None:
         self.view_state = view_state
         self.rows = Rows(self.identity, self.order)
         self.table = Table(self.rows, self.columns, self.cells)
-        self.query = Field()
+        self.query = ""
         self.problems_only = False
         self.problems: set[str] = set()
 
     @abstractmethod
     def changes(self, update: Update) -> Mapping[str, T | None]: ...
-
-    @abstractmethod
-    def identity(self, item: T) -> str: ...
 
     @abstractmethod
     def order(self, item: T) -> Order: ...
@@ -58,15 +59,20 @@ class Tab(ABC, Generic[T, X]):
     @abstractmethod
     def heading(self, item: T) -> Line: ...
 
-    @abstractmethod
-    def fetch(self, fleet: LiveView, item: T) -> X:
-        """Runs on a thread."""
+    def fetch(self, fleet: LiveView, item: T) -> X | None:
+        """Read what the detail needs beyond the item. Runs on a thread."""
+        return None
 
     @abstractmethod
     def describe(self, item: T, fetched: X | None, width: int) -> Iterable[Line]: ...
 
-    @abstractmethod
-    def when_empty(self) -> Sequence[Line]: ...
+    def identity(self, item: Any) -> str:
+        """The item's key in `changes`."""
+        return str(item.id)
+
+    def when_empty(self) -> Sequence[Line]:
+        heading, sentence = self.empty
+        return [[(heading, Ink.BOLD)], (), inked(inline(sentence), Ink.MUTED)]
 
     def agent_of(self, item: T) -> str | None:
         return None
@@ -83,10 +89,10 @@ class Tab(ABC, Generic[T, X]):
 
     @property
     def is_narrowed(self) -> bool:
-        return bool(self.query.text or self.problems_only)
+        return bool(self.query or self.problems_only)
 
     def narrow(self) -> None:
-        words = self.query.text.casefold().replace("_", " ").split()
+        words = self.query.casefold().replace("_", " ").split()
 
         def wanted(item: T) -> bool:
             if self.problems_only and not self.is_problem(item):
@@ -97,12 +103,15 @@ class Tab(ABC, Generic[T, X]):
         self.rows.keep(wanted if self.is_narrowed else None)
 
     def widen(self) -> None:
-        self.query, self.problems_only = Field(), False
+        self.query, self.problems_only = "", False
         self.narrow()
 
     def when_nothing_shows(self) -> Sequence[Line]:
         if not self.rows.items:
             return self.when_empty()
-        what = f"Nothing matches {self.query.text}" if self.query.text else "Nothing here needs attention"
+        what = f"Nothing matches {self.query}" if self.query else "Nothing here needs attention"
         back = self.view_state.keymap.key("back")
         return [[(what, Ink.BOLD)], (), [(back, KEY), (f" shows all {len(self.rows.items):,}", Ink.MUTED)]]
+
+
+AnyTab = Tab[Any, Any]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from console.fleet.views import TaskView, Update
-from console.ui.kit.lines import Ink, Line, cut, joined
+from console.ui.kit.lines import GAP, Ink, Line, cut, joined
 from console.ui.kit.markdown import markdown
 from console.ui.kit.rows import Order
 from console.ui.kit.table import Column
@@ -22,23 +22,21 @@ Texts = Sequence[tuple[str, str]]
 
 class TasksTab(Tab[TaskView, Texts]):
     name = "tasks"
+    empty = ("No tasks", "Markdown files in `tasks/available/` and its siblings show here.")
     columns = (
         Column("TASK", most=18),
         Column("STATUS"),
         Column("TITLE", least=30, most=56, stretches=True),
         Column("WAITS ON", most=19, spare=1),
         Column("AGENT", most=18, spare=2),
-        Column("ROLE", most=14, spare=3, luxury=True),
-        Column("PRI", right=True, spare=4, luxury=True),
+        Column("ROLE", most=14, spare=3, drops_early=True),
+        Column("PRI", right=True, spare=4, drops_early=True),
     )
     share_beside, share_below = 0.4, 0.5
     hints = ("reply",)
 
     def changes(self, update: Update) -> Mapping[str, TaskView | None]:
         return update.tasks
-
-    def identity(self, item: TaskView) -> str:
-        return item.id
 
     def order(self, item: TaskView) -> Order:
         return item.order
@@ -75,7 +73,8 @@ class TasksTab(Tab[TaskView, Texts]):
     def describe(self, item: TaskView, fetched: Texts | None, width: int) -> Iterable[Line]:
         task = item.task
         yield from fact("Title", text(task.title, Ink.BOLD), width)
-        yield from fact("Reply", text("sent, and not yet in the workspace" * item.pending, Ink.ACCENT), width)
+        if item.pending:
+            yield from fact("Reply", text("sent, and not yet in the workspace", Ink.ACCENT), width)
         yield from fact("Held by", self._holder(item), width)
         yield from facts("Waits on", self._related(item.waits_on, width - MARGIN), width)
         yield from facts("Holds up", self._related(item.waited_on_by, width - MARGIN), width)
@@ -87,29 +86,15 @@ class TasksTab(Tab[TaskView, Texts]):
         task = item.task
         holder = self.view_state.agents.get(task.agent_id or "")
         state = status(holder.state, urgent=holder.needs_attention) if holder else ()
-        claimed = (
-            [("claimed ", Ink.TEXT), *when(task.claimed_at, self.view_state.now)] if task.claimed_at else []
-        )
-        return joined([text(task.agent_id), state, claimed])
+        parts = [text(task.agent_id), state]
+        if task.claimed_at:
+            parts.append([("claimed ", Ink.TEXT), *when(task.claimed_at, self.view_state.now)])
+        return joined(parts)
 
     def _related(self, task_ids: Sequence[str], width: int) -> Iterator[Line]:
         for task_id in task_ids[:_MOST_RELATED]:
-            other = self.view_state.tasks.get(task_id)
-            about = (
-                [status(other.task.status), text(other.task.title)]
-                if other
-                else [text("no such task", Ink.BAD)]
-            )
-            yield cut(joined([text(task_id), *about], ("  ", Ink.TEXT)), width)
+            about = [text("no such task", Ink.BAD)]
+            if other := self.view_state.tasks.get(task_id):
+                about = [status(other.task.status), text(other.task.title)]
+            yield cut(joined([text(task_id), *about], GAP), width)
         yield text(some(task_ids[_MOST_RELATED:], 4), Ink.MUTED)
-
-    def when_empty(self) -> Sequence[Line]:
-        return [
-            text("No tasks", Ink.BOLD),
-            (),
-            [
-                ("Markdown files in ", Ink.MUTED),
-                ("tasks/available/", Ink.CODE),
-                (" and its siblings show here.", Ink.MUTED),
-            ],
-        ]

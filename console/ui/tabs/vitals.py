@@ -31,9 +31,8 @@ def describe_vitals(view: AgentView, samples: Sequence[Sample], now: datetime, w
         yield _gauge("Risk", vitals.risk, risks, ("max", policy.max_risk), _risk_ink(view), width)
     if vitals.coherence is not None:
         past = [sample.coherence for sample in samples if sample.coherence is not None]
-        yield _gauge(
-            "Coherence", vitals.coherence, past, ("min", policy.min_coherence), _coherence_ink(view), width
-        )
+        edge = ("min", policy.min_coherence)
+        yield _gauge("Coherence", vitals.coherence, past, edge, _coherence_ink(view), width)
     source = "derived from its tool calls" if vitals.derived else "reported"
     remarks = [
         text(view.margin, _INKS[view.margin]),
