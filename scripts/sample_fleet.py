@@ -12,9 +12,12 @@ from pathlib import Path
 
 from console.ingest.ingest import Ingest
 from console.ingest.reports import take_report
+from console.rules.resuming import pardoned
+from console.rules.runs import with_run_seen
 from console.transitions import recovery, reviews, runs
 from console.workspace.options import Options
 from console.workspace.workspace import Workspace
+from store.db.database import SCHEMA
 from store.db.transaction import Transaction
 from store.files import layout
 from store.records.diagnosis import Exit
@@ -82,7 +85,15 @@ def make_sample_fleet(root: Path) -> None:
     night.work()
     night.review()
     with night.at(minutes_ago=0) as tx:
-        tx.put(replace(night.workspace.host, monitor_pid=4120, last_pass_at=NOW, last_acted_at=_ago(4)))
+        tx.put(
+            replace(
+                night.workspace.host,
+                monitor_pid=4120,
+                monitor_schema=SCHEMA,
+                last_pass_at=NOW,
+                last_acted_at=_ago(4),
+            )
+        )
     night.workspace.close()
 
 
@@ -131,12 +142,12 @@ class _Night:
         for earlier in (9, 4, 0):
             with self.at(minutes_ago + earlier) as tx:
                 crash = Crash(f"{name} {tx.now}", name, tx.now, "exit 1", diagnosis, _CRASH_LOG)
-                if not runs.end_in_crash(tx, tx.fleet.agents[name], crash, None, hopeless=False).suspension:
+                if not runs.end_in_crash(tx, tx.fleet.agents[name], crash, None).restraints.suspension:
                     self._start(tx, name)
 
     def resume(self, name: str, minutes_ago: float, why: str) -> None:
         with self.at(minutes_ago) as tx:
-            recovery.resume_agent(tx, replace(tx.fleet.agents[name], suspension=None, crashes=0), "ops", why)
+            recovery.resume_agent(tx, pardoned(tx.fleet.agents[name]), "ops", why)
             self._start(tx, name)
         with self.at(minutes_ago - 1) as tx:
             recovery.recover(tx, tx.fleet.agents[name], "monitor", "stayed up")
@@ -214,6 +225,4 @@ class _Night:
 
     def _start(self, tx: Transaction, name: str) -> None:
         runs.begin_run(tx, tx.fleet.agents[name])
-        agent = tx.fleet.agents[name]
-        assert agent.run is not None
-        tx.put(replace(agent, run=replace(agent.run, started_at=tx.now, pid=4121 + list(_ROLES).index(name))))
+        tx.put(with_run_seen(tx.fleet.agents[name], tx.now, 4121 + list(_ROLES).index(name), None))

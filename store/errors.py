@@ -21,3 +21,8 @@ class NotFoundError(UserError):
 
 class DatabaseAwayError(UserError):
     """The database cannot be reached or written just now. Trying again later may work."""
+
+
+def spell_os_error(error: OSError) -> str:
+    where = f"{error.filename}: " if error.filename else ""
+    return f"{where}{error.strerror or error}. Mend that, then try again."

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from console.workspace.options import Options
 from console.workspace.workspace import Workspace
+from store.records.events import EventKind
 from store.records.history import Event
 
 _BATCH = 20_000
@@ -17,5 +18,5 @@ if __name__ == "__main__":
         with workspace.store.write() as tx:
             for number in range(first, min(total, first + _BATCH)):
                 at, agent = tx.now - step * (total - number), agents[number % len(agents)]
-                tx.add(Event(at, "started", agent, "monitor", f"started as pid {number}"))
+                tx.add(Event(at, EventKind.STARTED, agent, "monitor", f"started as pid {number}"))
     workspace.close()

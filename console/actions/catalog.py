@@ -8,7 +8,7 @@ from typing import Any
 from console.actions import agents, incidents, monitors, resume, reviews, tasks
 from console.actions.model import Action, Input, Operator, Outcome, Request
 from console.fleet.views import AgentView, MonitorView, TaskView
-from store.errors import UserError
+from store.errors import UserError, spell_os_error
 from store.records.cases import Incident
 from store.text import one_line
 
@@ -134,15 +134,20 @@ ACTIONS = {action.name: action for action in _DECLARED}
 
 def perform(operator: Operator, action: Action, request: Request) -> Iterator[Outcome]:
     """Blocks while it waits. A refusal of the whole request is raised as a UserError."""
-    prepare(operator)
-    yield from action.perform(operator, replace(request, reason=one_line(request.reason or "", 500) or None))
+    try:
+        prepare(operator)
+        yield from action.perform(
+            operator, replace(request, reason=one_line(request.reason or "", 500) or None)
+        )
+    except OSError as error:
+        raise UserError(spell_os_error(error)) from error
 
 
 def prepare(operator: Operator) -> None:
     """Make sure that this is an operator who may write, and that what they act on is current."""
     refuse_agents()
     with operator.turn:
-        operator.ingest.workspace.prepare_to_write()
+        operator.workspace.prepare_to_write()
         operator.ingest.everything()
 
 

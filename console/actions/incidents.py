@@ -14,7 +14,8 @@ from store.errors import UserError
 from store.records.agents import Agent
 from store.records.cases import Incident
 from store.records.entries import Task
-from store.records.vocabulary import IncidentStatus, Kind, TaskStatus
+from store.records.events import EventKind
+from store.records.vocabulary import IncidentStatus, TaskStatus
 
 
 def ack_objection(incident: Incident) -> str | None:
@@ -30,7 +31,7 @@ def ack(operator: Operator, request: Request) -> Iterator[Outcome]:
         tx.put(replace(incident, status=IncidentStatus.ACKNOWLEDGED, acknowledged_by=operator.actor))
         record(
             tx,
-            "ack",
+            EventKind.ACK,
             incident.agent_id,
             operator.actor,
             f"acknowledged {incident.id}{because(request.reason)}",
@@ -46,9 +47,9 @@ def close(operator: Operator, request: Request) -> Iterator[Outcome]:
             tx, incident.id, operator.actor, f"closed by {operator.actor}{because(request.reason)}"
         )
         agent = tx.fleet.agents.get(incident.agent_id)
-        if agent is None or agent.suspension is None:
+        if agent is None or agent.restraints.suspension is None:
             return f"{incident.id} is closed"
-        if agent.kind is Kind.OBSERVED and not _files_still_say_so(tx, agent):
+        if agent.is_down_by_orchestrator and not _files_still_say_so(tx, agent):
             tx.put(pardoned(agent))
             return f"{incident.id} is closed, and the alarm on {agent.id} with it"
         return f"{incident.id} is closed. {agent.id} stays suspended until it is resumed"
@@ -70,7 +71,7 @@ def _each(
 ) -> Iterator[Outcome]:
     for name in request.targets:
         try:
-            with operator.ingest.workspace.store.write() as tx:
+            with operator.workspace.store.write() as tx:
                 incident = find_incident(tx.fleet, name)
                 if refusal := objection(incident):
                     raise UserError(refusal)

@@ -10,6 +10,7 @@ from typing import Any
 from console.actions.names import HELP
 from console.fleet.views import AgentView, MonitorView, TaskView
 from console.ingest.ingest import Ingest
+from console.workspace.workspace import Workspace
 from store.records.cases import Incident
 from store.records.reports import Argument
 from store.records.vocabulary import Phase
@@ -21,7 +22,7 @@ Subject = AgentView | Incident | TaskView | MonitorView
 @dataclass(frozen=True, slots=True)
 class Request:
     targets: tuple[str, ...] = ()
-    """Ids of agents, incidents or tasks. Review actions take an agent's or a session's."""
+    """Ids of agents, incidents or tasks. Review actions take an agent's or a review's."""
     reason: str | None = None
     force: bool = False
     text: str = ""
@@ -46,13 +47,13 @@ class Outcome:
     """False for word on the way; the target's final outcome follows."""
     tried: bool = True
     """False if it was left alone because of what became of another target."""
-    session_id: str | None = None
+    review_id: str | None = None
     reviewer_id: str | None = None
 
 
 @dataclass(frozen=True)
 class Operator:
-    """Where an operator acts."""
+    """A person who acts on a workspace."""
 
     ingest: Ingest
     actor: str
@@ -60,6 +61,10 @@ class Operator:
     """Held while ingesting, when other threads share the ingest."""
     cancel: threading.Event = field(default_factory=threading.Event)
     """Set to give up waiting. What was committed stands."""
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.ingest.workspace
 
 
 class Input(Enum):

@@ -17,6 +17,7 @@ from store.errors import UserError
 from store.files import layout
 from store.files.logs import tail
 from store.records import hosts
+from store.records.events import EventKind
 from store.text import one_line
 
 _STARTS_WITHIN = 60.0
@@ -39,13 +40,13 @@ def start_objection(view: MonitorView) -> str | None:
 
 
 def start(operator: Operator, request: Request) -> Iterator[Outcome]:
-    workspace = operator.ingest.workspace
+    workspace = operator.workspace
     name = workspace.store.host
     if workspace.options.now:
         raise UserError("a monitor cannot keep running on a fixed clock. Use `monitor --once` with --now.")
     if is_lock_held(workspace):
         raise already_running(workspace)
-    workspace.config  # noqa: B018 - a bad config is better told here than in a log
+    workspace.read_config()  # a bad config is better told here than in a log
     process = _spawn(workspace)
 
     def is_up() -> bool:
@@ -55,7 +56,7 @@ def start(operator: Operator, request: Request) -> Iterator[Outcome]:
     if is_up():
         threading.Thread(target=process.wait, daemon=True).start()  # or a console would keep its zombie
         with workspace.store.write() as tx:
-            record(tx, "monitor_start", None, operator.actor, f"started the monitor on {name}")
+            record(tx, EventKind.MONITOR_START, None, operator.actor, f"started the monitor on {name}")
         yield Outcome(
             name, DONE, f"the monitor is running as pid {process.pid}; it logs to {layout.MONITOR_LOG}"
         )
@@ -83,9 +84,9 @@ def already_running(workspace: Workspace) -> UserError:
 
 
 def reload(operator: Operator) -> Iterator[Outcome]:
-    workspace = operator.ingest.workspace
+    workspace = operator.workspace
     name = workspace.store.host
-    workspace.config  # noqa: B018 - raises, and so leaves the old config in force
+    workspace.read_config()  # raises, and so leaves the old config in force
     if not is_lock_held(workspace):
         yield Outcome(name, UNVERIFIED, "no monitor runs; the next one reads the config when it starts")
         return
@@ -99,12 +100,14 @@ def reload(operator: Operator) -> Iterator[Outcome]:
 
 
 def stop(operator: Operator, with_agents: bool) -> Iterator[Outcome]:
-    workspace = operator.ingest.workspace
+    workspace = operator.workspace
     name = workspace.store.host
     if not is_lock_held(workspace):
         with workspace.store.write() as tx:
             tx.put(replace(workspace.host, monitor_pid=None, request=None))
-        if with_agents and any(agent.run and agent.host == name for agent in workspace.fleet.agents.values()):
+        if with_agents and any(
+            agent.runs.current and agent.host == name for agent in workspace.fleet.agents.values()
+        ):
             yield Outcome(
                 name, UNVERIFIED, "only a monitor stops agents: run `monitor --detach`, then this again"
             )
@@ -122,12 +125,12 @@ def stop(operator: Operator, with_agents: bool) -> Iterator[Outcome]:
 
 def _ask(operator: Operator, request: hosts.MonitorRequest) -> None:
     """Through the database and not by a signal, so that any operator may, whoever started the monitor."""
-    workspace = operator.ingest.workspace
+    workspace = operator.workspace
     with workspace.store.write() as tx:
         tx.put(replace(workspace.host, request=request))
         record(
             tx,
-            f"monitor_{request}",
+            EventKind(f"monitor_{request}"),
             None,
             operator.actor,
             f"asked the monitor to {request.replace('_', ' its ')}",

@@ -2,122 +2,125 @@
 
 import shlex
 from collections.abc import Generator, Iterator
-from dataclasses import replace
 from datetime import timedelta
 
 from console.actions import steps
 from console.actions.model import DONE, FAILED, UNVERIFIED, Input, Operator, Outcome, Request
-from console.effects.resume_command import resume_command_of
+from console.effects.resume_command import resume_plan_of
 from console.fleet.views import AgentView
 from console.fleet.wording import spell_diagnosis, spell_state
 from console.ingest.roster import setup_of
-from console.rules.reports import with_budget_renewed
-from console.rules.resuming import pardoned
-from console.rules.vitals import reports_unsafe
+from console.owners.protocol import ResumePlan, ResumeRoute
+from console.owners.registry import owner_of
+from console.rules.causes import known_cause
+from console.rules.restraints import is_over_budget, with_new_budget
+from console.rules.resuming import Safeguard, pardoned, plan_resume, safeguard_of, vouched_for
 from console.transitions.journal import because, note, record
-from console.transitions.recovery import FINISHED, cancel_review, resume_agent
+from console.transitions.recovery import cancel_review, resume_agent
 from store.db.queries import history
 from store.durations import short_age
 from store.errors import DatabaseAwayError, UserError
 from store.files import layout
 from store.records.agents import Agent
+from store.records.events import EventKind
 from store.records.history import Event
 from store.records.outbox import Job, JobKind
-from store.records.vocabulary import Kind, Reason, State
+from store.records.vocabulary import Reason, SetbackKind, State
 
 _SPACING = timedelta(milliseconds=250)
 CROWD = 4
 """From this many agents with one cause, a few go first."""
 _WAVE_GROWTH = 4
-_PAPERWORK_SECONDS = 3.0
+_WINDING_UP_SECONDS = 3.0
 
 
 def objection(view: AgentView) -> str | None:
-    agent = view.agent
-    if is_guarded(agent) or agent.suspension:
+    agent, owner = view.agent, owner_of(view.agent)
+    if agent.restraints.binding:
         return None
-    if agent.kind is Kind.REVIEWER:
+    if not owner.does_work:
         return f"{agent.id} only reviews; there is nothing to resume"
-    if view.state in (State.WORKING, State.IDLE) or (view.state is State.RESUMING and not agent.resume):
+    is_resuming = view.state is State.RESUMING
+    if view.state in (State.WORKING, State.IDLE) or (is_resuming and not agent.recovery.resume):
         return f"{agent.id} is {view.why or view.state}; there is nothing to resume"
-    if view.state is State.RESUMING and agent.is_supervised and not view.needs_attention:
+    if is_resuming and owner.starts_runs and not view.needs_attention:
         return f"{agent.id} is already resuming; wait until it is verified"
     if view.reason is Reason.NEEDS_INPUT and agent.question:
         return f"{agent.id} waits for an answer; reply to {agent.question.task_id}"
     if view.reason is Reason.PERMISSION:
         return f"{agent.id} waits at a permission prompt; answer it in its own terminal"
-    if view.state is State.UNKNOWN and agent.is_supervised and not agent.crashed_at:
+    if view.state is State.UNKNOWN and owner.starts_runs and not agent.crashes.down_since:
         return f"{agent.id} is not known to be down: {view.why}"
     return None
 
 
-def is_guarded(agent: Agent) -> bool:
-    """Held, or blocked by a verdict: resuming it overrules someone."""
-    return bool(
-        agent.hold or agent.cooldown or (agent.suspension and agent.suspension.reason is Reason.VERDICT)
-    )
-
-
-def _is_over_budget(agent: Agent) -> bool:
-    return agent.hold is not None and agent.hold.reason is Reason.BUDGET
-
-
-def _goes_on_in_place(agent: Agent) -> bool:
-    """An agent that only spent its budget was not stuck, so it needs no new run."""
-    is_alive = not agent.is_supervised or (agent.run is not None and not agent.run.stopping)
-    return _is_over_budget(agent) and is_alive and agent.suspension is None
-
-
 def needs(view: AgentView) -> Input | None:
-    is_unsafe = view.state is State.STUCK and reports_unsafe(view.agent.vitals, view.policy)
-    return Input.REASON if is_guarded(view.agent) or is_unsafe else None
+    return Input.REASON if safeguard_of(view.agent, view.state, view.policy) else None
 
 
 def effect(operator: Operator, view: AgentView) -> str:
-    agent, workspace = view.agent, operator.ingest.workspace
+    workspace = operator.workspace
+    plan = resume_plan_of(view.agent, workspace.fleet.hosts.get(view.agent.host), workspace.root)
     first = f"Cancels {view.review.id}. " if view.review else ""
-    if _goes_on_in_place(agent):
-        return "Lifts the hold, and grants the same budget again."
-    if agent.is_supervised:
-        proof = short_age(view.policy.stable_after)
-        return f"{first}The monitor restarts it, and checks that it stays up {proof}."
-    if command := resume_command_of(agent, workspace.fleet.hosts.get(agent.host), workspace.root):
-        return f"{first}Runs `{shlex.join(command)}`, then waits for a sign of life."
-    if agent.kind is Kind.OBSERVED and not (agent.suspension or agent.crashed_at):
-        return f"{first}Only waits for a sign of life: no resume_command is set, so restart it yourself."
-    if agent.kind is Kind.OBSERVED:
-        return (
-            f"{first}Clears its entry in {layout.CRASH_HISTORY}. "
-            "The orchestrator may need a restart to notice."
-        )
-    return f"{first}Tells it to proceed, then waits for a sign of life."
+    return first + _spell_plan(plan, view)
+
+
+def _spell_plan(plan: ResumePlan, view: AgentView) -> str:
+    if plan.command:
+        return f"Runs `{shlex.join(plan.command)}`, then waits for a sign of life."
+    match plan.route:
+        case ResumeRoute.NEW_BUDGET:
+            return "Lifts the hold, and grants the same budget again."
+        case ResumeRoute.RESTART:
+            return (
+                f"The monitor restarts it, and checks that it stays up {short_age(view.policy.stable_after)}."
+            )
+        case ResumeRoute.ORCHESTRATOR if view.agent.is_down_by_orchestrator:
+            return (
+                f"Clears its entry in {layout.CRASH_HISTORY}. The orchestrator may need a restart to notice."
+            )
+        case ResumeRoute.ORCHESTRATOR:
+            return "Only waits for a sign of life: no resume_command is set, so restart it yourself."
+    return "Tells it to proceed, then waits for a sign of life."
 
 
 def perform(operator: Operator, request: Request) -> Iterator[Outcome]:
-    """When many share one cause, one goes first, then four, then sixteen; a death halts the rest."""
-    agents = operator.ingest.workspace.fleet.agents
-    queues: dict[str, list[str]] = {}
-    for agent_id in dict.fromkeys(request.targets):
-        agent = agents.get(agent_id)
-        cause = agent.diagnosis.cause if agent and agent.diagnosis and agent.incident_id else None
-        queues.setdefault(cause or agent_id, []).append(agent_id)
+    """When many share one cause, one goes first, then four, then sixteen. Each wave must be verified."""
+    queues = _by_cause(operator, request.targets)
     size = 1 if request.wait else len(request.targets)
     while queues:
-        waves = {
-            c: queue if len(queue) < CROWD and size == 1 else queue[:size] for c, queue in queues.items()
-        }
-        codes = yield from _resume_wave(operator, request, [name for wave in waves.values() for name in wave])
-        size = len(request.targets) if UNVERIFIED in codes.values() else size * _WAVE_GROWTH
-        for cause, wave in waves.items():
-            rest = queues.pop(cause)[len(wave) :]
-            dead = next((name for name in wave if codes.get(name) == FAILED), None)
-            if dead or operator.cancel.is_set():
-                why = f"{dead} had the same cause and failed again" if dead else "the resume was interrupted"
+        waves = [queue if size == 1 and len(queue) < CROWD else queue[:size] for queue in queues]
+        codes = yield from _resume_wave(operator, request, [name for wave in waves for name in wave])
+        size *= _WAVE_GROWTH
+        waiting = []
+        for queue, wave in zip(queues, waves, strict=True):
+            rest = queue[len(wave) :]
+            if why := _why_halted(operator, wave, codes):
                 yield from (
                     Outcome(name, FAILED, f"{name} was not resumed: {why}", tried=False) for name in rest
                 )
             elif rest:
-                queues[cause] = rest
+                waiting.append(rest)
+        queues = waiting
+
+
+def _by_cause(operator: Operator, agent_ids: tuple[str, ...]) -> list[list[str]]:
+    queues: dict[str, list[str]] = {}
+    for agent_id in dict.fromkeys(agent_ids):
+        agent = steps.agent_now(operator, agent_id)
+        cause = known_cause(agent.crashes.diagnosis) if agent and agent.cases.incident_id else None
+        queues.setdefault(cause or agent_id, []).append(agent_id)
+    return list(queues.values())
+
+
+def _why_halted(operator: Operator, wave: list[str], codes: dict[str, int]) -> str | None:
+    if operator.cancel.is_set():
+        return "the resume was interrupted"
+    if dead := next((name for name in wave if codes.get(name) == FAILED), None):
+        return f"{dead} had the same cause and failed again"
+    if unverified := next((name for name in wave if codes.get(name) == UNVERIFIED), None):
+        return f"{unverified} had the same cause and is not verified. To resume all at once, give --no-wait"
+    return None
 
 
 def _resume_wave(
@@ -163,94 +166,102 @@ def _resume_wave(
 def _commit(
     operator: Operator, request: Request, agent_id: str, delay: timedelta
 ) -> tuple[Agent, Job | None]:
-    with operator.ingest.workspace.store.write() as tx:
+    with operator.workspace.store.write() as tx:
         view = steps.checked(tx, agent_id, objection)
-        if is_guarded(view.agent) and not (request.force and request.reason):
-            state = "blocked by a verdict" if view.agent.suspension else f"held ({spell_state(view.state)})"
+        overrules = safeguard_of(view.agent, view.state, view.policy) is Safeguard.OVERRULE
+        if overrules and not (request.force and request.reason):
+            is_blocked = view.agent.restraints.suspension is not None
+            state = "blocked by a verdict" if is_blocked else f"held ({spell_state(view.state)})"
             raise UserError(f"{agent_id} is {state}. To overrule that, give --force and --reason TEXT.")
         if _awaits_reload(operator, view.agent):
             raise UserError(
                 f"{agent_id} has changed in the config. Run `agent-console monitor reload` first."
             )
         was = f"{spell_state(view.state)}" + (f" ({view.reason})" if view.reason else "")
-        record(tx, "resume", agent_id, operator.actor, f"resumed, having been {was}{because(request.reason)}")
+        record(
+            tx,
+            EventKind.RESUME,
+            agent_id,
+            operator.actor,
+            f"resumed, having been {was}{because(request.reason)}",
+        )
         summary = f"{operator.actor} resumed {agent_id}, which was {was}{because(request.reason)}"
-        is_fix = request.reason is not None and view.agent.incident_id is None
-        ids = {"session_id": view.agent.session_id, "incident_id": view.agent.incident_id}
+        is_fix = request.reason is not None and view.agent.cases.incident_id is None
+        ids = {"review_id": view.agent.cases.review_id, "incident_id": view.agent.cases.incident_id}
         note(tx, agent_id, summary, ("operator-resume",), view.reason or view.state, is_fix=is_fix, **ids)
         cancel_review(tx, agent_id, operator.actor, f"resumed by {operator.actor}")
-        agent, job = replace(tx.fleet.agents[agent_id], probation=None, auto_resumes=()), None
-        if _is_over_budget(agent):
-            agent = with_budget_renewed(agent)
-        if _goes_on_in_place(view.agent):
-            tx.put(replace(agent, hold=None, quiet_since=tx.now))
-        else:
-            agent = agent if agent.kind is Kind.OBSERVED else pardoned(agent)
-            job = resume_agent(tx, agent, operator.actor, request.reason)
-            if agent.is_supervised:
-                tx.put(replace(tx.fleet.agents[agent_id], start_at=tx.now + delay))
+        agent, plan = vouched_for(tx.fleet.agents[agent_id]), plan_resume(view.agent)
+        if is_over_budget(agent):
+            agent = with_new_budget(agent, tx.now)
+        if plan.route is ResumeRoute.NEW_BUDGET:
+            tx.put(agent)
+            return agent, None
+        if plan.route is not ResumeRoute.ORCHESTRATOR:
+            agent = pardoned(agent)
+        job = resume_agent(tx, agent, operator.actor, request.reason, tx.now + delay)
         return tx.fleet.agents[agent_id], job
 
 
 def _awaits_reload(operator: Operator, agent: Agent) -> bool:
-    """Its fix is in the file, but the monitor would start it the old way."""
-    if not (operator.ingest.config_problem and agent.setup and agent.is_supervised):
+    """Whether the agent's fix is in the file, while the monitor would start it the old way."""
+    workspace = operator.workspace
+    launch = agent.setup.launch if agent.setup else None
+    if not (operator.ingest.config_problem and launch and agent.host == workspace.store.host):
         return False
-    workspace = operator.ingest.workspace
-    entry = workspace.config_or_defaults.agents.get(agent.id) if agent.host == workspace.store.host else None
-    return entry is not None and setup_of(entry).launch != agent.setup.launch
+    entry = workspace.config_to_use().agents.get(agent.id)
+    return entry is not None and setup_of(entry).launch != launch
 
 
 def _outcome(operator: Operator, resumed: Agent) -> Outcome | None:
     """None while it is too early to tell."""
-    workspace, name = operator.ingest.workspace, resumed.id
-    agent = workspace.fleet.agents.get(name)
-    if agent is None and resumed.last_exit == FINISHED:
+    name = resumed.id
+    agent = steps.agent_now(operator, name)
+    if agent is None and resumed.runs.session_has_ended:
         return Outcome(name, DONE, f"{name} is released; its session had already ended")
     if agent is None:
         return Outcome(name, UNVERIFIED, f"{name} left the fleet before it was verified")
-    if resumed.resume is None:
+    if resumed.recovery.resume is None:
         return Outcome(name, DONE, f"{name} goes on with a fresh budget")
-    if agent.setback or agent.hold or (agent.stopped_at and agent.last_exit is None):
+    if agent.recovery.setback or agent.restraints.hold or agent.runs.was_stopped_on_request:
         return Outcome(name, FAILED, _failure(agent))
-    if agent.resume is None:
-        incident = resumed.incident_id
-        if incident and agent.is_supervised:
-            steps.wait_until(operator, _PAPERWORK_SECONDS, lambda: _is_wound_up(operator, incident))
-        return Outcome(
-            name, DONE, f"{name} is back, verified" + (f"; {incident} is closed" if incident else "")
-        )
-    if (agent.is_supervised or agent.host != workspace.store.host) and (
-        why := steps.no_monitor(operator, agent.host)
-    ):
+    is_restarted = owner_of(agent).starts_runs
+    if agent.recovery.resume is None:
+        incident = resumed.cases.incident_id
+        if incident and is_restarted:
+            steps.wait_until(operator, _WINDING_UP_SECONDS, lambda: _is_wound_up(operator, incident))
+        closed = f"; {incident} is closed" if incident else ""
+        return Outcome(name, DONE, f"{name} is back, verified{closed}")
+    needs_monitor = is_restarted or agent.host != operator.workspace.store.host
+    if needs_monitor and (why := steps.no_monitor(operator, agent.host)):
         return Outcome(name, UNVERIFIED, f"{name} is resumed, but {why}")
     return None
 
 
 def _failure(agent: Agent) -> str:
-    if agent.setback is None:
-        return f"{agent.id} was {'held' if agent.hold else 'stopped'} before it was verified"
-    if "again after its resume" not in agent.setback or agent.diagnosis is None:
-        return f"{agent.id} is not resumed: {agent.setback}"
-    evidence = f"\n{agent.diagnosis.evidence}" if agent.diagnosis.evidence else ""
-    return f"{agent.id} {agent.setback}: {spell_diagnosis(agent.diagnosis)}{evidence}"
+    setback, diagnosis = agent.recovery.setback, agent.crashes.diagnosis
+    if setback is None:
+        return f"{agent.id} was {'held' if agent.restraints.hold else 'stopped'} before it was verified"
+    if setback.kind is not SetbackKind.DIED_AGAIN or diagnosis is None:
+        return f"{agent.id} is not resumed: {setback.text}"
+    evidence = f"\n{diagnosis.evidence}" if diagnosis.evidence else ""
+    return f"{agent.id} {setback.text}: {spell_diagnosis(diagnosis)}{evidence}"
 
 
 def _on_its_way(operator: Operator, agent: Agent) -> str:
-    store = operator.ingest.workspace.store
+    store, resume = operator.workspace.store, agent.recovery.resume
     with store.lock:
         is_queued = any(
             job.kind is JobKind.RESUME and job.subject == agent.id for job in store.fleet.jobs.values()
         )
     if is_queued:
         return f"{agent.id}: asked {agent.host} to resume it"
-    sent = history(store, Event, 1, agent_id=agent.id, kind="resume_sent")
-    if sent and agent.resume and sent[0].at >= agent.resume.at:
+    sent = history(store, Event, 1, agent_id=agent.id, kind=EventKind.RESUME_SENT)
+    if sent and resume and sent[0].at >= resume.at:
         return f"{agent.id}: {sent[0].summary}"
-    return f"{agent.id} is restarting" if agent.is_supervised else f"{agent.id} was told to proceed"
+    return f"{agent.id} is restarting" if agent.runs.start_at else f"{agent.id} was told to proceed"
 
 
 def _is_wound_up(operator: Operator, incident_id: str) -> bool:
-    fleet = operator.ingest.workspace.fleet
+    fleet = operator.workspace.fleet
     finishing = (job for job in fleet.jobs.values() if job.kind is JobKind.FINISH_TASK and not job.awaits)
     return fleet.incidents[incident_id].wound_up and all(job.subject != incident_id for job in finishing)

@@ -1,6 +1,7 @@
 """Assigning a reviewer, and the operator's own moves in a review."""
 
 from collections.abc import Iterator
+from datetime import datetime
 
 from console.actions import steps
 from console.actions.model import DONE, UNVERIFIED, Operator, Outcome, Request
@@ -8,13 +9,15 @@ from console.fleet.lookup import find_agent, find_review
 from console.fleet.standing import candidates_for
 from console.fleet.views import AgentView
 from console.fleet.wording import spell_state
-from console.rules.reviewers import Candidate
+from console.owners.registry import owner_of
+from console.rules.reviewers import Candidate, best_of
 from console.rules.stuck import evidence_of, stuck_of
 from console.transitions.reviews import assign, make_move, open_review
 from store.db.transaction import Transaction
 from store.errors import UserError
-from store.records.cases import OPERATOR
-from store.records.vocabulary import Phase, State
+from store.records.agents import Agent
+from store.records.cases import OPERATOR, Review
+from store.records.vocabulary import Phase, Reason, State
 
 
 def assign_objection(view: AgentView) -> str | None:
@@ -33,7 +36,7 @@ def assign_effect(operator: Operator, view: AgentView) -> str:
 
 
 def assign_reviewer(operator: Operator, request: Request) -> Iterator[Outcome]:
-    with operator.ingest.workspace.store.write() as tx:
+    with operator.workspace.store.write() as tx:
         target = request.targets[0]
         if is_review_id(target) and not (named := find_review(tx.fleet, target)).is_open:
             raise UserError(f"{named.id} is already {named.phase}")
@@ -41,11 +44,7 @@ def assign_reviewer(operator: Operator, request: Request) -> Iterator[Outcome]:
         view = steps.checked(tx, agent_id, assign_objection)
         reviewer, review = _choose(tx, view, request), view.review
         if review is None:
-            stuck = stuck_of(view.agent, tx.now, view.policy)
-            if stuck is None:
-                raise UserError(f"{agent_id} is overdue, but not yet stuck. Resume it again, or wait.")
-            evidence = evidence_of(stuck, view.agent, view.policy, tx.now)
-            review = open_review(tx, view.agent, stuck.reason, evidence, operator.actor, reviewer)
+            review = open_review(tx, view.agent, *_trouble_of(view, tx.now), operator.actor, reviewer)
         is_kept = view.review and reviewer == review.reviewer_id and review.phase is not Phase.ESCALATED
         if reviewer and not is_kept:
             review = assign(tx, review, reviewer, operator.actor, request.reason)
@@ -53,30 +52,42 @@ def assign_reviewer(operator: Operator, request: Request) -> Iterator[Outcome]:
     code, message = DONE, f"{reviewer} {'already' if is_kept else 'now'} reviews {agent_id} in {review.id}"
     if reviewer is None:
         message = f"{review.id} is open on {agent_id}, and escalated: no reviewer is eligible"
-    elif view.agent.is_supervised and (why := steps.no_monitor(operator, view.agent.host)):
+    elif owner_of(view.agent).starts_runs and (why := steps.no_monitor(operator, view.agent.host)):
         code, message = UNVERIFIED, f"{message}, but {why}"
-    yield Outcome(agent_id, code, message, session_id=review.id, reviewer_id=reviewer)
+    yield Outcome(agent_id, code, message, review_id=review.id, reviewer_id=reviewer)
 
 
 def move(operator: Operator, request: Request) -> Iterator[Outcome]:
-    with operator.ingest.workspace.store.write() as tx:
+    with operator.workspace.store.write() as tx:
         review = find_review(tx.fleet, request.targets[0])
         review = make_move(tx, review, OPERATOR, operator.actor, request.phase, request.argument)
         agent = tx.fleet.agents[review.agent_id]
     steps.catch_up(operator, sweep=False)
     code, message = DONE, f"{review.id} now awaits the {review.stage}"
     if review.verdict:
-        fate = "is suspended" if agent.suspension else "cools down first" if agent.pause else "resumes"
-        message = f"{review.id} is resolved: " + (
-            "the verdict is advice" if review.advisory else f"{agent.id} {fate}"
-        )
-        if agent.is_supervised and (why := steps.no_monitor(operator, agent.host)):
+        message = f"{review.id} is resolved: {_fate_of(agent, review)}"
+        if owner_of(agent).starts_runs and (why := steps.no_monitor(operator, agent.host)):
             code, message = UNVERIFIED, f"{message}, but {why}"
-    yield Outcome(review.agent_id, code, message, session_id=review.id, reviewer_id=review.reviewer_id)
+    yield Outcome(review.agent_id, code, message, review_id=review.id, reviewer_id=review.reviewer_id)
 
 
 def is_review_id(name: str) -> bool:
     return name.upper().startswith("REV-")
+
+
+def _trouble_of(view: AgentView, now: datetime) -> tuple[Reason, str]:
+    """The reason and evidence for reviewing an agent that is stuck, or overdue after a resume."""
+    if stuck := stuck_of(view.agent, now, view.policy):
+        return stuck.reason, evidence_of(stuck, view.agent, view.policy, now)
+    return Reason.ACTIVITY_TIMEOUT, view.why or "no sign of life"
+
+
+def _fate_of(agent: Agent, review: Review) -> str:
+    if review.advisory:
+        return "the verdict is advice"
+    if agent.restraints.suspension:
+        return f"{agent.id} is suspended"
+    return f"{agent.id} cools down first" if agent.restraints.pause else f"{agent.id} resumes"
 
 
 def _choose(tx: Transaction, view: AgentView, request: Request) -> str | None:
@@ -95,9 +106,8 @@ def _choose(tx: Transaction, view: AgentView, request: Request) -> str | None:
 
 
 def _best(candidates: list[Candidate], view: AgentView) -> str | None:
-    eligible = [candidate.agent_id for candidate in candidates if candidate.objection is None]
     passed_over = view.review.passed_over if view.review else ()
-    best = min(eligible, key=lambda name: name in passed_over, default=None)
+    best = best_of(candidates, passed_over) or best_of(candidates)  # an operator may ask one of them again
     if best is None and view.review:
         reasons = "; ".join(f"{candidate.agent_id}: {candidate.objection}" for candidate in candidates[:3])
         raise UserError(

@@ -10,6 +10,7 @@ from console.fleet.views import AgentView
 from console.rules.state import is_monitored
 from store.db.transaction import Transaction
 from store.errors import UserError
+from store.records.agents import Agent
 from store.records.outbox import Job
 
 _LOOK_SECONDS = 0.05
@@ -24,8 +25,14 @@ def checked(tx: Transaction, agent_id: str, objection: Callable[[AgentView], str
     return view
 
 
+def agent_now(operator: Operator, agent_id: str) -> Agent | None:
+    """As committed: without the lock, another thread's open transaction would show."""
+    with operator.workspace.store.lock:
+        return operator.workspace.fleet.agents.get(agent_id)
+
+
 def no_monitor(operator: Operator, host: str) -> str | None:
-    workspace = operator.ingest.workspace
+    workspace = operator.workspace
     if is_monitored(workspace.fleet.hosts.get(host), workspace.now()):
         return None
     where = "" if host == workspace.store.host else f" on {host}"
@@ -34,7 +41,7 @@ def no_monitor(operator: Operator, host: str) -> str | None:
 
 def catch_up(operator: Operator, sweep: bool = True) -> None:
     with operator.turn:
-        operator.ingest.workspace.store.refresh()
+        operator.workspace.store.refresh()
         operator.ingest.changes(None if sweep else ())
 
 
@@ -42,9 +49,9 @@ def run_if_local(operator: Operator, job: Job | None) -> None:
     """Another host's job is left to that host's monitor."""
     from console.effects.jobs import JobRunner
 
-    workspace = operator.ingest.workspace
+    workspace = operator.workspace
     if job and job.host == workspace.store.host:
-        JobRunner(workspace, workspace.config_or_defaults, operator.cancel).run(job.id)
+        JobRunner(workspace, operator.cancel).run(job.id)
 
 
 def looks(operator: Operator, seconds: float) -> Iterator[None]:
@@ -60,7 +67,7 @@ def looks(operator: Operator, seconds: float) -> Iterator[None]:
 
 def wait_until(operator: Operator, seconds: float, condition: Callable[[], object]) -> bool:
     for _ in looks(operator, seconds):
-        with operator.ingest.workspace.store.lock:
+        with operator.workspace.store.lock:
             if condition():
                 return True
     return False

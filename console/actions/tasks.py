@@ -14,6 +14,7 @@ from store.db.queries import history
 from store.errors import UsageError, UserError
 from store.files import layout
 from store.records.entries import Task
+from store.records.events import EventKind
 from store.records.history import Event
 from store.records.outbox import JobKind
 from store.records.vocabulary import TaskStatus
@@ -31,7 +32,7 @@ def objection(view: TaskView) -> str | None:
 
 
 def effect(operator: Operator, view: TaskView) -> str:
-    pushes = (operator.ingest.workspace.root / layout.UPSTREAM).exists()
+    pushes = (operator.workspace.root / layout.UPSTREAM).exists()
     crashed = view.task.crashed_agent
     return f"Adds your decision and makes it available{', by a push upstream' if pushes else ''}." + (
         f" This does not resume {crashed}." if crashed else ""
@@ -39,7 +40,7 @@ def effect(operator: Operator, view: TaskView) -> str:
 
 
 def reply(operator: Operator, request: Request) -> Iterator[Outcome]:
-    store, text = operator.ingest.workspace.store, clean(request.text).strip()
+    store, text = operator.workspace.store, clean(request.text).strip()
     if not 0 < len(text) <= _LONGEST_REPLY:
         raise UsageError(f"a reply has 1 to {_LONGEST_REPLY:,} characters. Write the decision as its text.")
     with store.write() as tx:
@@ -58,8 +59,8 @@ def reply(operator: Operator, request: Request) -> Iterator[Outcome]:
             title=view.task.title,
             delay=LEFT_TO_OPERATOR,
         )
-        record(tx, "reply", view.task.agent_id, operator.actor, f"replied to {view.id}: {text}")
-    failed_before = history(store, Event, 1, kind="reply_failed")
+        record(tx, EventKind.REPLY, view.task.agent_id, operator.actor, f"replied to {view.id}: {text}")
+    failed_before = history(store, Event, 1, kind=EventKind.REPLY_FAILED)
     steps.run_if_local(operator, job)
     steps.catch_up(operator)
 
@@ -72,7 +73,7 @@ def reply(operator: Operator, request: Request) -> Iterator[Outcome]:
         yield Outcome(
             view.id, UNVERIFIED, f"the reply is recorded for {job.host}, but {why or 'not yet written'}"
         )
-    elif (failed := history(store, Event, 1, kind="reply_failed")) != failed_before:
+    elif (failed := history(store, Event, 1, kind=EventKind.REPLY_FAILED)) != failed_before:
         yield Outcome(view.id, FAILED, failed[0].summary)
     elif job.id in store.fleet.jobs:
         yield Outcome(view.id, DONE, f"the reply to {view.id} is pushed upstream, and pending until it syncs")

@@ -55,6 +55,6 @@ def _shape(outcome: Outcome) -> dict[str, object]:
         "ok": outcome.code == DONE,
         "code": outcome.code,
         "message": outcome.message,
-        "session_id": outcome.session_id,
+        "session_id": outcome.review_id,
         "reviewer_id": outcome.reviewer_id,
     }

@@ -4,7 +4,7 @@ import gc
 import os
 import sys
 
-from store.errors import UsageError, UserError
+from store.errors import UsageError, UserError, spell_os_error
 
 _VALUED_FLAGS = ("-C", "--db", "--now")
 _INTERRUPTED = 130
@@ -46,8 +46,7 @@ def execute(arguments: list[str]) -> int:
     except KeyboardInterrupt:
         return _INTERRUPTED
     except OSError as error:
-        where = f"{error.filename}: " if error.filename else ""
-        return complain(f"{where}{error.strerror or error}. Mend that, then try again.", 1)
+        return complain(spell_os_error(error), 1)
 
 
 def complain(message: str, code: int = UsageError.exit_code) -> int:

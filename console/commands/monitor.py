@@ -2,13 +2,13 @@
 
 import gc
 from argparse import Namespace
-from dataclasses import asdict
 
 from console.actions import monitors
 from console.actions.catalog import prepare, refuse_agents
 from console.actions.model import Request
 from console.commands.actions import operator_for, report
 from console.commands.printing import say, say_json, say_table
+from console.monitor.log import Decision
 from console.workspace.options import Options
 from store.errors import UsageError
 
@@ -26,7 +26,7 @@ def monitor(options: Options, args: Namespace) -> int:
 
         spend_reserve(options.root)  # on a full disk, even opening the database takes room
     with operator_for(options) as operator:
-        workspace = operator.ingest.workspace
+        workspace = operator.workspace
         workspace.prepare_to_write()
         if args.order == "stop":
             return report(monitors.stop(operator, args.agents), args.json)
@@ -43,12 +43,22 @@ def monitor(options: Options, args: Namespace) -> int:
             return 0
         decisions = service.run_once(workspace)
     if args.json:
-        say_json([asdict(decision) for decision in decisions])
+        say_json([_shape(decision) for decision in decisions])
     elif decisions:
         say_table(
             ("AGENT", "ACTION", "REASON", "REVIEWER", "SESSION"),
-            [list(asdict(d).values()) for d in decisions],
+            [list(_shape(decision).values()) for decision in decisions],
         )
     else:
         say("Nothing needed a decision.")
     return 0
+
+
+def _shape(decision: Decision) -> dict[str, str | None]:
+    return {
+        "agent_id": decision.agent_id,
+        "action": decision.action,
+        "reason": decision.reason,
+        "reviewer_id": decision.reviewer_id,
+        "session_id": decision.review_id,
+    }

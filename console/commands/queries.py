@@ -119,9 +119,11 @@ def _say_agent(view: AgentView, history: AgentHistory, now: datetime) -> None:
     agent, diagnosis = view.agent, wording.current_diagnosis(view)
     reason = f" ({view.reason})" if view.reason else ""
     since = f"for {short_age(now - view.since)}, since {moment(view.since)} UTC"
-    pid = f"pid {agent.run.pid}" if agent.run and agent.run.pid else None
+    pid = f"pid {agent.runs.current.pid}" if agent.runs.current and agent.runs.current.pid else None
     more = f" and {len(view.blocks) - _SHOWN_TASKS} more" if len(view.blocks) > _SHOWN_TASKS else ""
-    conditions = wording.spell_conditions(agent.probation.conditions) if agent.probation else ()
+    conditions = (
+        wording.spell_conditions(agent.restraints.probation.conditions) if agent.restraints.probation else ()
+    )
     say_fields(
         (
             ("Agent", f"{agent.id} ({', '.join(filter(None, (agent.kind, agent.role, pid)))})"),
@@ -131,19 +133,22 @@ def _say_agent(view: AgentView, history: AgentHistory, now: datetime) -> None:
             ),
             ("Why", wording.headline(view, now)),
             ("Evidence", diagnosis and diagnosis.evidence),
-            ("Last resume", agent.setback),
+            ("Last resume", agent.recovery.setback and agent.recovery.setback.text),
             *(("Fix", step) for step in wording.next_steps(view)),
-            ("Then", agent.suspension and f"agent-console resume {agent.id}"),
+            ("Then", agent.restraints.suspension and f"agent-console resume {agent.id}"),
             ("Task", agent.claim and f"{agent.claim.task_id} {agent.claim.title}"),
             ("Blocks", ", ".join(view.blocks[:_SHOWN_TASKS]) + more),
-            ("Incident", agent.incident_id),
+            ("Incident", agent.cases.incident_id),
             ("Review", view.review and f"{view.review.id}, {view.review.phase}"),
             ("Hold", wording.hold_note(agent)),
             *(("Conditions", condition) for condition in conditions),
-            ("Figures", agent.vitals and f"{figures_of(agent.vitals)}; margin {view.margin or 'unknown'}"),
-            ("Tool call", agent.doing),
-            ("Last error", agent.last_error),
-            ("Resets at", agent.resets_at and f"{moment(agent.resets_at)} UTC"),
+            (
+                "Figures",
+                agent.work.vitals and f"{figures_of(agent.work.vitals)}; margin {view.margin or 'unknown'}",
+            ),
+            ("Tool call", agent.work.doing),
+            ("Last error", agent.work.last_error),
+            ("Resets at", agent.work.resets_at and f"{moment(agent.work.resets_at)} UTC"),
             ("Used", agent.usage and wording.spell_usage(agent.usage)),
             *(("Crashes", f"{moment(c.at)}  {c.status}: {c.diagnosis.cause}") for c in history.crashes[-5:]),
             *(("Seen before", f"{moment(note.at)}  {note.summary}") for note in history.seen_before),

@@ -117,7 +117,7 @@ def _move_by_mail(options: Options, args: Namespace, fields: dict[str, object]) 
     while (fate := read_directive(folder)["last_move"]) == before and time.monotonic() < deadline:
         time.sleep(0.02)
     outcome = Outcome(
-        agent_id, DONE, f"the {args.step} in {args.session} was accepted", session_id=args.session
+        agent_id, DONE, f"the {args.step} in {args.session} was accepted", review_id=args.session
     )
     if fate is None or fate == before:
         return replace(
@@ -135,5 +135,5 @@ def _ingest_if_we_may(options: Options) -> None:
     default = options.root / layout.DATABASE
     if options.database or (os.path.exists(default) and can_write(default)):
         with suppress(UserError), operator_for(options) as operator:
-            operator.ingest.workspace.prepare_to_write()
+            operator.workspace.prepare_to_write()
             operator.ingest.everything()

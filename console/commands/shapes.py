@@ -4,11 +4,11 @@ from dataclasses import asdict
 
 from console.fleet.views import AgentHistory, AgentView, MonitorView, ReviewView, TaskView
 from console.fleet.wording import current_diagnosis, hold_note
+from console.owners.registry import owner_of
 from store.mailbox.lines import conditions_json
 from store.records.cases import Incident
 from store.records.diagnosis import Diagnosis
 from store.records.history import Message, Note
-from store.records.vocabulary import Kind
 
 Json = dict[str, object]
 
@@ -34,20 +34,20 @@ def of_monitor(view: MonitorView) -> Json:
 
 def of_agent(view: AgentView, summary: str, is_shared: bool) -> Json:
     agent, diagnosis = view.agent, current_diagnosis(view)
-    vitals, held = agent.vitals, agent.claim or agent.question
+    vitals, held = agent.work.vitals, agent.claim or agent.question
     return {
         "id": agent.id,
         "kind": agent.kind,
         "role": agent.role,
-        "host": agent.host if is_shared or agent.kind is not Kind.OBSERVED else None,
-        "pid": agent.run.pid if agent.run else None,
+        "host": agent.host if is_shared or owner_of(agent).is_governed else None,
+        "pid": agent.runs.current.pid if agent.runs.current else None,
         "state": view.state,
         "reason": view.reason,
         "needs_attention": view.needs_attention,
         "since": view.since,
         "until": view.until,
         "summary": summary,
-        "crashes": agent.crashes,
+        "crashes": agent.crashes.count,
         "coherence": vitals.coherence if vitals else None,
         "risk": vitals.risk if vitals else None,
         "void_active": vitals.void_active if vitals else None,
@@ -56,15 +56,17 @@ def of_agent(view: AgentView, summary: str, is_shared: bool) -> Json:
         "tags": agent.tags,
         "task_id": held.task_id if held else None,
         "blocks": view.blocks,
-        "session_id": agent.session_id,
-        "incident_id": agent.incident_id,
+        "session_id": agent.cases.review_id,
+        "incident_id": agent.cases.incident_id,
         "diagnosis": of_diagnosis(diagnosis) if diagnosis else None,
         "hold": hold_note(agent),
-        "conditions": conditions_json(agent.probation.conditions) if agent.probation else {},
-        "last_seen_at": agent.last_life_at,
-        "tool_call": agent.doing,
-        "last_error": agent.last_error,
-        "resets_at": agent.resets_at,
+        "conditions": conditions_json(agent.restraints.probation.conditions)
+        if agent.restraints.probation
+        else {},
+        "last_seen_at": agent.life.last_at,
+        "tool_call": agent.work.doing,
+        "last_error": agent.work.last_error,
+        "resets_at": agent.work.resets_at,
         "tokens": agent.usage.tokens if agent.usage else None,
         "cost": agent.usage.cost if agent.usage else None,
     }
@@ -161,6 +163,6 @@ def of_note(note: Note) -> Json:
         "tags": note.tags,
         "agent_id": note.agent_id,
         "at": note.at,
-        "session_id": note.session_id,
+        "session_id": note.review_id,
         "incident_id": note.incident_id,
     }

@@ -27,7 +27,9 @@ def keep(root: Path) -> None:
         threading.Thread(target=await_the_end, daemon=True).start()
         run_until_stopped(workspace, left)
         left.wait()
-        if any(agent.run for agent in workspace.fleet.agents.values()):  # its monitor was stopped early
+        if any(
+            agent.runs.current for agent in workspace.fleet.agents.values()
+        ):  # its monitor was stopped early
             run_until_stopped(workspace, left)
 
 

@@ -24,6 +24,7 @@ from console.workspace.workspace import Workspace
 from store.db.sqlite import SqliteDatabase
 from store.errors import UsageError, UserError
 from store.files import layout
+from store.records.outbox import NoticeKind
 
 _LOW_SPACE = 200 * 1024 * 1024
 
@@ -128,7 +129,9 @@ def _check_channel(channel: Channel, host: str, notify: bool) -> Finding:
         return Finding(
             Level.OK, subject, f"configured{', unsigned' * is_unsigned}; `doctor --notify` sends a test"
         )
-    message = OutgoingNotice("agent-console: a test notice", (f"Sent by `doctor` on {host}.",), "test")
+    message = OutgoingNotice(
+        "agent-console: a test notice", (f"Sent by `doctor` on {host}.",), NoticeKind.TEST
+    )
     failure = Sender(channel, os.environ).send(message)
     return Finding(
         Level.PROBLEM if failure else Level.OK, subject, failure.cause if failure else "a test was delivered"

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from console.effects.locks import locked
 from console.fleet.briefs import review_brief
+from console.owners.registry import owner_of
 from console.workspace.workspace import Workspace
 from store.files import layout
 from store.mailbox.directive import write_directive
@@ -43,7 +44,11 @@ class Directives:
             turn, self._rota = self._rota[:_DOUBTED_PER_SWEEP], self._rota[_DOUBTED_PER_SWEEP:]
             for agent_id in (
                 *turn,
-                *(agent.id for agent in agents.values() if agent.hold or agent.suspension),
+                *(
+                    agent.id
+                    for agent in agents.values()
+                    if agent.restraints.hold or agent.restraints.suspension
+                ),
             ):
                 self.doubt(agent_id)
 
@@ -78,12 +83,16 @@ class Directives:
         return [agent for agent in agents if agent and agent.host == self._workspace.store.host]
 
     def _essence(self, agent: Agent) -> int:
-        conditions = agent.probation and agent.probation.conditions
+        conditions = agent.restraints.probation and agent.restraints.probation.conditions
         duty = self._duties.get(agent.id)
-        return hash((held_for(agent), agent.resumes, conditions, agent.last_move, duty, agent.first_seen))
+        return hash(
+            (held_for(agent), agent.recovery.count, conditions, agent.cases.last_move, duty, agent.first_seen)
+        )
 
     def _is_stale(self, agent: Agent) -> bool:
-        has_mailbox = agent.is_supervised or agent.has_reported or agent.last_move is not None
+        has_mailbox = (
+            owner_of(agent).starts_runs or agent.life.has_reported or agent.cases.last_move is not None
+        )
         return has_mailbox and self._written.get(agent.id) != self._essence(agent)
 
     def _write(self, agent: Agent) -> None:
@@ -96,12 +105,14 @@ class Directives:
                 self._written[agent.id] = self._essence(agent)
 
     def _content(self, agent: Agent) -> dict[str, object]:
-        reason, review, fate = held_for(agent), self._duties.get(agent.id), agent.last_move
+        reason, review, fate = held_for(agent), self._duties.get(agent.id), agent.cases.last_move
         return {
             "action": "hold" if reason else "proceed",
-            "run": agent.resumes,
+            "run": agent.recovery.count,
             "reason": reason,
-            "conditions": conditions_json(agent.probation.conditions) if agent.probation else {},
+            "conditions": conditions_json(agent.restraints.probation.conditions)
+            if agent.restraints.probation
+            else {},
             "review": review
             and {
                 "session_id": review.id,
@@ -113,7 +124,7 @@ class Directives:
             "last_move": fate
             and {
                 "number": fate.number,
-                "session_id": fate.session_id,
+                "session_id": fate.review_id,
                 "phase": fate.phase,
                 "accepted": fate.refusal is None,
                 "cause": fate.refusal,
@@ -122,7 +133,7 @@ class Directives:
 
 
 def held_for(agent: Agent) -> Reason | None:
-    restraint = agent.suspension or agent.hold or agent.cooldown
+    restraint = agent.restraints.binding
     return restraint.reason if restraint else None
 
 

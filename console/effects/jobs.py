@@ -8,19 +8,20 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 
-from console.config.model import Config
 from console.config.variables import agent_environment
 from console.effects.arrivals import has_arrived
 from console.effects.locks import lock_path, locked
-from console.effects.resume_command import resume_command_of
+from console.effects.resume_command import resume_plan_of
 from console.effects.run_command import run_command
 from console.fleet.briefs import analyst_brief, incident_facts, resolution_text
+from console.rules.backoff import backoff
 from console.transitions.journal import order, record
 from console.transitions.recovery import finish_resume_job
 from console.workspace.workspace import Workspace
 from store.db.transaction import Transaction
 from store.errors import DatabaseAwayError, NotFoundError, UserError
 from store.files import layout
+from store.records.events import EventKind
 from store.records.outbox import Job, JobKind
 from store.workspace import changes
 from store.workspace.changes import Written
@@ -35,11 +36,21 @@ _TRIED_ONCE = (JobKind.RESUME, JobKind.REPLY, JobKind.ANALYSE)
 
 
 class JobRunner:
-    def __init__(self, workspace: Workspace, config: Config, cancel: threading.Event | None = None) -> None:
+    def __init__(self, workspace: Workspace, cancel: threading.Event | None = None) -> None:
         self._workspace = workspace
         self._root, self._fleet = workspace.root, workspace.fleet
-        self._config = config
+        self._config = workspace.config_to_use()
         self._cancel = cancel or threading.Event()
+        self._handlers: dict[JobKind, Callable[[Job], Conclusion]] = {
+            JobKind.RESUME: self._resume,
+            JobKind.REPLY: self._reply,
+            JobKind.WRITE_TASK: self._write_task,
+            JobKind.FINISH_TASK: self._finish_task,
+            JobKind.WRITE_REPORT: self._write_report,
+            JobKind.ANALYSE: self._analyse,
+            JobKind.ARCHIVE_REPORT: self._archive_report,
+            JobKind.WRITE_RESOLUTION: self._write_resolution,
+        }
 
     def run(self, job_id: str) -> None:
         """Does nothing if another process is at it. A failure is stored, not raised."""
@@ -56,7 +67,7 @@ class JobRunner:
 
     def _run(self, job: Job) -> None:
         try:
-            conclude: Conclusion = getattr(self, f"_{job.kind}")(job)
+            conclude = self._handlers[job.kind](job)
         except DatabaseAwayError:
             raise
         except UserError as error:
@@ -66,18 +77,16 @@ class JobRunner:
             return
         with self._workspace.store.write() as tx:
             written = conclude(tx)
-            awaits = (
-                written.path
-                if written and written.pushed and not has_arrived(tx, job, written.path)
-                else None
-            )
+            awaits = None
+            if written and written.pushed and not has_arrived(tx, job, written.path):
+                awaits = written.path
             tx.put(replace(job, awaits=awaits, gone=awaits is None, error=None))
 
     def _resume(self, job: Job) -> Conclusion:
         agent = self._fleet.agents.get(job.subject)
-        if agent is None or agent.resume is None:
+        if agent is None or agent.recovery.resume is None:
             return lambda tx: None
-        if command := resume_command_of(agent, self._workspace.host, self._root):
+        if command := resume_plan_of(agent, self._workspace.host, self._root).command:
             env = agent_environment(self._config, None, os.environ)
             ran = run_command(command, cwd=self._root, env=env, timeout=_RESUME_TIMEOUT, cancel=self._cancel)
             if not ran.ok:
@@ -154,11 +163,11 @@ class JobRunner:
 
 def _fail(tx: Transaction, job: Job, error: UserError) -> None:
     if job.kind not in _TRIED_ONCE and not isinstance(error, NotFoundError):
-        delay = min(timedelta(seconds=2 ** min(job.attempts, 10)), _LONGEST_RETRY)
+        delay = backoff(job.attempts, _LONGEST_RETRY)
         tx.put(replace(job, attempts=job.attempts + 1, error=str(error), due_at=tx.now + delay))
         return
     tx.put(replace(job, error=str(error), gone=True))
     if job.kind is JobKind.RESUME:
         finish_resume_job(tx, job.subject, job.actor, str(error), "")
     else:
-        record(tx, f"{job.kind}_failed", None, job.actor, f"{job.subject}: {error}")
+        record(tx, EventKind(f"{job.kind}_failed"), None, job.actor, f"{job.subject}: {error}")

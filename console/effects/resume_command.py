@@ -4,17 +4,16 @@ import shutil
 from pathlib import Path
 
 from console.config.variables import fill
+from console.owners.protocol import ResumePlan
+from console.rules.resuming import plan_resume
 from store.records.agents import Agent
 from store.records.hosts import Host
-from store.records.vocabulary import Kind
 
 
-def resume_command_of(agent: Agent, host: Host | None, root: Path) -> tuple[str, ...]:
-    """Its own, else for an observed agent the fleet's, else its orchestrator's. Empty if there is none."""
-    command = agent.setup.resume_command if agent.setup else ()
-    if not command and agent.kind is Kind.OBSERVED:
-        command = (host.resume_command if host else ()) or _orchestrators_own(root)
-    return fill(command, agent.id)
+def resume_plan_of(agent: Agent, host: Host | None, root: Path) -> ResumePlan:
+    """The plan with its command filled in: the agent's own, else the fleet's, else its orchestrator's."""
+    plan = plan_resume(agent, (host and host.resume_command) or _orchestrators_own(root))
+    return ResumePlan(plan.route, fill(plan.command, agent.id))
 
 
 def _orchestrators_own(root: Path) -> tuple[str, ...]:

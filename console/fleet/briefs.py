@@ -79,10 +79,10 @@ def review_brief(workspace: Workspace, review: Review, for_command: bool = False
     facts = (
         ("Role", agent.role),
         ("Stuck", f"{review.reason}: {review.evidence}"),
-        ("Figures", figures_of(agent.vitals) if for_command else None),
+        ("Figures", figures_of(agent.work.vitals) if for_command else None),
         ("Safe", f"coherence above {policy.min_coherence:g} and risk below {policy.max_risk:g}"),
         ("Task", agent.claim and agent.claim.title),
-        ("Last error", agent.last_error),
+        ("Last error", agent.work.last_error),
     )
     parts = [
         f"# {review.id}: a review of the stuck agent {agent.id}\n{_UNTRUSTED}",

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from console.fleet.views import AgentHistory, AgentView, ReviewDetail
 from console.fleet.wording import current_diagnosis
+from console.owners.registry import owner_of
 from console.workspace.workspace import Workspace
 from store.db.queries import history, stored_text
 from store.files import layout
@@ -17,7 +18,9 @@ _SEEN_BEFORE = 3
 
 def agent_history(workspace: Workspace, view: AgentView) -> AgentHistory:
     store, agent, diagnosis = workspace.store, view.agent, current_diagnosis(view)
-    topic = view.review.reason if view.review else diagnosis.cause if diagnosis else view.reason
+    topic = diagnosis.cause if diagnosis else view.reason
+    if view.review:
+        topic = view.review.reason
     return AgentHistory(
         tuple(history(store, Crash, 20, agent_id=agent.id)),
         tuple(history(store, Sample, 120, agent_id=agent.id)),
@@ -27,14 +30,14 @@ def agent_history(workspace: Workspace, view: AgentView) -> AgentHistory:
 
 
 def review_detail(workspace: Workspace, review: Review) -> ReviewDetail:
-    messages = history(workspace.store, Message, None, session_id=review.id)
+    messages = history(workspace.store, Message, None, review_id=review.id)
     return ReviewDetail(tuple(messages), seen_before(workspace, review.reason, review.id))
 
 
 def seen_before(workspace: Workspace, topic: str, case_id: str | None = None) -> tuple[Note, ...]:
     """How the same trouble ended at other times, the latest first."""
     fixes = history(workspace.store, Note, _SEEN_BEFORE + 1, topic=str(topic), is_fix=True)
-    others = [fix for fix in fixes if case_id is None or case_id not in (fix.session_id, fix.incident_id)]
+    others = [fix for fix in fixes if case_id is None or case_id not in (fix.review_id, fix.incident_id)]
     return tuple(reversed(others))[:_SEEN_BEFORE]
 
 
@@ -48,7 +51,8 @@ def crashes_of(workspace: Workspace, incident: Incident) -> list[Crash]:
 
 
 def log_path_of(agent: Agent) -> str:
-    return f"{layout.LOGS if agent.is_supervised or agent.run else layout.OBSERVED_LOGS}/{agent.id}.log"
+    is_ours = owner_of(agent).starts_runs or agent.runs.current is not None
+    return f"{layout.LOGS if is_ours else layout.OBSERVED_LOGS}/{agent.id}.log"
 
 
 def log_of(workspace: Workspace, agent: Agent) -> Path | str:
@@ -58,5 +62,8 @@ def log_of(workspace: Workspace, agent: Agent) -> Path | str:
     if is_local and path.exists():
         return path
     text = stored_text(workspace.store, file_key(agent.host, log_path_of(agent)))
-    crashes = history(workspace.store, Crash, 1, agent_id=agent.id)
-    return text or (crashes[0].log_tail if crashes else path if is_local else "")
+    if text:
+        return text
+    if crashes := history(workspace.store, Crash, 1, agent_id=agent.id):
+        return crashes[0].log_tail
+    return path if is_local else ""

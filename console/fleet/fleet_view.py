@@ -9,6 +9,7 @@ from console.fleet.health import monitors_of, warnings_of
 from console.fleet.standing import agent_view
 from console.fleet.tasks import TaskGraph
 from console.fleet.views import AgentView, DocumentView, ReviewView, Summary, TaskView, Update
+from console.owners.registry import owner_of
 from console.rules.agenda import Agenda
 from console.rules.reviews import deadline_of, turn_of
 from console.rules.state import is_monitored, next_change
@@ -19,7 +20,7 @@ from store.records.entries import Cursor, Document
 from store.records.files import File
 from store.records.outbox import Job, JobKind
 from store.records.policy import Policy
-from store.records.vocabulary import Kind, State
+from store.records.vocabulary import State
 
 V = TypeVar("V")
 _HEALTHY = (State.IDLE, State.WORKING)
@@ -29,7 +30,7 @@ _ANY_ROLE = "any"
 class FleetView:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._replica = workspace.fleet
+        self._fleet = workspace.fleet
         self._changes = workspace.fleet.subscribe(Agent, File, Incident, Review, Job)
         self.agents: dict[str, AgentView] = {}
         self.tasks: dict[str, TaskView] = {}
@@ -56,14 +57,14 @@ class FleetView:
             reviews = self._update_reviews()
             reviewed = {view.review.agent_id for view in reviews.values() if view}
             agents = self._update_agents(now, reviewed, tasks_changed=bool(tasks))
-            incidents = {key: self._replica.incidents.get(key) for key in self._changes.take(Incident)}
+            incidents = {key: self._fleet.incidents.get(key) for key in self._changes.take(Incident)}
             return Update(self._summary(now), agents, tasks, documents, incidents, reviews)
 
     def _update_files(self) -> tuple[dict[str, TaskView | None], dict[str, DocumentView | None]]:
         touched: set[str] = set()
         documents: dict[str, DocumentView | None] = {}
         for key in self._changes.take(File):
-            file = self._replica.files.get(key)
+            file = self._fleet.files.get(key)
             _keep(self._bad_files, key, file if file and file.problem else None)
             if file and isinstance(file.entry, Cursor):
                 continue
@@ -73,7 +74,7 @@ class FleetView:
             if _keep(self.documents, key, shown) or shown:
                 documents[key] = shown
         if self._changes.take(Job):
-            replying = {job.subject for job in self._replica.jobs.values() if job.kind is JobKind.REPLY}
+            replying = {job.subject for job in self._fleet.jobs.values() if job.kind is JobKind.REPLY}
             touched, self._replying = touched | (replying ^ self._replying), replying
         tasks = {}
         for task_id in touched:
@@ -87,8 +88,8 @@ class FleetView:
         reviews: dict[str, ReviewView | None] = {}
         for key in self._changes.take(Review):
             view = None
-            if review := self._replica.reviews.get(key):
-                policy = self._replica.policy_of(self._replica.agents.get(review.agent_id))
+            if review := self._fleet.reviews.get(key):
+                policy = self._fleet.policy_of(self._fleet.agents.get(review.agent_id))
                 view = ReviewView(review, turn_of(review), deadline_of(review, policy))
             _keep(self.reviews, key, view)
             reviews[key] = view
@@ -99,7 +100,7 @@ class FleetView:
     ) -> dict[str, AgentView | None]:
         keys = self._changes.take(Agent) | self._agenda.take_due(now) | reviewed
         if self._everything_changed(now):
-            keys |= self._replica.agents.keys()
+            keys |= self._fleet.agents.keys()
         staffed = set(+self._healthy_roles)
         old = {key: self.agents.get(key) for key in keys}
         for key in keys:
@@ -114,7 +115,7 @@ class FleetView:
 
     def _everything_changed(self, now: datetime) -> bool:
         """A monitor that came or went, another policy, or a clock that was set back."""
-        hosts = {name: (is_monitored(host, now), host.policy) for name, host in self._replica.hosts.items()}
+        hosts = {name: (is_monitored(host, now), host.policy) for name, host in self._fleet.hosts.items()}
         changed = hosts != self._hosts or (self._last_now is not None and now < self._last_now)
         self._hosts, self._last_now = hosts, now
         return changed
@@ -122,24 +123,27 @@ class FleetView:
     def _view_agent(self, key: str, now: datetime) -> None:
         if old := self.agents.pop(key, None):
             self._count(old, -1)
-        agent = self._replica.agents.get(key)
-        _keep(self._caveats, key, agent.run.caveat if agent and agent.run else None)
+        agent = self._fleet.agents.get(key)
+        _keep(self._caveats, key, agent.runs.current.caveat if agent and agent.runs.current else None)
         if agent is not None:
-            view = self.agents[key] = agent_view(self._replica, agent, self._workspace.store.host, now)
+            view = self.agents[key] = agent_view(self._fleet, agent, self._workspace.store.host, now)
             self._count(view, 1)
             self._agenda.note(key, next_change(agent, now, view.policy))
 
     def _count(self, view: AgentView, step: int) -> None:
         agent = view.agent
         self._states[view.state] += step
-        if view.state in _HEALTHY and agent.kind is not Kind.REVIEWER:
+        if view.state in _HEALTHY and owner_of(agent).does_work:
             self._healthy_roles[_ANY_ROLE] += step
             self._healthy_roles[agent.role or _ANY_ROLE] += step
-        if agent.is_supervised and not agent.stopped_at:
+        if owner_of(agent).starts_runs and not agent.runs.stopped_at:
             self._supervised_by_host[agent.host] += step
-        is_down = view.needs_attention or view.state in (State.STOPPED, State.PAUSED) or agent.resume
+        is_down = view.needs_attention or view.state in (State.STOPPED, State.PAUSED) or agent.recovery.resume
         for members, belongs in ((self._down, is_down), (self._attention, view.needs_attention)):
-            (members.add if belongs and step > 0 else members.discard)(agent.id)
+            if belongs and step > 0:
+                members.add(agent.id)
+            else:
+                members.discard(agent.id)
 
     def _blocks(self, agent: Agent, by_role: dict[str | None, tuple[str, ...]]) -> tuple[str, ...]:
         if agent.role not in by_role:
@@ -155,9 +159,9 @@ class FleetView:
         return Summary(
             states=dict(+self._states),
             needing_attention=len(self._attention),
-            monitors=monitors_of(self._replica, workspace.store.host, set(+self._supervised_by_host), now),
-            warnings=warnings_of(self._replica, self._bad_files.values(), self._caveats, now),
-            several_hosts=len(self._replica.hosts) > 1,
+            monitors=monitors_of(self._fleet, workspace.store.host, set(+self._supervised_by_host), now),
+            warnings=warnings_of(self._fleet, self._bad_files.values(), self._caveats, now),
+            several_hosts=len(self._fleet.hosts) > 1,
             is_workspace=not workspace.is_empty,
             read_only=workspace.read_only,
         )

@@ -6,6 +6,7 @@ from datetime import datetime
 from console.fleet.views import MonitorState, MonitorView, Problem
 from console.fleet.wording import counted
 from console.rules.state import is_monitored
+from store.db.database import SCHEMA
 from store.db.fleet import Fleet
 from store.files import layout
 from store.records.files import File
@@ -42,6 +43,10 @@ def warnings_of(
     ]
     warnings += [Problem(layout.CONFIG, f"{agent_id}: {caveat}") for agent_id, caveat in caveats.items()]
     warnings += [Problem("monitor", f"{h.problem}{on(h.name)}") for h in fleet.hosts.values() if h.problem]
+    for host in fleet.hosts.values():
+        if is_monitored(host, now) and (host.monitor_schema or "") < SCHEMA:
+            step = "run `agent-console monitor stop`, then `monitor --detach`; agents keep running"
+            warnings.append(Problem("monitor", f"it is of an older release{on(host.name)}: {step}"))
     for job in fleet.jobs.values():
         if job.error:
             warnings.append(Problem(job.subject, f"{job.error} It is being retried."))

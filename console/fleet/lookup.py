@@ -32,7 +32,7 @@ def find_incident(fleet: Fleet, name: str) -> Incident:
 def find_review(fleet: Fleet, name: str) -> Review:
     """By its id, or by that of the agent that it is open on."""
     agent = fleet.agents.get(name)
-    review = fleet.reviews.get((agent.session_id or "") if agent else name.upper())
+    review = fleet.reviews.get((agent.cases.review_id or "") if agent else name.upper())
     if review is None:
         raise not_found("open session for" if agent else "session", name, (), "reviews")
     return review

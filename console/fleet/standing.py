@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from console.fleet.views import AgentView
+from console.owners.registry import owner_of
 from console.rules.reviewers import Candidate, rank_candidates
 from console.rules.state import Standing, is_monitored, standing_of
 from console.rules.vitals import margin_of
@@ -12,13 +13,13 @@ from store.records.cases import Review
 
 
 def open_review_of(fleet: Fleet, agent: Agent) -> Review | None:
-    return fleet.open_reviews.get(agent.session_id) if agent.session_id else None
+    return fleet.open_reviews.get(agent.cases.review_id) if agent.cases.review_id else None
 
 
 def standing_in(fleet: Fleet, agent: Agent, viewer: str, now: datetime) -> Standing:
     """As seen from the host `viewer`, which can read its own files but no other host's."""
     blind_since = None
-    if agent.host != viewer or agent.is_supervised:
+    if agent.host != viewer or owner_of(agent).starts_runs:
         host = fleet.hosts.get(agent.host)
         if not is_monitored(host, now):
             blind_since = (host and host.last_pass_at) or agent.first_seen
@@ -52,6 +53,6 @@ def agent_view(fleet: Fleet, agent: Agent, viewer: str, now: datetime) -> AgentV
         standing.needs_attention,
         standing.until,
         standing.why,
-        margin_of(agent.vitals, policy),
+        margin_of(agent.work.vitals, policy),
         review=open_review_of(fleet, agent),
     )

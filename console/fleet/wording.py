@@ -2,14 +2,25 @@
 
 from datetime import datetime
 
+from console.fleet.holds import enforcement_of
 from console.fleet.views import AgentView
+from console.owners.protocol import Enforcement
+from console.owners.registry import owner_of
 from console.rules.stuck import evidence_of, stuck_of
 from console.rules.vitals import figures_of
 from store.durations import short_age, spell_duration
 from store.records.agents import Agent, Claim, Usage
 from store.records.diagnosis import Diagnosis
 from store.records.reports import Argument, Conditions
-from store.records.vocabulary import Category, Kind, Reason, State
+from store.records.vocabulary import Category, Reason, State
+
+_HOLD_NOTES = {
+    Enforcement.FROZEN: "frozen",
+    Enforcement.NOT_RESTARTED: "kept from restarting",
+    Enforcement.HOOK: "its hook denies tool calls",
+    Enforcement.DIRECTIVE: "not enforced: told by directive only",
+    Enforcement.ADVICE: "advice only: another orchestrator runs it",
+}
 
 
 def spell_state(state: State) -> str:
@@ -24,8 +35,13 @@ def spell_diagnosis(diagnosis: Diagnosis) -> str:
 def current_diagnosis(view: AgentView) -> Diagnosis | None:
     """A diagnosis counts only while the trouble that it explains lasts."""
     agent = view.agent
-    troubled = agent.suspension or agent.crashed_at or agent.incident_id or agent.failing
-    return agent.diagnosis if troubled or view.reason is Reason.PROVIDER_LIMIT else None
+    troubled = (
+        agent.restraints.suspension
+        or agent.crashes.down_since
+        or agent.cases.incident_id
+        or agent.work.failing
+    )
+    return agent.crashes.diagnosis if troubled or view.reason is Reason.PROVIDER_LIMIT else None
 
 
 def headline(view: AgentView, now: datetime) -> str:
@@ -37,19 +53,25 @@ def headline(view: AgentView, now: datetime) -> str:
     match view.state:
         case State.SUSPENDED:
             return f"blocked: {diagnosis.cause}" if diagnosis and view.reason is Reason.VERDICT else cause
+        case State.STOPPED if agent.runs.current:
+            return "stopping"
         case State.STOPPED:
-            return "stopping" if agent.run else "by request" if view.reason else "finished"
+            return "by request" if view.reason else "finished"
         case State.ESCALATED if review:
             return f"{review.escalation}; {review.evidence}"
         case State.IN_REVIEW if review:
-            return f"{figures_of(agent.vitals)} → {review.reviewer_id}"
+            return f"{figures_of(agent.work.vitals)} → {review.reviewer_id}"
+        case State.CRASHED if left:
+            return f"restart in {left}; {cause}"
         case State.CRASHED:
-            return f"restart in {left}; {cause}" if left else f"restarted; {cause}" if agent.run else cause
+            return f"restarted; {cause}" if agent.runs.current else cause
         case State.PAUSED:
             what = diagnosis.cause if diagnosis and view.reason is Reason.PROVIDER_LIMIT else "cooldown"
             return f"{what}; {left} left" if left else f"{what}; due to end"
-        case State.RESUMING if agent.resume:
-            waits = "verifying that it stays up" if agent.is_supervised else "waiting for a sign of life"
+        case State.RESUMING if agent.recovery.resume:
+            waits = (
+                "verifying that it stays up" if owner_of(agent).starts_runs else "waiting for a sign of life"
+            )
             return view.why or (f"starts in {left}" if left else waits)
         case State.WAITING:
             return _waiting_for(view, cause)
@@ -57,7 +79,7 @@ def headline(view: AgentView, now: datetime) -> str:
             return evidence_of(stuck, agent, view.policy, now)
     return (
         view.why
-        or (agent.doing if view.state is State.WORKING else None)
+        or (agent.work.doing if view.state is State.WORKING else None)
         or spell_claim(agent.claim)
         or cause
     )
@@ -66,7 +88,7 @@ def headline(view: AgentView, now: datetime) -> str:
 def _waiting_for(view: AgentView, cause: str) -> str:
     agent = view.agent
     if view.reason is Reason.PERMISSION:
-        return f"permission for {agent.doing}" if agent.doing else "permission"
+        return f"permission for {agent.work.doing}" if agent.work.doing else "permission"
     if view.reason is Reason.NEEDS_INPUT and agent.question:
         return f"an answer to {agent.question.task_id} {agent.question.title}"
     if view.reason is Reason.BUDGET:
@@ -85,15 +107,15 @@ def next_steps(view: AgentView) -> tuple[str, ...]:
             return ("Assign a reviewer, or give the verdict yourself",)
         case State.IN_REVIEW:
             return ("Wait for the verdict, choose another reviewer, or give it yourself",)
-        case State.UNKNOWN if agent.run and agent.run.lost:
+        case State.UNKNOWN if agent.runs.current and agent.runs.current.lost:
             return ("Check the container engine; the monitor keeps trying",)
         case State.UNKNOWN:
             return (f"Start the monitor on {agent.host}: agent-console monitor --detach",)
-        case State.RESUMING if agent.kind is Kind.OBSERVED:
+        case State.RESUMING if not owner_of(agent).is_governed:
             return ("Restart its orchestrator, which may not have noticed the resume",)
         case State.RESUMING:
             return ("Check that its process is alive, and read its log",)
-        case State.STUCK if agent.kind is Kind.OBSERVED:
+        case State.STUCK if not owner_of(agent).is_governed:
             return ("Read its log; restart it through its orchestrator, or release its task",)
         case State.STUCK:
             return ("Read its log, then resume it or assign a reviewer",)
@@ -108,13 +130,7 @@ def next_steps(view: AgentView) -> tuple[str, ...]:
 
 def hold_note(agent: Agent) -> str | None:
     """How far a hold is really enforced."""
-    if agent.hold is None:
-        return None
-    if agent.is_supervised:
-        return "frozen" if agent.run else "kept from restarting"
-    if agent.kind is Kind.OBSERVED:
-        return "advice only: another orchestrator runs it"
-    return "its hook denies tool calls" if agent.hooked else "not enforced: told by directive only"
+    return _HOLD_NOTES[enforcement_of(agent)] if agent.restraints.hold else None
 
 
 def spell_conditions(conditions: Conditions) -> tuple[str, ...]:

@@ -14,6 +14,7 @@ from store.files import layout
 from store.files.logs import tail
 from store.records.agents import Agent
 from store.records.entries import Cursor, Document, Entry, Lock, Reading, Task
+from store.records.events import EventKind
 from store.records.files import File, file_key
 from store.records.vocabulary import Category
 from store.text import clean
@@ -107,7 +108,9 @@ class _Intake:
         for change in reversed(changes):
             report = change.reading.entry if change.reading else None
             if change.reading and isinstance(report, Document) and report.kind == "report":
-                observed.take_report(tx, change.path, report, change.reading.text, self._workspace.diagnose)
+                observed.take_incident_report(
+                    tx, change.path, report, change.reading.text, self._workspace.diagnose
+                )
         for agent_id in sorted(self._touched & tx.fleet.agents.keys()):
             observed.settle(tx, agent_id, self._skew)
         confirm_arrivals(tx)
@@ -163,7 +166,7 @@ class _Intake:
             if latest := max((at for at in signs if at), default=None):
                 observed.see_life(self._tx, entry.agent_id, latest + self._skew)
         if news and is_new and not self._is_first:
-            record(self._tx, entry.kind, entry.agent_id, WORKSPACE, news)
+            record(self._tx, EventKind(entry.kind), entry.agent_id, WORKSPACE, news)
 
     def _take_log(self, path: str, old: Entry | None, log: os.stat_result) -> None:
         """Growth is life. A time alone is weak evidence, since copying a workspace changes it."""
@@ -175,14 +178,14 @@ class _Intake:
         agent = observed.observe(self._tx, agent_id)
         written = self._workspace.clock.from_timestamp(log.st_mtime)
         grew = log.st_size != old.offset if isinstance(old, Cursor) else is_known
-        plausible = old is None and not agent.suspension and written <= self._tx.now
+        plausible = old is None and not agent.restraints.suspension and written <= self._tx.now
         if log.st_size and (grew or plausible) and not self._died_again(agent, path, old):
             observed.see_life(self._tx, agent_id, written)
             self._touched.add(agent_id)
 
     def _died_again(self, agent: Agent, path: str, old: Entry | None) -> bool:
         """An agent that was down is not back if all that it has written ends in a fatal error."""
-        if not (agent.resume or agent.suspension or agent.crashed_at):
+        if not (agent.recovery.resume or agent.restraints.suspension or agent.crashes.down_since):
             return False
         log = self._workspace.root / path
         added = tail(log, start=old.offset if isinstance(old, Cursor) else 0) or tail(log)

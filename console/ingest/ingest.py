@@ -48,6 +48,7 @@ class Ingest:
     def changes(self, paths: Collection[str] | None, mailboxes: bool = True) -> None:
         """These paths, or with None all. Events are only hints, so now and then it looks at all anyway."""
         workspace, store = self.workspace, self.workspace.store
+        workspace.notice_first_files()
         if workspace.is_empty or not layout.is_workspace(str(workspace.root)):
             self._sweep_at = 0.0
             return  # with --db, a look from some other folder must not pass for a workspace that was emptied
@@ -83,11 +84,11 @@ class Ingest:
     def _take_config(self) -> None:
         """While a monitor runs, the config changes only when an operator reloads it."""
         workspace = self.workspace
-        signature, self.config_problem = workspace.config_signature, None
+        signature, self.config_problem = workspace.config_signature(), None
         if signature == workspace.host.config_signature:
             return
         try:
-            config = workspace.config
+            config = workspace.read_config()
         except UsageError as error:
             self.config_problem = str(error)
             return

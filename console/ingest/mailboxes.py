@@ -8,6 +8,7 @@ from pathlib import Path
 
 from console.ingest.observed import settle
 from console.ingest.reports import take_report
+from console.rules.reports import with_hook
 from console.transitions.journal import record
 from console.workspace.workspace import Workspace
 from store.db.transaction import Transaction
@@ -15,6 +16,7 @@ from store.files import layout
 from store.mailbox.folder import INBOX
 from store.mailbox.inbox import Refusal, is_drained, read_inbox, rotate_inbox
 from store.records.entries import Cursor
+from store.records.events import EventKind
 from store.records.files import File, file_key
 from store.records.reports import Progress
 from store.text import one_line
@@ -86,12 +88,12 @@ def _take_mailbox(workspace: Workspace, tx: Transaction, folder: Path, rotate: b
         cause = item.cause if isinstance(item, Refusal) else take_report(tx, name, item, workspace.diagnose)
         if cause:
             refusals.append(cause)
-        elif isinstance(item, Progress) and (agent := tx.fleet.agents.get(name)) and not agent.hooked:
-            tx.put(replace(agent, hooked=True))
+        elif isinstance(item, Progress) and (agent := tx.fleet.agents.get(name)) and not agent.life.hooked:
+            tx.put(with_hook(agent))
     if batch.items and (agent := tx.fleet.agents.get(name)) and agent.observation:
         settle(tx, name, workspace.clock.skew)
     for cause in refusals[:_RECORDED_REFUSALS]:
-        record(tx, "refused", name, name, f"a mailbox line was refused: {cause}")
+        record(tx, EventKind.REFUSED, name, name, f"a mailbox line was refused: {cause}")
     file = replace(file, entry=batch.cursor)
     if batch.problem:
         file = replace(file, problem=batch.problem, problem_until=None)

@@ -2,22 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from datetime import timedelta
 
 from console.coding_agents.hook_events import session_agent
-from console.rules import reports
+from console.owners.registry import owner_of
+from console.rules import reports, roster
 from console.transitions.journal import record
-from console.transitions.recovery import FINISHED, let_go, verify
+from console.transitions.recovery import let_go, verify
 from console.transitions.reviews import make_move
 from store.db.transaction import Transaction
 from store.errors import UserError
-from store.records.agents import Agent, MoveFate, Restraint
+from store.records.agents import Agent
 from store.records.diagnosis import Diagnosis
+from store.records.events import EventKind
 from store.records.history import Sample
 from store.records.reports import Checkin, Move, Progress, Report, ToolCall
-from store.records.vocabulary import Activity, Reason
-
-_UNSTATED_WAIT = timedelta(minutes=5)
+from store.records.vocabulary import Activity
 
 
 def take_report(
@@ -28,8 +27,8 @@ def take_report(
     if agent is None:
         if isinstance(report, Progress) and report.finished:
             return None
-        agent = Agent(agent_id, tx.host, report.at, has_reported=True)
-        record(tx, "registered", agent_id, agent_id, "reported for the first time")
+        agent = roster.reporting(Agent(agent_id, tx.host, report.at))
+        record(tx, EventKind.REGISTERED, agent_id, agent_id, "reported for the first time")
     if isinstance(report, Move):
         return _take_move(tx, agent, report)
     before = agent
@@ -39,17 +38,20 @@ def take_report(
         agent = reports.with_tool_call(agent, report, tx.fleet.policy_of(agent))
     else:
         agent = _with_progress(tx, agent, report, diagnose)
-    if not agent.is_supervised:
-        agent = _as_its_own_witness(agent, report)
+    is_watched = owner_of(agent).starts_runs
+    if not is_watched:
+        agent = _taken_at_its_word(agent, report)
     tx.put(agent)
-    if agent.vitals and (isinstance(report, Checkin) or agent.vitals is not before.vitals):
-        tx.add(Sample(agent.id, report.at, agent.vitals.coherence, agent.vitals.risk))
-    if agent.is_supervised:
+    if agent.work.vitals and (isinstance(report, Checkin) or agent.work.vitals is not before.work.vitals):
+        tx.add(Sample(agent.id, report.at, agent.work.vitals.coherence, agent.work.vitals.risk))
+    if is_watched:
         return None
     if isinstance(report, Progress) and report.finished:
-        tx.put(replace(agent, last_exit=FINISHED))
+        tx.put(roster.with_session_ended(agent))
         let_go(tx, agent.id, may_return=not agent.id.endswith(session_agent("", report.session or "")))
-    elif not agent.failing and (agent.resume or agent.crashed_at or agent.incident_id):
+    elif not agent.work.failing and (
+        agent.recovery.resume or agent.crashes.down_since or agent.cases.incident_id
+    ):
         verify(tx, agent.id, agent.id)
     return None
 
@@ -57,55 +59,37 @@ def take_report(
 def _with_progress(
     tx: Transaction, agent: Agent, progress: Progress, diagnose: Callable[[str], Diagnosis]
 ) -> Agent:
-    if progress.error and (progress.error != agent.last_error or not agent.failing):
-        record(tx, "error", agent.id, agent.id, progress.error)
-        if not agent.suspension:
-            agent = replace(agent, diagnosis=diagnose(progress.error))
-    gave_up = progress.state is Activity.IDLE and (progress.error or agent.failing)
-    if gave_up and not agent.is_supervised and agent.diagnosis and not agent.diagnosis.provider_limit:
+    if progress.error and (progress.error != agent.work.last_error or not agent.work.failing):
+        record(tx, EventKind.ERROR, agent.id, agent.id, progress.error)
+        agent = reports.with_error_diagnosed(agent, diagnose(progress.error))
+    gave_up = progress.state is Activity.IDLE and (progress.error or agent.work.failing)
+    is_lasting = agent.crashes.diagnosis is not None and not agent.crashes.diagnosis.provider_limit
+    if gave_up and is_lasting and not owner_of(agent).starts_runs:
         progress = replace(progress, state=Activity.WAITING)  # nothing but a person gets it going again
     return reports.with_progress(agent, progress)
 
 
-def _as_its_own_witness(agent: Agent, report: Report) -> Agent:
-    """With no process to watch, its own word ends a stop and begins or ends a provider's pause."""
-    if agent.stopped_at or agent.last_exit:
-        agent = replace(agent, stopped_at=None, last_exit=None)
-    if not agent.failing:
-        is_troubled = agent.pause is not agent.cooldown or (agent.setback and not agent.resume)
-        return (
-            replace(agent, pause=agent.cooldown, setback=None)
-            if is_troubled and not agent.suspension
-            else agent
-        )
-    if not (isinstance(report, Progress) and report.error and agent.diagnosis):
+def _taken_at_its_word(agent: Agent, report: Report) -> Agent:
+    agent = reports.taken_at_its_word(agent)
+    if not (isinstance(report, Progress) and report.error):
         return agent
-    if not agent.diagnosis.provider_limit:
-        return replace(agent, resume=None, setback="failed again after its resume") if agent.resume else agent
     from console.diagnosis.resets import stated_reset
 
     reset = report.resets_at or stated_reset(report.error, report.at)
-    until = max(
-        filter(None, (reset or report.at + _UNSTATED_WAIT, agent.pause.until if agent.pause else None))
-    )
-    pause = Restraint(Reason.PROVIDER_LIMIT, agent.pause.since if agent.pause else report.at, until)
-    return replace(agent, pause=agent.cooldown or pause, resets_at=reset or agent.resets_at)
+    return reports.after_reported_error(agent, report.at, reset)
 
 
 def _take_move(tx: Transaction, agent: Agent, move: Move) -> str | None:
     tx.put(reports.with_life(agent, move.at))
     refusal = None
-    review = tx.fleet.reviews.get(move.session_id.upper())
+    review = tx.fleet.reviews.get(move.review_id.upper())
     try:
         if review is None:
             raise UserError(
-                f"there is no session {move.session_id}; the directive names the one that awaits you"
+                f"there is no session {move.review_id}; the directive names the one that awaits you"
             )
         make_move(tx, review, agent.id, agent.id, move.phase, move.argument)
     except UserError as error:
         refusal = str(error)
-    number = agent.last_move.number + 1 if agent.last_move else 1
-    tx.put(
-        replace(tx.fleet.agents[agent.id], last_move=MoveFate(number, move.session_id, move.phase, refusal))
-    )
+    tx.put(reports.with_move(tx.fleet.agents[agent.id], move, refusal))
     return refusal

@@ -5,10 +5,10 @@ import socket
 from dataclasses import replace
 
 from console.config.model import AgentConfig, Config
-from console.rules.crashes import stopping
+from console.rules.roster import configured, unconfigured
 from console.transitions.recovery import retire
 from store.db.transaction import Transaction
-from store.records.agents import Agent, Setup
+from store.records.agents import Agent, RunnerSpec, Setup
 from store.records.hosts import Host
 
 _REMOVED = "removed from the config"
@@ -35,7 +35,7 @@ def apply_config(tx: Transaction, config: Config, signature: str, actor: str, by
         if agent.setup is None:
             continue
         if agent.host == tx.host and (listed is None or listed.host not in here):
-            if by_monitor or not (agent.run or agent.suspension or agent.hold):
+            if by_monitor or not (agent.runs.current or agent.restraints.suspension or agent.restraints.hold):
                 _drop(tx, agent, actor)
         elif listed is None and agent.host not in tx.fleet.hosts:
             _drop(tx, agent, actor)
@@ -45,28 +45,20 @@ def _enrol(tx: Transaction, entry: AgentConfig, host: str) -> None:
     known = tx.fleet.agents.get(entry.id)
     if known is not None and known.host != tx.host:
         # Its own host speaks for it. It moves here only when the config says so and nothing runs there.
-        may_move = entry.host is not None and host == tx.host and known.run is None
+        may_move = entry.host is not None and host == tx.host and known.runs.current is None
         if not may_move and known.host in tx.fleet.hosts:
             return
-    elif known is not None and host != tx.host and (known.run or known.setup is None):
+    elif known is not None and host != tx.host and (known.runs.current or known.setup is None):
         return
     agent = known or Agent(entry.id, host, tx.now)
-    setup = setup_of(entry)
-    agent = replace(agent, host=host, role=entry.role or agent.role, tags=entry.tags or agent.tags)
-    if setup.launch and not agent.is_supervised:
-        agent = replace(agent, start_at=tx.now, stopped_at=None, observation=None)
-    elif agent.is_supervised and not setup.launch:
-        agent = replace(stopping(agent), start_at=None)
-    tx.put(replace(agent, setup=setup))
+    tx.put(configured(agent, setup_of(entry), host, entry.role, entry.tags, tx.now))
 
 
 def _drop(tx: Transaction, agent: Agent, actor: str) -> None:
-    if agent.run:
-        tx.put(replace(stopping(agent), setup=None, start_at=None, stopped_at=tx.now))
-    elif agent.is_supervised or not (agent.has_reported or agent.observation):
-        retire(tx, agent.id, actor, _REMOVED)
+    if kept := unconfigured(agent, tx.now):
+        tx.put(kept)
     else:
-        tx.put(replace(agent, setup=None))
+        retire(tx, agent.id, actor, _REMOVED)
 
 
 def retire_if_dropped(tx: Transaction, agent_id: str, actor: str) -> None:
@@ -82,7 +74,7 @@ def setup_of(entry: AgentConfig) -> Setup:
         launch = hashlib.sha256(repr(how).encode(errors="replace")).hexdigest()[:16]
     return Setup(
         launch,
-        entry.container,
+        RunnerSpec("docker", (("container", entry.container),)) if entry.container else RunnerSpec(),
         entry.restart,
         bool(entry.review_command),
         entry.resume_command,

@@ -9,7 +9,7 @@ from console.transitions.journal import order
 from store.db.transaction import Transaction
 from store.records.cases import Incident
 from store.records.outbox import JobKind
-from store.records.vocabulary import IncidentStatus, Kind
+from store.records.vocabulary import IncidentStatus, Reason
 from store.workspace.scan import ARCHIVE
 
 
@@ -18,7 +18,7 @@ def file_incident(tx: Transaction, incident: Incident, blocks_of: Callable[[str]
     if incident.filed or incident.wound_up:
         return
     agent = tx.fleet.agents.get(incident.agent_id)
-    is_ours = agent is not None and agent.kind is not Kind.OBSERVED
+    is_ours = agent is not None and (agent.observation is None or incident.reason is Reason.VERDICT)
     if not (incident.is_open or is_ours):
         return  # another orchestrator's, and over before any monitor saw it
     tx.put(replace(incident, filed=True, blocks=blocks_of(incident.agent_id)))

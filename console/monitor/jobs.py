@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import datetime
 
-from console.config.model import AgentConfig, Config
+from console.config.model import AgentConfig
 from console.config.variables import fill
 from console.effects.jobs import JobRunner
 from console.effects.run_command import run_command
@@ -12,12 +12,14 @@ from console.fleet.briefs import review_brief
 from console.monitor.launching import environment_of
 from console.monitor.log import Decision, on_review
 from console.monitor.review_command import read_answer
+from console.rules.reviews import without_antithesis
 from console.transitions.journal import MONITOR, record
 from console.transitions.reviews import make_move, replace_reviewer
 from console.workspace.workspace import Workspace
 from store.db.transaction import Transaction
 from store.errors import UserError
 from store.records.cases import Review
+from store.records.events import EventKind
 from store.records.outbox import Job, JobKind
 from store.records.reports import Argument
 from store.records.vocabulary import Phase
@@ -30,8 +32,7 @@ _TAKEN_ELSEWHERE_SECONDS = 1.0
 
 
 class JobDispatcher:
-    def __init__(self, workspace: Workspace, config: Config, workers: Workers) -> None:
-        self.config = config
+    def __init__(self, workspace: Workspace, workers: Workers) -> None:
         self.decisions: list[Decision] = []
         """Made by workers, for the monitor to collect."""
         self._workspace = workspace
@@ -56,7 +57,7 @@ class JobDispatcher:
                 self._start_job(job)
         for review in reviews:
             reviewer = workspace.fleet.agents.get(review.reviewer_id or "")
-            entry = self.config.agents.get(review.reviewer_id or "")
+            entry = workspace.config_to_use().agents.get(review.reviewer_id or "")
             is_ours = reviewer is not None and reviewer.host == workspace.store.host
             if entry and entry.review_command and is_ours and self._workers.count("review") < _AT_ONCE:
                 self._workers.start(f"review {review.id} {entry.id}", self._review, review, entry)
@@ -69,7 +70,7 @@ class JobDispatcher:
             self._workers.start(f"{job.kind} {job.id}", self._run_job, job)
 
     def _run_job(self, job: Job) -> None:
-        JobRunner(self._workspace, self.config, self._workers.cancel).run(job.id)
+        JobRunner(self._workspace, self._workers.cancel).run(job.id)
         if self._workspace.fleet.jobs.get(job.id) == job:  # an operator's command is at it
             self._workers.cancel.wait(_TAKEN_ELSEWHERE_SECONDS)
 
@@ -84,7 +85,7 @@ class JobDispatcher:
                 fill(entry.review_command, review.agent_id),
                 stdin=review_brief(workspace, review, for_command=True),
                 cwd=entry.cwd,
-                env=environment_of(self.config, entry),
+                env=environment_of(workspace.config_to_use(), entry),
                 timeout=policy.reviewer_timeout,
                 user=entry.user,
                 cancel=self._workers.cancel,
@@ -109,12 +110,12 @@ def _take_answer(tx: Transaction, asked: Review, answer: Argument | str) -> list
             challenge = Argument(reasoning=answer.reasoning, concerns=answer.concerns)
             review = make_move(tx, review, reviewer, reviewer, Phase.ANTITHESIS, challenge)
             answer = replace(answer, reasoning=None if answer.root_cause else answer.reasoning, concerns=())
-        make_move(tx, replace(review, stage=Phase.SYNTHESIS), reviewer, reviewer, Phase.SYNTHESIS, answer)
+        make_move(tx, without_antithesis(review), reviewer, reviewer, Phase.SYNTHESIS, answer)
         return []
     why = f"the review_command of {reviewer} gave no usable answer: {answer}"
-    record(tx, "bad_answer", review.agent_id, MONITOR, f"{review.id}: {why}")
+    record(tx, EventKind.BAD_ANSWER, review.agent_id, MONITOR, f"{review.id}: {why}")
     tx.put(review := replace(review, bad_answers=review.bad_answers + 1))
     if review.bad_answers < _TRIES:
         return []
     review = replace_reviewer(tx, review, why)
-    return [on_review("reviewer_assigned" if review.reviewer_id else "escalated", review)]
+    return [on_review(EventKind.REVIEWER_ASSIGNED if review.reviewer_id else EventKind.ESCALATED, review)]

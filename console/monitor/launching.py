@@ -20,17 +20,16 @@ def launch_of(
     workspace: Workspace, config: Config, agent: Agent, run: Run
 ) -> tuple[Launch, Diagnosis | None]:
     """With a diagnosis, the launch is fit to adopt or stop a run, but not to start one."""
+    container = dict(run.runner.settings).get("container")
     log = workspace.root / log_path_of(agent)
-    launch = Launch(
-        agent.id, run.id, log, workspace.fleet.policy_of(agent).stop_timeout, container=run.container
-    )
+    launch = Launch(agent.id, run.id, log, workspace.fleet.policy_of(agent).stop_timeout, container=container)
     entry = config.agents.get(agent.id)
-    if entry is None or not (entry.command or run.container):
+    if entry is None or not (entry.command or container):
         return launch, Diagnosis(Category.CONFIG, "it is not in the config", None, ("Reload the monitor",))
     try:
         layout.make_folder(str(log.parent))
         mailbox = make_mailbox(workspace.root, agent.id, entry.user)
-        env = {} if run.container else environment_of(config, entry)
+        env = {} if container else environment_of(config, entry)
     except UserError as error:
         cause, _, fix = str(error).partition("; ")
         return launch, Diagnosis(Category.CONFIG, cause, str(error), (fix[:1].upper() + fix[1:] or cause,))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from console.transitions.journal import shortened
 from store.records.cases import Review
+from store.records.events import EventKind
 
 log = logging.getLogger("agent-console")
 
@@ -12,27 +13,27 @@ log = logging.getLogger("agent-console")
 @dataclass(frozen=True, slots=True)
 class Decision:
     agent_id: str
-    action: str
+    action: EventKind
     reason: str | None = None
     reviewer_id: str | None = None
-    session_id: str | None = None
+    review_id: str | None = None
 
 
-def on_review(action: str, review: Review) -> Decision:
+def on_review(action: EventKind, review: Review) -> Decision:
     return Decision(review.agent_id, action, review.reason, review.reviewer_id, review.id)
 
 
 def log_line(decision: Decision) -> str:
     agent = shortened(decision.agent_id)
-    if decision.action == "dialectic_triggered":
+    if decision.action is EventKind.DIALECTIC_TRIGGERED:
         return (
             f"[STUCK_AGENT_RECOVERY] Triggered dialectic for unsafe stuck agent {agent}... "
-            f"(reviewer: {shortened(decision.reviewer_id or 'none')}..., session: {decision.session_id}...)"
+            f"(reviewer: {shortened(decision.reviewer_id or 'none')}..., session: {decision.review_id}...)"
         )
     details = (
         ("reason", decision.reason),
         ("reviewer", decision.reviewer_id),
-        ("session", decision.session_id),
+        ("session", decision.review_id),
     )
     known = ", ".join(f"{name}: {value}" for name, value in details if value)
     return f"{agent} {decision.action.replace('_', ' ')}" + (f" ({known})" if known else "")

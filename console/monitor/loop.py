@@ -19,11 +19,13 @@ from console.monitor.upkeep import housekeeping
 from console.monitor.upkeep.time_jumps import JumpWatch, absorb_jump
 from console.notify.announcer import Announcer
 from console.notify.outbox import Outbox
-from console.rules.crashes import stopping
+from console.rules.runs import stopped_with_monitor
 from console.transitions.journal import MONITOR, record
 from console.workspace.wakeups import Wakeups
-from console.workspace.workspace import Workspace
+from console.workspace.workspace import ConfigInForce, Workspace
+from store.db.database import SCHEMA
 from store.errors import DatabaseAwayError, UsageError
+from store.records.events import EventKind
 from store.records.hosts import MonitorRequest
 from store.text import one_line
 
@@ -41,9 +43,8 @@ class Monitor:
         self.workspace = workspace
         self.wakeups = Wakeups(workspace)
         self.workers = Workers(self.wakeups.ring)
-        self.config = config = workspace.config
-        self.supervisor = Supervisor(workspace, config, self.wakeups.ring)
-        self._announcer = Announcer(config)
+        self.supervisor = Supervisor(workspace, self.wakeups.ring)
+        self._announcer = Announcer(workspace.config_to_use)
         self.scheduler = Scheduler(workspace, self.supervisor, self._announcer)
         self.leads = False
         self.request: MonitorRequest | None = None
@@ -51,7 +52,7 @@ class Monitor:
         self._on_decision = on_decision
         self._once = once
         self._ingest = Ingest(workspace, is_monitor=True)
-        self._jobs = JobDispatcher(workspace, config, self.workers)
+        self._jobs = JobDispatcher(workspace, self.workers)
         self._outbox = Outbox(workspace, self._announcer, self.workers)
         self._jumps = JumpWatch(workspace.clock)
         self._heartbeat_at = 0.0
@@ -115,11 +116,8 @@ class Monitor:
         self.supervisor.may_start = False
         with self.workspace.store.write() as tx:
             for agent in list(tx.fleet.agents.values()):
-                if agent.host == tx.host and agent.is_supervised and (agent.run or agent.start_at):
-                    agent = stopping(agent)
-                    if not (agent.suspension or agent.stopped_at or agent.hold or agent.pause):
-                        agent = replace(agent, stopped_at=tx.now, start_at=tx.now, last_exit=None)
-                    tx.put(agent)
+                if agent.host == tx.host and (agent.runs.current or agent.runs.start_at):
+                    tx.put(stopped_with_monitor(agent, tx.now))
 
     def end(self) -> None:
         self.wakeups.stop()
@@ -134,14 +132,12 @@ class Monitor:
 
     def _put_config_in_force(self) -> None:
         workspace = self.workspace
-        signature, config = workspace.config_signature, workspace.config
+        signature, config = workspace.config_signature(), workspace.read_config()
         with workspace.store.write() as tx:
             apply_config(tx, config, signature, MONITOR, by_monitor=True)
             tx.put(replace(workspace.host, request=None, problem=None))
             self._outbox.configure(tx, config)
-        self.config = self.supervisor.config = self._announcer.config = self._jobs.config = config
-        workspace.secrets = secret_values(config, os.environ)
-        workspace.rules_in_force = config.diagnosis_rules
+        workspace.in_force = ConfigInForce(config, secret_values(config, os.environ))
         self.scheduler.start_over()
 
     def _take_request(self) -> None:
@@ -176,7 +172,7 @@ class Monitor:
             with store.write() as tx:
                 if is_heartbeat:
                     beat = replace(self.workspace.host, monitor_pid=os.getpid(), last_pass_at=tx.now)
-                    tx.put(replace(beat, silence_noticed=False))
+                    tx.put(replace(beat, silence_noticed=False, monitor_schema=SCHEMA))
                 decisions = self.scheduler.decide(
                     tx, self.leads, time.monotonic() >= self._steady_at, is_heartbeat
                 )
@@ -233,7 +229,8 @@ class Monitor:
         if self._ingest.has_more or self.scheduler.has_work(now):
             return 0.0
         due = [(at - now).total_seconds() for at in (self.scheduler.next_due, *self._work_due) if at]
-        return min([self._heartbeat_at - time.monotonic(), *([] if self.workspace.clock.fixed else due)])
+        heartbeat = self._heartbeat_at - time.monotonic()
+        return heartbeat if self.workspace.clock.fixed else min([heartbeat, *due])
 
     @contextmanager
     def _isolated(self, work: str) -> Iterator[None]:
@@ -247,7 +244,7 @@ class Monitor:
             if self._faults.get(work) != fault:
                 log.exception("%s failed", work)
                 with self.workspace.store.write() as tx:
-                    record(tx, "monitor_fault", None, MONITOR, fault)
+                    record(tx, EventKind.MONITOR_FAULT, None, MONITOR, fault)
                     tx.put(replace(self.workspace.host, problem=f"{fault}; see its log, then reload it"))
             self._faults[work] = fault
         else:

@@ -8,6 +8,7 @@ from typing import Any
 
 from console.fleet.details import log_path_of
 from console.ingest.reports import take_report
+from console.owners.registry import owner_of
 from console.rules.reports import with_life
 from console.workspace.workspace import Workspace
 from store.db.transaction import Transaction
@@ -36,7 +37,7 @@ class OutputReader:
             agents = [
                 a
                 for a in workspace.fleet.agents.values()
-                if a.is_supervised and a.host == workspace.store.host
+                if owner_of(a).starts_runs and a.host == workspace.store.host
             ]
         grown = []
         for agent in agents:
@@ -105,7 +106,7 @@ class OutputReader:
             if any(secret in text for secret in self._workspace.secrets):
                 text = mask(text, self._workspace.secrets)
             for report in read_stream_line(text, at, pending):
-                if agent.hooked:  # its hook has told all but the cost and the provider's errors
+                if agent.life.hooked:  # its hook has told all but the cost and the provider's errors
                     if not isinstance(report, Progress) or not (report.error or report.cost is not None):
                         continue
                     report = replace(report, state=None, doing=None, tokens=0)

@@ -17,6 +17,7 @@ from console.workspace.workspace import Workspace
 from store.db.transaction import Transaction
 from store.records.agents import Agent
 from store.records.cases import Incident, Review
+from store.records.events import EventKind
 from store.records.policy import Policy
 
 _NOTICED_AFTER = SILENT_AFTER + timedelta(seconds=3)
@@ -38,11 +39,8 @@ class Scheduler:
         return min(filter(None, (agenda.earliest for agenda in self._agendas.values())), default=None)
 
     def has_work(self, now: datetime) -> bool:
-        return (
-            bool(self._changes)
-            or self._setting is None
-            or (self.next_due or datetime.max.replace(tzinfo=now.tzinfo)) <= now
-        )
+        due = self.next_due
+        return bool(self._changes) or self._setting is None or (due is not None and due <= now)
 
     def start_over(self) -> None:
         """Look at everything next time."""
@@ -100,7 +98,7 @@ class Scheduler:
             is_silent = host.monitor_pid and host.last_pass_at and tx.now - host.last_pass_at > _NOTICED_AFTER
             if is_silent and not host.silence_noticed:
                 tx.put(replace(host, silence_noticed=True))
-                record(tx, "host_silent", None, MONITOR, f"the monitor on {host.name} is silent")
+                record(tx, EventKind.HOST_SILENT, None, MONITOR, f"the monitor on {host.name} is silent")
                 self._announcer.silent_host(tx, host)
 
 

@@ -57,8 +57,8 @@ def run_until_stopped(workspace: Workspace, lifeline: threading.Event | None = N
         _sole_monitor(workspace, lambda decision: log.info("%s", log_line(decision))) as monitor,
         ExitStack() as stack,
     ):
-        if monitor.config.metrics:
-            stack.callback(serve_metrics(monitor.config.metrics, lambda: _figures(monitor)))
+        if metrics := workspace.config_to_use().metrics:
+            stack.callback(serve_metrics(metrics, lambda: _figures(monitor)))
         log.info("monitoring %s as pid %d", workspace.root, os.getpid())
         pause = monitor.run_pass(None)
         systemd.ready()
@@ -78,7 +78,7 @@ def run_until_stopped(workspace: Workspace, lifeline: threading.Event | None = N
             systemd.alive()
             if time.monotonic() >= tidy_at:
                 tidy_at = time.monotonic() + _TIDY_SECONDS
-                keep = monitor.config.keep_checkins
+                keep = workspace.config_to_use().keep_checkins
                 monitor.workers.start("tidy", housekeeping.tidy, workspace, keep, monitor.workers.cancel)
             if lifeline and lifeline.is_set():
                 monitor.request = MonitorRequest.STOP_AGENTS
@@ -103,6 +103,7 @@ def _sole_monitor(
     ):
         if not is_ours:
             raise already_running(workspace)
+        workspace.read_config()  # a broken one ends us before anything is changed
         stack.enter_context(_logging(workspace, echo))
         monitor = Monitor(workspace, on_decision, once)
         stack.callback(monitor.end)

@@ -2,68 +2,74 @@
 
 from dataclasses import replace
 
+from console.fleet.holds import enforcement_of
 from console.fleet.standing import standing_in
 from console.monitor.log import Decision, on_review
 from console.notify.announcer import Announcer
+from console.owners.protocol import Enforcement
+from console.owners.registry import owner_of
 from console.rules import reviews as review_rules
-from console.rules.reports import overspending
+from console.rules.reports import overspending, with_wait_noticed
+from console.rules.restraints import held_for_budget, without_probation
 from console.rules.reviewers import unfitness
-from console.rules.state import is_monitored
+from console.rules.state import is_monitored, long_wait_at
 from console.rules.stuck import Stuck, evidence_of, may_auto_resume, stuck_of
 from console.transitions import reviews
 from console.transitions.journal import MONITOR, note, order, record
 from console.transitions.recovery import auto_resume
 from store.db.transaction import Transaction
 from store.durations import spell_duration
-from store.records.agents import Agent, Restraint
+from store.records.agents import Agent
 from store.records.cases import OPERATOR, Review
+from store.records.events import EventKind
 from store.records.outbox import JobKind
-from store.records.vocabulary import Activity, Kind, Phase, Reason
+from store.records.vocabulary import Phase, Reason
 
 
 def judge_agent(tx: Transaction, agent_id: str, announcer: Announcer) -> list[Decision]:
     agent = tx.fleet.agents.get(agent_id)
-    if agent is None or agent.kind is Kind.REVIEWER or agent.suspension or agent.stopped_at or agent.hold:
+    if agent is None or not owner_of(agent).does_work:
+        return []
+    if agent.restraints.suspension or agent.restraints.hold or agent.runs.stopped_at:
         return []
     if not is_monitored(tx.fleet.hosts.get(agent.host), tx.now):
         return []  # its check-ins may be waiting unread
     policy = tx.fleet.policy_of(agent)
-    if agent.probation and agent.probation.breach:
-        review = reviews.open_review(tx, agent, Reason.CONDITION_BREACH, agent.probation.breach, MONITOR)
-        return [on_review("dialectic_triggered", review)]
+    probation = agent.restraints.probation
+    if probation and probation.breach:
+        review = reviews.open_review(tx, agent, Reason.CONDITION_BREACH, probation.breach, MONITOR)
+        return [on_review(EventKind.DIALECTIC_TRIGGERED, review)]
     if spent := overspending(agent, policy):
-        tx.put(replace(agent, hold=Restraint(Reason.BUDGET, tx.now), resume=None))
-        record(tx, "held", agent.id, MONITOR, f"held, as it {spent}")
+        tx.put(held_for_budget(agent, tx.now))
+        record(tx, EventKind.HELD, agent.id, MONITOR, f"held, as it {spent}")
         note(tx, agent.id, f"Held {agent.id}, as it {spent}", ("budget",), Reason.BUDGET)
         announcer.budget_spent(tx, agent, spent)
-        return [Decision(agent.id, "paused", Reason.BUDGET)]
+        return [Decision(agent.id, EventKind.PAUSED, Reason.BUDGET)]
     if (stuck := stuck_of(agent, tx.now, policy)) and not _has_had_advice(tx, agent, stuck):
         if may_auto_resume(agent, tx.now, policy):
             auto_resume(tx, agent, stuck)
-            return [Decision(agent.id, "auto_resumed", stuck.reason)]
+            return [Decision(agent.id, EventKind.AUTO_RESUMED, stuck.reason)]
         evidence = evidence_of(stuck, agent, policy, tx.now)
         return [
-            on_review("dialectic_triggered", reviews.open_review(tx, agent, stuck.reason, evidence, MONITOR))
+            on_review(
+                EventKind.DIALECTIC_TRIGGERED, reviews.open_review(tx, agent, stuck.reason, evidence, MONITOR)
+            )
         ]
-    if agent.probation and agent.probation.until <= tx.now and not agent.pause:
+    if probation and probation.until <= tx.now and not agent.restraints.pause:
         record(
-            tx, "probation_ended", agent.id, MONITOR, f"kept the conditions of {agent.probation.session_id}"
+            tx, EventKind.PROBATION_ENDED, agent.id, MONITOR, f"kept the conditions of {probation.review_id}"
         )
-        tx.put(agent := replace(agent, probation=None))
-    waited = tx.now - (agent.activity_since or tx.now)
-    if (
-        agent.activity is Activity.WAITING
-        and not agent.wait_noticed
-        and waited >= policy.waiting_notice_after
-    ):
-        tx.put(replace(agent, wait_noticed=True))
+        agent = without_probation(agent)
+        tx.put(agent)
+    if (notice_at := long_wait_at(agent, policy)) and notice_at <= tx.now:
+        tx.put(with_wait_noticed(agent))
         announcer.long_wait(tx, agent)
     return []
 
 
 def _has_had_advice(tx: Transaction, agent: Agent, stuck: Stuck) -> bool:
     """Advice moves nothing, so the agent stays stuck. Asking for it again would never end."""
-    return agent.kind is Kind.OBSERVED and any(
+    return not owner_of(agent).is_governed and any(
         review.agent_id == agent.id and review.verdict and review.opened_at >= stuck.since
         for review in tx.fleet.reviews.values()
     )
@@ -83,7 +89,7 @@ def judge_review(
         tx.put(replace(review, wound_up=True))
         agent = tx.fleet.agents.get(review.agent_id)
         order(tx, JobKind.WRITE_RESOLUTION, agent.host if agent else tx.host, review.id)
-        decisions.append(on_review("resolved", review))
+        decisions.append(on_review(EventKind.RESOLVED, review))
     return decisions
 
 
@@ -93,22 +99,21 @@ def _keep_time(
     policy = tx.fleet.policy_of(agent)
     if exceeded := review_rules.exceeded_limit(review, tx.now, policy):
         review = reviews.escalate(tx, review, exceeded)
-        return review, [on_review("escalated", review)]
+        return review, [on_review(EventKind.ESCALATED, review)]
     decisions = []
     is_late = tx.now >= review_rules.turn_ends_at(review, policy)
     why = _absence(tx, review, hosts_are_known)
     if review.stage is not Phase.THESIS:
-        why = why or (
-            f"{review.reviewer_id} was silent for {spell_duration(policy.reviewer_timeout)}"
-            if is_late
-            else None
-        )
-    elif is_late or agent.is_supervised:
+        if is_late and not why:
+            why = f"{review.reviewer_id} was silent for {spell_duration(policy.reviewer_timeout)}"
+    elif is_late or enforcement_of(agent) in (Enforcement.FROZEN, Enforcement.NOT_RESTARTED):
         review = reviews.draft_thesis(tx, review)
-        decisions.append(on_review("thesis_drafted", review))
+        decisions.append(on_review(EventKind.THESIS_DRAFTED, review))
     if why:
         review = reviews.replace_reviewer(tx, review, why)
-        decisions.append(on_review("reviewer_assigned" if review.reviewer_id else "escalated", review))
+        decisions.append(
+            on_review(EventKind.REVIEWER_ASSIGNED if review.reviewer_id else EventKind.ESCALATED, review)
+        )
     return review, decisions
 
 

@@ -5,17 +5,20 @@ import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from datetime import datetime
 
 from console.coding_agents.streams import readable
-from console.config.model import Config
 from console.diagnosis.resets import stated_reset
 from console.ingest.roster import retire_if_dropped
 from console.monitor.launching import launch_of
 from console.monitor.log import Decision
 from console.monitor.output import OutputReader
 from console.monitor.upkeep.leftovers import clear_leftovers
-from console.rules.crashes import spell_exit, stopping
+from console.owners.registry import owner_of
+from console.rules import runs as rules
+from console.rules.crashes import NOT_STARTED, spell_exit
+from console.rules.restraints import is_pause_over
+from console.rules.runs import Ending
 from console.runners.process.runner import ProcessRunner
 from console.runners.protocol import Exited, Launch, Lost, RunEvent, Runner, Started, StartFailed
 from console.transitions import runs
@@ -26,8 +29,8 @@ from store.db.transaction import Transaction
 from store.files import layout
 from store.records.agents import Agent, Run
 from store.records.diagnosis import Diagnosis
+from store.records.events import EventKind
 from store.records.history import Crash
-from store.records.vocabulary import Category
 from store.text import clean
 
 
@@ -44,9 +47,17 @@ class _Watched:
     is_frozen: bool | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class _Cause:
+    """Why a run failed, worked out before the fleet is locked."""
+
+    status: str
+    diagnosis: Diagnosis
+    log_tail: str
+
+
 class Supervisor:
-    def __init__(self, workspace: Workspace, config: Config, wake: Callable[[], None]) -> None:
-        self.config = config
+    def __init__(self, workspace: Workspace, wake: Callable[[], None]) -> None:
         self.output = OutputReader(workspace)
         self.crashes = 0
         self.may_start = True
@@ -70,10 +81,13 @@ class Supervisor:
     def take_events(self) -> list[Decision]:
         """An exit and the run that follows it are one transaction. Events wait until it is committed."""
         events = [self._events[index] for index in range(len(self._events))]
+        causes = {
+            event.run_id: self._cause_of(event) for event in events if isinstance(event, Exited | StartFailed)
+        }
         decisions: list[Decision] = []
         with self._workspace.store.write() as tx:
             for event in events:
-                decisions += self._take(tx, event)
+                decisions += self._take(tx, event, causes.get(event.run_id))
         for _ in events:
             event = self._events.popleft()
             if watched := self._watched.get(event.run_id):
@@ -88,18 +102,17 @@ class Supervisor:
         agent = tx.fleet.agents.get(agent_id)
         if agent is None or agent.host != tx.host:
             return []
-        pause = agent.pause
-        if pause and pause.until and pause.until <= tx.now and not agent.hold:
+        if is_pause_over(agent, tx.now) and not agent.restraints.hold:
             end_pause(tx, agent)
-        if not agent.is_supervised:
+        if not owner_of(agent).starts_runs:
             let_go(tx, agent_id)
             return []
         verify(tx, agent_id, MONITOR)
         agent = tx.fleet.agents[agent_id]
-        if agent.run and agent.setup and agent.run.launch != agent.setup.launch and not agent.run.stopping:
-            tx.put(replace(stopping(agent), start_at=tx.now))
-            record(tx, "restart", agent.id, MONITOR, "its entry in the config changed")
-        if self.may_start and runs.is_due_to_start(agent, tx.now):
+        if rules.is_outdated(agent):
+            tx.put(rules.restarting(agent, tx.now))
+            record(tx, EventKind.RESTART, agent.id, MONITOR, "its entry in the config changed")
+        if self.may_start and rules.is_due_to_start(agent, tx.now):
             return [Decision(agent.id, runs.begin_run(tx, agent))]
         return []
 
@@ -109,12 +122,12 @@ class Supervisor:
         with workspace.store.lock:
             agents = [workspace.fleet.agents.get(agent_id) for agent_id in sorted(self._changes.take(Agent))]
         for agent in agents:
-            if agent and (run := agent.run) and agent.host == workspace.store.host:
+            if agent and (run := agent.runs.current) and agent.host == workspace.store.host:
                 if run.id not in self._watched:
-                    launch, obstacle = launch_of(workspace, self.config, agent, run)
+                    launch, obstacle = launch_of(workspace, workspace.config_to_use(), agent, run)
                     obstacle = None if run.started_at else obstacle
                     self._watched[run.id] = _Watched(
-                        launch, self._runner(run.container is not None), obstacle
+                        launch, self._runner(run.runner.kind == "docker"), obstacle
                     )
                 changed.append((self._watched[run.id], agent, run))
         return changed
@@ -130,7 +143,7 @@ class Supervisor:
                 watched.is_asked = True
                 watched.runner.ensure(watched.launch)
                 watched.is_frozen = None if run.started_at else False
-            if watched.is_frozen != (frozen := agent.hold is not None):
+            if watched.is_frozen != (frozen := agent.restraints.hold is not None):
                 watched.is_frozen = frozen
                 watched.runner.set_frozen(watched.launch, frozen)
 
@@ -162,65 +175,65 @@ class Supervisor:
         self._events.append(event)
         self._wake()
 
-    def _take(self, tx: Transaction, event: RunEvent) -> list[Decision]:
+    def _take(self, tx: Transaction, event: RunEvent, cause: _Cause | None) -> list[Decision]:
         agent = tx.fleet.agents.get(event.agent_id)
-        if agent is None or agent.run is None or agent.run.id != event.run_id:
+        run = agent.runs.current if agent else None
+        if agent is None or run is None or run.id != event.run_id:
             return []  # late word of an earlier run
-        skew = self._workspace.clock.skew
         if isinstance(event, Started):
-            run = agent.run
-            is_same = run.started_at is not None and (run.pid == event.pid or run.container is None)
-            at = run.started_at if is_same else min(event.at + skew, tx.now)
-            tx.put(
-                replace(agent, run=replace(run, started_at=at, pid=event.pid, lost=None, caveat=event.caveat))
-            )
+            tx.put(rules.with_run_seen(agent, self._fleet_time(tx, event.at), event.pid, event.caveat))
             return []
         if isinstance(event, Lost):
-            tx.put(replace(agent, run=replace(agent.run, lost=event.why)))
+            tx.put(rules.with_run_lost(agent, event.why))
             return []
         self.output.drain(tx, agent)  # or its last words would count for the next run
-        decisions = self._end(tx, tx.fleet.agents[agent.id], agent.run, event, skew)
+        decisions = self._end(tx, tx.fleet.agents[agent.id], run, event, cause)
         retire_if_dropped(tx, agent.id, MONITOR)
         return decisions + self.tend(tx, agent.id)
 
     def _end(
-        self, tx: Transaction, agent: Agent, run: Run, event: Exited | StartFailed, skew: timedelta
+        self, tx: Transaction, agent: Agent, run: Run, event: Exited | StartFailed, cause: _Cause | None
     ) -> list[Decision]:
-        watched = self._watched.get(run.id)
-        obstacle = (
-            event.diagnosis if isinstance(event, StartFailed) else watched.obstacle if watched else None
-        )
-        task_id, reset = agent.claim.task_id if agent.claim else None, None
-        if run.stopping or (isinstance(event, Exited) and event.requested and not obstacle):
-            if isinstance(event, Exited) and not event.requested and event.exit.code != 0:
-                # It died before the request reached it. That is history, and the request says what follows.
-                crash = self._crash_of(tx, agent, event, skew)
-                tx.add(replace(crash, counted=False))
-                record(tx, "crashed", agent.id, MONITOR, f"{crash.status}: {crash.diagnosis.cause}")
+        if isinstance(event, Exited) and not self._obstacle_of(event):
+            ending, at = rules.ending_of(run, event.exit, event.requested), self._fleet_time(tx, event.at)
+        else:
+            ending, at = rules.ending_of(run, None, was_requested=False), tx.now
+        if ending is Ending.REQUESTED:
             runs.end_on_request(tx, agent)
             return []
-        if obstacle:
-            crash = Crash(
-                run.id, agent.id, tx.now, "did not start", obstacle, obstacle.evidence or "", task_id
-            )
-        else:
-            assert isinstance(event, Exited)
-            if event.exit.code == 0:
-                runs.end_cleanly(tx, agent, min(event.at + skew, tx.now))
-                return []
-            crash = self._crash_of(tx, agent, event, skew)
-            if crash.diagnosis.provider_limit:
-                reset = stated_reset(crash.log_tail, crash.at) or agent.resets_at
-        is_hopeless = obstacle is not None and obstacle.category is Category.CONFIG
-        after = runs.end_in_crash(tx, agent, crash, reset, is_hopeless)
-        restraint = after.suspension or after.pause
-        action = "suspended" if after.suspension else "paused"
-        return [Decision(agent.id, action, restraint.reason)] if restraint else []
+        if ending is Ending.CLEAN:
+            runs.end_cleanly(tx, agent, at)
+            return []
+        assert cause is not None
+        task_id = agent.claim.task_id if agent.claim else None
+        crash = Crash(run.id, agent.id, at, cause.status, cause.diagnosis, cause.log_tail, task_id)
+        if ending is Ending.DIED_BEFORE_REQUEST:
+            runs.record_crash(tx, replace(crash, counted=False))
+            runs.end_on_request(tx, agent)
+            return []
+        reset = stated_reset(crash.log_tail, at) if crash.diagnosis.provider_limit else None
+        agent = runs.end_in_crash(tx, agent, crash, reset or agent.work.resets_at, ending is Ending.CRASH)
+        if suspension := agent.restraints.suspension:
+            return [Decision(agent.id, EventKind.SUSPENDED, suspension.reason)]
+        pause = agent.restraints.pause
+        return [Decision(agent.id, EventKind.PAUSED, pause.reason)] if pause else []
 
-    def _crash_of(self, tx: Transaction, agent: Agent, event: Exited, skew: timedelta) -> Crash:
+    def _obstacle_of(self, event: Exited | StartFailed) -> Diagnosis | None:
+        if isinstance(event, StartFailed):
+            return event.diagnosis
+        watched = self._watched.get(event.run_id)
+        return watched.obstacle if watched else None
+
+    def _cause_of(self, event: Exited | StartFailed) -> _Cause | None:
+        if obstacle := self._obstacle_of(event):
+            return _Cause(NOT_STARTED, obstacle, obstacle.evidence or "")
+        if isinstance(event, StartFailed) or event.requested or event.exit.code == 0:
+            return None
         log = clean(event.log_tail, also=self._workspace.secrets)
         diagnosis = self._workspace.diagnose(log, event.exit)
         if diagnosis.evidence and (shown := readable(diagnosis.evidence)):  # it may be a JSON event
             diagnosis = replace(diagnosis, evidence=" ".join(shown))
-        at, task_id = min(event.at + skew, tx.now), agent.claim.task_id if agent.claim else None
-        return Crash(event.run_id, agent.id, at, spell_exit(event.exit), diagnosis, log, task_id)
+        return _Cause(spell_exit(event.exit), diagnosis, log)
+
+    def _fleet_time(self, tx: Transaction, local: datetime) -> datetime:
+        return min(local + self._workspace.clock.skew, tx.now)

@@ -1,6 +1,6 @@
 """Words each notice, and puts it in the outbox in the same transaction as its cause."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -8,18 +8,21 @@ from console.config.model import Config
 from console.fleet.standing import agent_view
 from console.fleet.wording import headline
 from console.notify.message import OutgoingNotice
+from console.rules.causes import known_cause
 from console.transitions.journal import unique_id
 from store.db.transaction import Transaction
 from store.durations import short_age
 from store.records.agents import Agent
 from store.records.cases import Incident, Review
 from store.records.hosts import Host
-from store.records.outbox import Notice
+from store.records.outbox import Notice, NoticeKind
 from store.records.vocabulary import Language
 
 GATHERS_FOR = timedelta(seconds=2)
 """How long a notice waits for others of the same cause."""
 _SHOWN_TASKS = 10
+_OWN_LINES = 2
+"""An incident's notice ends with its id and its resume command, which a group of them replaces."""
 
 _WORDS = {
     "incident": ("{who} suspended: {cause}", "{who} 已暂停：{cause}"),
@@ -57,16 +60,17 @@ _CATEGORIES_ZH = {
 
 @dataclass
 class Announcer:
-    config: Config
+    config: Callable[[], Config]
 
     @property
     def has_channels(self) -> bool:
-        return bool(self.config.channels)
+        return bool(self.config().channels)
 
     def incident(self, tx: Transaction, incident: Incident, is_reminder: bool) -> None:
-        diagnosis, kind = incident.diagnosis, "reminder" if is_reminder else "incident"
+        diagnosis = incident.diagnosis
+        kind = NoticeKind.REMINDER if is_reminder else NoticeKind.INCIDENT
         category = str(diagnosis.category)
-        if self.config.language is Language.ZH:
+        if self.config().language is Language.ZH:
             category = f"{_CATEGORIES_ZH[category]} ({category})"
         blocks = ", ".join(incident.blocks[:_SHOWN_TASKS]) + (
             " …" if len(incident.blocks) > _SHOWN_TASKS else ""
@@ -81,14 +85,14 @@ class Announcer:
             self._say("then", text=incident.resume_command),
         )
         title = self._say(kind, who=incident.agent_id, cause=diagnosis.cause)
-        cause = diagnosis.cause if incident.crash_count else None
+        cause = known_cause(diagnosis) if incident.crash_count else None
         self._queue(tx, kind, title, lines, incident.agent_id, incident.id, cause)
 
     def recovery(self, tx: Transaction, incident: Incident) -> None:
-        cause = incident.diagnosis.cause
-        title = self._say("recovery", who=incident.agent_id, cause=cause)
+        cause = known_cause(incident.diagnosis)
+        title = self._say("recovery", who=incident.agent_id, cause=incident.diagnosis.cause)
         lines = (f"{incident.id}: {incident.outcome}",)
-        self._queue(tx, "recovery", title, lines, incident.agent_id, incident.id, cause)
+        self._queue(tx, NoticeKind.RECOVERY, title, lines, incident.agent_id, incident.id, cause)
 
     def escalation(self, tx: Transaction, review: Review) -> None:
         lines = (
@@ -97,27 +101,27 @@ class Announcer:
             self._say("look", text=f"agent-console review show {review.id}"),
         )
         title = self._say("escalation", who=review.agent_id, session=review.id)
-        self._queue(tx, "escalation", title, lines, review.agent_id)
+        self._queue(tx, NoticeKind.ESCALATION, title, lines, review.agent_id)
 
     def long_wait(self, tx: Transaction, agent: Agent) -> None:
-        title = self._say("waiting", who=agent.id, age=short_age(tx.now - (agent.activity_since or tx.now)))
+        title = self._say("waiting", who=agent.id, age=short_age(tx.now - (agent.work.since or tx.now)))
         why = headline(agent_view(tx.fleet, agent, tx.host, tx.now), tx.now)
         lines = (self._say("cause", text=why), self._say("look", text=f"agent-console show {agent.id}"))
-        self._queue(tx, "waiting", title, lines, agent.id)
+        self._queue(tx, NoticeKind.WAITING, title, lines, agent.id)
 
     def budget_spent(self, tx: Transaction, agent: Agent, spent: str) -> None:
         command = f"agent-console resume {agent.id} --force --reason TEXT"
         lines = (self._say("evidence", text=spent), self._say("then", text=command))
-        self._queue(tx, "budget", self._say("budget", who=agent.id), lines, agent.id)
+        self._queue(tx, NoticeKind.BUDGET, self._say("budget", who=agent.id), lines, agent.id)
 
     def silent_host(self, tx: Transaction, host: Host) -> None:
         lines = (self._say("unknown"), self._say("look", text="agent-console status"))
-        self._queue(tx, "host", self._say("host", who=host.name), lines)
+        self._queue(tx, NoticeKind.HOST, self._say("host", who=host.name), lines)
 
     def outage(self, host: str, cause: str) -> OutgoingNotice:
         """The one notice that cannot go through the outbox."""
         lines = (self._say("cause", text=cause), self._say("stalled"))
-        return OutgoingNotice(self._say("outage", who=host), lines, "host", key=unique_id())
+        return OutgoingNotice(self._say("outage", who=host), lines, NoticeKind.HOST, key=unique_id())
 
     def message_of(self, notices: Sequence[Notice]) -> OutgoingNotice:
         """Notices of one kind and cause, as one."""
@@ -129,16 +133,17 @@ class Announcer:
             title = self._say(first.kind, who=self._say("several", count=len(agents)), cause=first.cause)
             named = self._say("agents", text=", ".join(agents))
             resume = self._say("then", text=f"agent-console resume {' '.join(agents)}")
-            lines = (named,) if first.kind == "recovery" else (*lines[:-2], named, resume)
+            lines = (named,) if first.kind is NoticeKind.RECOVERY else (*lines[:-_OWN_LINES], named, resume)
         return OutgoingNotice(title, lines, first.kind, agents, incidents, first.id)
 
     def _say(self, what: str, **values: object) -> str:
-        return _WORDS[what][self.config.language is Language.ZH].format(**values)
+        english, chinese = _WORDS[what]
+        return (chinese if self.config().language is Language.ZH else english).format(**values)
 
     def _queue(
         self,
         tx: Transaction,
-        kind: str,
+        kind: NoticeKind,
         title: str,
         lines: tuple[str, ...],
         agent_id: str | None = None,
@@ -146,7 +151,7 @@ class Announcer:
         cause: str | None = None,
     ) -> None:
         due = tx.now + GATHERS_FOR if cause else tx.now
-        for channel in self.config.channels:
+        for channel in self.config().channels:
             tx.put(
                 Notice(
                     unique_id(), channel.name, kind, title, lines, tx.now, due, agent_id, incident_id, cause

@@ -9,6 +9,7 @@ from typing import Any
 from console.notify.inert import inert_in_feishu
 from console.notify.message import Failure, OutgoingNotice
 from console.notify.posting import Reply, status_failure
+from store.records.outbox import NoticeKind
 
 RATE_LIMITS = ((5, 1.0), (100, 60.0))
 HOOK_PATH = "/open-apis/bot/v2/hook/"
@@ -36,7 +37,7 @@ def feishu_body(message: OutgoingNotice, secret: str | None, mention: Sequence[s
     elements: list[dict[str, Any]] = []
     if message.lines:
         elements.append({"tag": "div", "text": _plain("\n".join(message.lines))})
-    if mention and message.kind != "recovery":
+    if mention and message.kind != NoticeKind.RECOVERY:
         tags = " ".join(f"<at id={member}></at>" for member in mention)
         elements.append({"tag": "div", "text": {"tag": "lark_md", "content": tags}})
     # A word in every notice, for bots that are guarded by a keyword.

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 
+from store.records.outbox import NoticeKind
+
 
 @dataclass(frozen=True, slots=True)
 class OutgoingNotice:
     title: str
     lines: tuple[str, ...]
-    kind: str
-    """incident, reminder, recovery, escalation, waiting, budget, host or test."""
+    kind: NoticeKind
     agent_ids: tuple[str, ...] = ()
     incident_ids: tuple[str, ...] = ()
     key: str = ""

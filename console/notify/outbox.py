@@ -11,10 +11,12 @@ from console.effects.workers import Workers
 from console.notify.announcer import Announcer
 from console.notify.message import Failure, OutgoingNotice
 from console.notify.send import Sender
+from console.rules.backoff import backoff
 from console.transitions.journal import MONITOR, record
 from console.workspace.workspace import Workspace
 from store.db.transaction import Transaction
-from store.records.outbox import Notice
+from store.records.events import EventKind
+from store.records.outbox import Notice, NoticeKind
 
 log = logging.getLogger("agent-console")
 _GATHERS_AT_MOST = timedelta(seconds=20)
@@ -47,8 +49,16 @@ class Outbox:
         with self._workspace.store.lock:
             waiting = [notice for notice in self._workspace.fleet.notices.values() if notice.due_at]
         # A channel's last word on an incident must be true, so a recovery waits for its alarm.
-        alarms = {(notice.channel, notice.incident_id) for notice in waiting if notice.kind != "recovery"}
-        waiting = [n for n in waiting if n.kind != "recovery" or (n.channel, n.incident_id) not in alarms]
+        alarms = {
+            (notice.channel, notice.incident_id)
+            for notice in waiting
+            if notice.kind is not NoticeKind.RECOVERY
+        }
+        waiting = [
+            n
+            for n in waiting
+            if n.kind is not NoticeKind.RECOVERY or (n.channel, n.incident_id) not in alarms
+        ]
         upcoming = []
         for group in groups_of(waiting):
             channel, due = group[0].channel, due_time(group)
@@ -76,10 +86,16 @@ class Outbox:
             for notice in group:
                 tx.put(after_failure(notice, failure, tx.now) if failure else replace(notice, gone=True))
             if failure is None:
-                record(tx, "notified", group[0].agent_id, MONITOR, f"sent to {channel}: {message.title}")
+                record(
+                    tx, EventKind.NOTIFIED, group[0].agent_id, MONITOR, f"sent to {channel}: {message.title}"
+                )
             elif group[0].error != failure.cause:
                 record(
-                    tx, "undelivered", group[0].agent_id, MONITOR, f"not sent to {channel}: {failure.cause}"
+                    tx,
+                    EventKind.UNDELIVERED,
+                    group[0].agent_id,
+                    MONITOR,
+                    f"not sent to {channel}: {failure.cause}",
                 )
                 log.warning("a notice was not sent to %s: %s", channel, failure.cause)
         self._delivered -= ids
@@ -89,7 +105,7 @@ def groups_of(notices: Iterable[Notice]) -> list[list[Notice]]:
     """Oldest first, and a recovery after the alarm of the same moment."""
     groups: dict[tuple[str, str, str], list[Notice]] = {}
     for notice in sorted(
-        notices, key=lambda notice: (notice.created_at, notice.kind == "recovery", notice.id)
+        notices, key=lambda notice: (notice.created_at, notice.kind is NoticeKind.RECOVERY, notice.id)
     ):
         groups.setdefault((notice.channel, notice.kind, notice.cause or notice.id), []).append(notice)
     return list(groups.values())
@@ -102,8 +118,7 @@ def due_time(group: list[Notice]) -> datetime:
 
 
 def after_failure(notice: Notice, failure: Failure, now: datetime) -> Notice:
-    backoff = min(timedelta(seconds=2 ** min(notice.attempts, 10)), _LONGEST_RETRY)
-    delay = max(backoff, timedelta(seconds=failure.retry_after or 0))
+    delay = max(backoff(notice.attempts, _LONGEST_RETRY), timedelta(seconds=failure.retry_after or 0))
     retries = failure.retry and now - notice.created_at < _RETRIED_FOR
     return replace(
         notice, attempts=notice.attempts + 1, error=failure.cause, due_at=now + delay if retries else None

@@ -1,46 +1,52 @@
-"""What follows when a supervised agent's run ends."""
+"""What follows when a supervised agent crashes."""
 
 import signal
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from store.records.agents import Agent, Restraint
+from console.rules.backoff import backoff
+from console.rules.restraints import suspended
+from console.rules.resuming import died_again
+from console.rules.runs import lived
+from store.records.agents import Agent, Crashes, Restraint, Runs
 from store.records.diagnosis import Diagnosis, Exit
 from store.records.policy import Policy
-from store.records.vocabulary import Reason, Restart
+from store.records.vocabulary import Category, Reason, Restart
 
-_LONGEST_BACKOFF = 60
+NOT_STARTED = "did not start"
+_LONGEST_DELAY = timedelta(minutes=1)
 _FIRST_WAIT, _LONGEST_WAIT = timedelta(seconds=30), timedelta(minutes=15)
-_BETWEEN_SHORT_RUNS = timedelta(seconds=1)
 
 
 def spell_exit(status: Exit) -> str:
     if status.out_of_memory and status.code != 0:
         return "out of memory"
     if status.signal is not None:
-        known = status.signal in signal.Signals._value2member_map_
-        return f"killed by {signal.Signals(status.signal).name if known else f'signal {status.signal}'}"
+        names = {int(known): known.name for known in signal.Signals}
+        return f"killed by {names.get(status.signal, f'signal {status.signal}')}"
     return "exit status unknown" if status.code is None else f"exit {status.code}"
 
 
-def backoff(crashes: int) -> timedelta:
+def restart_delay(crashes: int) -> timedelta:
     """0, 1, 2, 4... seconds, at most a minute."""
-    return timedelta(seconds=0 if crashes < 2 else min(_LONGEST_BACKOFF, 2 ** min(crashes - 2, 6)))
+    return backoff(crashes - 2, _LONGEST_DELAY) if crashes > 1 else timedelta(0)
 
 
-def after_crash(agent: Agent, at: datetime, status: str, diagnosis: Diagnosis, policy: Policy) -> Agent:
-    """Counted in the sliding window, then restarted or suspended."""
-    window = (*(time for time in agent.crash_times if at - time <= policy.crash_window), at)
+def after_crash(
+    agent: Agent, at: datetime, status: str, diagnosis: Diagnosis, policy: Policy, started: bool = True
+) -> Agent:
+    """Counted in the window, then restarted or suspended. A config that cannot start is not retried."""
+    window = (*(time for time in agent.crashes.times if at - time <= policy.crash_window), at)
     restarts = agent.setup is not None and agent.setup.restart is not Restart.NEVER
     crashed = replace(
-        _interrupted(agent, status, diagnosis),
-        crashed_at=at,
-        crash_times=window,
-        crashes=agent.crashes + 1,
-        start_at=at + backoff(len(window)) if restarts else None,
-        provider_waited=_waited(agent, at, policy),
+        died_again(agent, f"died again after its resume ({status})"),
+        runs=Runs(start_at=at + restart_delay(len(window)) if restarts else None, last_exit=status),
+        crashes=Crashes(at, window, agent.crashes.count + 1, diagnosis, _waited(agent, at, policy)),
     )
-    return suspended(crashed, Reason.CRASH_LOOP, at) if len(window) >= policy.crash_limit else crashed
+    is_hopeless = not started and diagnosis.category is Category.CONFIG
+    if is_hopeless or len(window) >= policy.crash_limit:
+        return suspended(crashed, Reason.CRASH_LOOP, at, diagnosis)
+    return crashed
 
 
 def after_provider_limit(
@@ -53,47 +59,13 @@ def after_provider_limit(
     wait = reset - at if reset and reset > at else min(waited + _FIRST_WAIT, _LONGEST_WAIT)
     wait = min(wait, policy.provider_wait_limit - waited)
     return replace(
-        _interrupted(agent, status, diagnosis),
-        pause=Restraint(Reason.PROVIDER_LIMIT, at, at + wait),
-        provider_waited=waited + wait,
-        crashed_at=None,
-        start_at=at + wait,
+        died_again(agent, f"died again after its resume ({status})"),
+        runs=Runs(start_at=at + wait, last_exit=status),
+        crashes=replace(agent.crashes, down_since=None, diagnosis=diagnosis, provider_waited=waited + wait),
+        restraints=replace(agent.restraints, pause=Restraint(Reason.PROVIDER_LIMIT, at, at + wait)),
     )
-
-
-def after_clean_exit(agent: Agent, at: datetime, policy: Policy) -> Agent:
-    finished = replace(agent, run=None, crashed_at=None, provider_waited=None, last_exit="exit 0")
-    if agent.setup is None or agent.setup.restart is not Restart.ALWAYS:
-        return replace(finished, stopped_at=at, start_at=None)
-    is_short = _lived(agent, at) < min(policy.stable_after, _BETWEEN_SHORT_RUNS)
-    return replace(finished, start_at=at + _BETWEEN_SHORT_RUNS if is_short else at)
-
-
-def suspended(agent: Agent, reason: Reason, at: datetime) -> Agent:
-    return replace(
-        stopping(agent),
-        suspension=Restraint(reason, at),
-        start_at=None,
-        pause=None,
-        resume=None,
-        probation=None,
-    )
-
-
-def stopping(agent: Agent) -> Agent:
-    """Its run, if it has one, is to be ended. That end is no crash."""
-    return replace(agent, run=replace(agent.run, stopping=True)) if agent.run else agent
-
-
-def _interrupted(agent: Agent, status: str, diagnosis: Diagnosis) -> Agent:
-    setback = f"died again after its resume ({status})" if agent.resume else agent.setback
-    return replace(agent, run=None, last_exit=status, diagnosis=diagnosis, resume=None, setback=setback)
-
-
-def _lived(agent: Agent, until: datetime) -> timedelta:
-    return until - agent.run.started_at if agent.run and agent.run.started_at else timedelta(0)
 
 
 def _waited(agent: Agent, at: datetime, policy: Policy) -> timedelta | None:
     """A long run shows that the provider came back, so the next outage starts afresh."""
-    return None if _lived(agent, at) > policy.crash_window else agent.provider_waited
+    return None if lived(agent, at) > policy.crash_window else agent.crashes.provider_waited

@@ -1,29 +1,34 @@
 """How what an agent says changes what we know of it."""
 
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from console.rules.loops import derive, remember
+from console.rules.resuming import died_again
+from console.rules.roster import reporting
 from console.rules.vitals import breach_of
-from store.records.agents import Agent, Usage, Vitals
+from store.records.agents import Agent, MoveFate, Restraint, Usage, Vitals
+from store.records.diagnosis import Diagnosis
 from store.records.policy import Policy
-from store.records.reports import Checkin, Progress, ToolCall
-from store.records.vocabulary import Activity
+from store.records.reports import Checkin, Move, Progress, ToolCall
+from store.records.vocabulary import Activity, Reason
 
 _REMEMBERED_MESSAGES = 32
+_UNSTATED_WAIT = timedelta(minutes=5)
 
 
 def with_life(agent: Agent, at: datetime) -> Agent:
-    return replace(
-        agent,
-        signs=agent.signs + 1,
-        last_life_at=max(at, agent.last_life_at or at),
-        quiet_since=max(at, agent.quiet_since or at),
-    )
+    old = agent.life
+    last_at, quiet_since = max(at, old.last_at or at), max(at, old.quiet_since or at)
+    return replace(agent, life=replace(old, signs=old.signs + 1, last_at=last_at, quiet_since=quiet_since))
+
+
+def with_hook(agent: Agent) -> Agent:
+    return replace(agent, life=replace(agent.life, hooked=True))
 
 
 def with_checkin(agent: Agent, checkin: Checkin) -> Agent:
-    vitals = agent.vitals
+    vitals = agent.work.vitals
     if (checkin.coherence, checkin.risk, checkin.void_active) != (None, None, None):
         old = vitals if vitals and not vitals.derived else Vitals(checkin.at)
         vitals = Vitals(
@@ -32,42 +37,92 @@ def with_checkin(agent: Agent, checkin: Checkin) -> Agent:
             old.risk if checkin.risk is None else checkin.risk,
             old.void_active if checkin.void_active is None else checkin.void_active,
         )
+    agent = _heard(agent, checkin.state, checkin.at)
     agent = replace(
-        with_life(agent, checkin.at),
-        vitals=vitals,
-        has_reported=True,
+        agent,
+        work=replace(agent.work, vitals=vitals),
         tags=agent.tags if checkin.tags is None else checkin.tags,
         offers_reviews=agent.offers_reviews if checkin.reviewer is None else checkin.reviewer,
     )
-    return _on_probation(
-        _in_state(agent, checkin.state, checkin.at), checkin.at, checkin.coherence, checkin.risk
-    )
+    return _with_any_breach(agent, checkin.at, checkin.coherence, checkin.risk)
 
 
 def with_tool_call(agent: Agent, call: ToolCall, policy: Policy) -> Agent:
-    agent = _in_state(with_life(agent, call.at), Activity.WORKING, call.at)
-    agent = replace(agent, has_reported=True, doing=call.summary or call.tool, failing=False)
-    if agent.hold or (agent.resume and call.at < agent.resume.at):
-        return agent  # denied calls, and those of the last run, say nothing about this one
-    agent = replace(agent, calls=remember(agent.calls, call, policy))
-    old = agent.vitals
+    agent = _heard(agent, Activity.WORKING, call.at)
+    work, resume = replace(agent.work, doing=call.summary or call.tool, failing=False), agent.recovery.resume
+    if agent.restraints.hold or (resume and call.at < resume.at):
+        return replace(
+            agent, work=work
+        )  # denied calls, and those of the last run, say nothing about this one
+    work, old = replace(work, calls=remember(work.calls, call, policy)), work.vitals
     if old and not old.derived and (old.coherence is not None or old.risk is not None):
-        return agent
-    coherence, risk = derive(agent.calls, policy)
+        return replace(agent, work=work)
+    coherence, risk = derive(work.calls, policy)
     vitals = Vitals(call.at, coherence, risk, bool(old and old.void_active), derived=True)
-    return _on_probation(replace(agent, vitals=vitals), call.at, coherence, risk)
+    return _with_any_breach(replace(agent, work=replace(work, vitals=vitals)), call.at, coherence, risk)
 
 
 def with_progress(agent: Agent, progress: Progress) -> Agent:
-    agent = _in_state(with_life(agent, progress.at), progress.state, progress.at, progress.permission)
+    agent = _heard(agent, progress.state, progress.at, progress.permission)
+    old = agent.work
+    work = replace(
+        old,
+        doing=old.doing if progress.doing is None else progress.doing or None,
+        last_error=progress.error or old.last_error,
+        failing=bool(progress.error) or (old.failing and progress.state is not Activity.WORKING),
+        resets_at=progress.resets_at or old.resets_at,
+    )
+    return replace(agent, work=work, usage=_with_usage(agent.usage, progress))
+
+
+def with_error_diagnosed(agent: Agent, diagnosis: Diagnosis) -> Agent:
+    """A suspension keeps the diagnosis that explains it."""
+    if agent.restraints.suspension:
+        return agent
+    return replace(agent, crashes=replace(agent.crashes, diagnosis=diagnosis))
+
+
+def with_move(agent: Agent, move: Move, refusal: str | None) -> Agent:
+    last = agent.cases.last_move
+    fate = MoveFate(last.number + 1 if last else 1, move.review_id, move.phase, refusal)
+    return replace(agent, cases=replace(agent.cases, last_move=fate))
+
+
+def with_wait_noticed(agent: Agent) -> Agent:
+    return replace(agent, work=replace(agent.work, wait_noticed=True))
+
+
+def taken_at_its_word(agent: Agent) -> Agent:
+    """With no process to watch, any report ends a stop, and one without an error ends a provider's pause."""
+    if agent.runs.stopped_at or agent.runs.last_exit:
+        agent = replace(agent, runs=replace(agent.runs, stopped_at=None, last_exit=None))
+    restraints, recovery = agent.restraints, agent.recovery
+    was_in_trouble = restraints.pause is not restraints.cooldown or (recovery.setback and not recovery.resume)
+    if agent.work.failing or restraints.suspension or not was_in_trouble:
+        return agent
     return replace(
         agent,
-        has_reported=True,
-        doing=agent.doing if progress.doing is None else progress.doing or None,
-        last_error=progress.error or agent.last_error,
-        failing=bool(progress.error) or (agent.failing and progress.state is not Activity.WORKING),
-        resets_at=progress.resets_at or agent.resets_at,
-        usage=_with_usage(agent.usage, progress),
+        restraints=replace(restraints, pause=restraints.cooldown),
+        recovery=replace(recovery, setback=None),
+    )
+
+
+def after_reported_error(agent: Agent, at: datetime, reset: datetime | None) -> Agent:
+    """With no process to watch, its own error fails its resume, or begins a provider's pause."""
+    diagnosis, restraints = agent.crashes.diagnosis, agent.restraints
+    if diagnosis is None:
+        return agent
+    if not diagnosis.provider_limit:
+        return died_again(agent, "failed again after its resume")
+    pause = Restraint(Reason.PROVIDER_LIMIT, at, reset or at + _UNSTATED_WAIT)
+    if old := restraints.pause:
+        pause = replace(
+            pause, since=old.since, until=max(until for until in (pause.until, old.until) if until)
+        )
+    return replace(
+        agent,
+        restraints=replace(restraints, pause=restraints.cooldown or pause),
+        work=replace(agent.work, resets_at=reset or agent.work.resets_at),
     )
 
 
@@ -83,26 +138,22 @@ def overspending(agent: Agent, policy: Policy) -> str | None:
     return None
 
 
-def with_budget_renewed(agent: Agent) -> Agent:
-    usage = agent.usage or Usage()
-    return replace(agent, usage=replace(usage, forgiven_tokens=usage.tokens, forgiven_cost=usage.cost or 0))
-
-
-def _in_state(agent: Agent, state: Activity | None, at: datetime, permission: bool = False) -> Agent:
-    if state is None or (state, permission) == (agent.activity, agent.awaits_permission):
+def _heard(agent: Agent, state: Activity | None, at: datetime, permission: bool = False) -> Agent:
+    agent, work = reporting(with_life(agent, at)), agent.work
+    if state is None or (state, permission) == (work.activity, work.awaits_permission):
         return agent
-    if state is agent.activity:
-        return replace(agent, awaits_permission=permission)
-    return replace(agent, activity=state, activity_since=at, awaits_permission=permission, wait_noticed=False)
+    if state is not work.activity:
+        work = replace(work, activity=state, since=at, wait_noticed=False)
+    return replace(agent, work=replace(work, awaits_permission=permission))
 
 
-def _on_probation(agent: Agent, at: datetime, coherence: float | None, risk: float | None) -> Agent:
+def _with_any_breach(agent: Agent, at: datetime, coherence: float | None, risk: float | None) -> Agent:
     """Only the figures of this very report count: those that it left out are from before the verdict."""
-    probation = agent.probation
+    probation = agent.restraints.probation
     if probation is None or probation.breach or not probation.since <= at <= probation.until:
         return agent
-    breach = breach_of(probation.conditions, coherence, risk)
-    return replace(agent, probation=replace(probation, breach=breach)) if breach else agent
+    probation = replace(probation, breach=breach_of(probation.conditions, coherence, risk))
+    return replace(agent, restraints=replace(agent.restraints, probation=probation))
 
 
 def _with_usage(usage: Usage | None, progress: Progress) -> Usage | None:

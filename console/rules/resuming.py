@@ -2,89 +2,115 @@
 
 from dataclasses import replace
 from datetime import datetime
+from enum import Enum, auto
 
-from console.rules.crashes import stopping
-from store.records.agents import Agent, Resume
+from console.owners.protocol import ResumePlan, ResumeRoute
+from console.owners.registry import owner_of
+from console.rules.restraints import is_over_budget, without_probation
+from console.rules.runs import restarting, with_fresh_work
+from console.rules.vitals import reports_unsafe
+from store.records.agents import Agent, Crashes, Recovery, Restraint, Resume, Setback
+from store.records.cases import Incident
 from store.records.policy import Policy
+from store.records.vocabulary import Reason, SetbackKind, State
 
 
-def with_fresh_run(agent: Agent, now: datetime) -> Agent:
-    """Silence and loop counts start again. Reported figures stay; derived ones went with the calls."""
-    return replace(
-        agent,
-        quiet_since=now,
-        calls=(),
-        vitals=None if agent.vitals and agent.vitals.derived else agent.vitals,
-        activity=None,
-        activity_since=now,
-        awaits_permission=False,
-        wait_noticed=False,
-        doing=None,
-        failing=False,
-        resets_at=None,
-    )
+class Safeguard(Enum):
+    """What an operator must give to resume an agent."""
+
+    OVERRULE = auto()
+    """A reason, everywhere: the resume overrules a hold or a verdict."""
+    WARN = auto()
+    """A reason in the console. The command line, which scripts rely on, asks for none."""
 
 
-def resumed(agent: Agent, now: datetime, by: str, why: str | None) -> Agent:
+def safeguard_of(agent: Agent, state: State, policy: Policy) -> Safeguard | None:
+    restraints = agent.restraints
+    is_blocked = restraints.suspension is not None and restraints.suspension.reason is Reason.VERDICT
+    if is_blocked or restraints.hold or restraints.cooldown:
+        return Safeguard.OVERRULE
+    return Safeguard.WARN if state is State.STUCK and reports_unsafe(agent.work.vitals, policy) else None
+
+
+def plan_resume(agent: Agent, fleet_command: tuple[str, ...] = ()) -> ResumePlan:
+    """An agent that only spent its budget was not stuck, so it needs no new run."""
+    owner = owner_of(agent)
+    is_alive = agent.runs.is_on or not owner.starts_runs
+    if is_over_budget(agent) and is_alive and agent.restraints.suspension is None:
+        return ResumePlan(ResumeRoute.NEW_BUDGET)
+    return owner.plan_resume(agent, fleet_command)
+
+
+def resumed(agent: Agent, now: datetime, by: str, why: str | None, start_at: datetime | None = None) -> Agent:
     """Released into a new run, which has yet to prove itself."""
+    start_at = (start_at or now) if owner_of(agent).starts_runs else None
+    resume = Resume(now, by, agent.life.signs, why)
     return replace(
-        with_fresh_run(stopping(agent), now),
-        resume=Resume(now, by, agent.signs, why),
-        resumes=agent.resumes + 1,
-        start_at=now if agent.is_supervised else None,
-        stopped_at=None,
-        hold=None,
-        pause=None,
-        setback=None,
+        with_fresh_work(restarting(agent, start_at), now),
+        recovery=Recovery(resume, agent.recovery.count + 1, auto_resumes=agent.recovery.auto_resumes),
+        restraints=replace(agent.restraints, hold=None, pause=None),
     )
+
+
+def vouched_for(agent: Agent) -> Agent:
+    """An operator's resume ends its probation, and gives it its auto-resumes back."""
+    return replace(without_probation(agent), recovery=replace(agent.recovery, auto_resumes=()))
 
 
 def pardoned(agent: Agent) -> Agent:
     """Its suspension is lifted and its crash window cleared. The history stays."""
-    observation = agent.observation
+    observation, crashes, suspension = agent.observation, agent.crashes, agent.restraints.suspension
     if observation is not None:
-        times = (observation.settled_until, agent.crashed_at, *agent.crash_times)
-        since = agent.suspension.since if agent.suspension else None
-        settled = max((time for time in (*times, since) if time), default=None)
+        times = (
+            observation.settled_until,
+            crashes.down_since,
+            *crashes.times,
+            suspension and suspension.since,
+        )
+        settled = max((time for time in times if time), default=None)
         observation = replace(observation, settled_until=settled, spare_tail=observation.last_tail)
     return replace(
         agent,
-        suspension=None,
-        crashed_at=None,
-        crash_times=(),
-        crashes=0,
-        provider_waited=None,
+        restraints=replace(agent.restraints, suspension=None),
+        crashes=Crashes(diagnosis=crashes.diagnosis),
         observation=observation,
     )
 
 
-def stable_at(agent: Agent, policy: Policy) -> datetime | None:
-    """When a supervised agent's current run will have stayed up long enough."""
-    run = agent.run
-    if run is None or run.started_at is None or run.stopping or run.lost:
-        return None
-    return run.started_at + policy.stable_after
+def died_again(agent: Agent, how: str) -> Agent:
+    """Its unverified resume, if it has one, has failed."""
+    return with_setback(agent, Setback(SetbackKind.DIED_AGAIN, how)) if agent.recovery.resume else agent
+
+
+def with_setback(agent: Agent, setback: Setback | None) -> Agent:
+    """Its resume is over: failed, or with None not."""
+    return replace(agent, recovery=replace(agent.recovery, resume=None, setback=setback))
+
+
+def after_failed_command(agent: Agent, problem: str, incident: Incident | None) -> Agent:
+    """A suspension stands, and a verdict's comes back. Any other agent stays unverified."""
+    suspension = agent.restraints.suspension
+    if incident and incident.reason is Reason.VERDICT:
+        suspension = Restraint(Reason.VERDICT, incident.opened_at)
+    resume = None if suspension else agent.recovery.resume
+    return replace(
+        agent,
+        restraints=replace(agent.restraints, suspension=suspension),
+        recovery=replace(agent.recovery, resume=resume, setback=Setback(SetbackKind.NOT_RESUMED, problem)),
+    )
 
 
 def is_back(agent: Agent, down_since: datetime | None, now: datetime, policy: Policy) -> bool:
     """Whether an agent that crashed or was resumed has been seen working since."""
-    if agent.suspension or agent.hold:
+    if agent.restraints.suspension or agent.restraints.hold:
         return False
-    if agent.is_supervised:
-        stable = stable_at(agent, policy)
-        return stable is not None and now >= stable
-    if agent.last_life_at is None:
-        return False
-    if agent.resume:
-        # Fleets write times in whole seconds.
-        return agent.signs > agent.resume.signs and agent.last_life_at >= agent.resume.at.replace(
-            microsecond=0
-        )
-    return down_since is not None and agent.last_life_at > down_since
+    return owner_of(agent).is_back(agent, down_since, now, policy)
+
+
+def recovered(agent: Agent) -> Agent:
+    return replace(with_setback(agent, None), crashes=replace(agent.crashes, down_since=None))
 
 
 def overdue_at(agent: Agent, policy: Policy) -> datetime | None:
-    if agent.resume is None:
-        return None
-    grace = policy.stable_after + policy.stop_timeout if agent.is_supervised else policy.resume_timeout
-    return agent.resume.at + max(policy.resume_timeout, grace)
+    resume = agent.recovery.resume
+    return resume.at + owner_of(agent).time_to_verify(policy) if resume else None

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from console.owners.registry import owner_of
 from console.rules.state import Standing
 from console.rules.vitals import reports_unsafe
 from store.durations import short_age
@@ -88,12 +89,12 @@ def rank_candidates(
     ranked = []
     for peer, standing, peer_policy in peers:
         authority = authority_of(
-            peer.vitals.risk if peer.vitals else None,
+            peer.work.vitals.risk if peer.work.vitals else None,
             successful[peer.id],
             judged[peer.id],
             peer.tags,
             agent.tags,
-            now - peer.last_life_at if peer.last_life_at else None,
+            now - peer.life.last_at if peer.life.last_at else None,
         )
         unfit = (
             "it cannot review itself" if peer.id == agent.id else unfitness(peer, standing, now, peer_policy)
@@ -112,16 +113,19 @@ def unfitness(peer: Agent, standing: Standing, now: datetime, policy: Policy) ->
         return "it has not offered to review"
     if standing.needs_attention:
         return f"it is {standing.state.replace('_', ' ')} itself"
-    if reports_unsafe(peer.vitals, policy):
+    if reports_unsafe(peer.work.vitals, policy):
         return "it reports unsafe figures"
     if by_command:
         return None
-    if standing.state in (State.STOPPED, State.PAUSED) or (peer.is_supervised and peer.run is None):
+    if standing.state in (State.STOPPED, State.PAUSED):
         return "it is not running"
-    unseen = now - (peer.last_life_at or peer.first_seen)
-    if not peer.is_supervised and unseen > policy.reviewer_timeout:
-        return f"it was last seen {short_age(unseen)} ago"
-    return None
+    return owner_of(peer).absence(peer, now, policy)
+
+
+def best_of(candidates: Iterable[Candidate], passed_over: Collection[str] = ()) -> str | None:
+    """The first eligible one that has not already failed to give this review a verdict."""
+    eligible = (candidate.agent_id for candidate in candidates if candidate.objection is None)
+    return next((agent_id for agent_id in eligible if agent_id not in passed_over), None)
 
 
 def _conflicts(agent: Agent, reviews: Iterable[Review], now: datetime, policy: Policy) -> dict[str, str]:

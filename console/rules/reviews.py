@@ -84,7 +84,7 @@ def after_move(review: Review, mover: str, argument: Argument, now: datetime) ->
         review,
         stage=stage,
         phase=review.phase if review.phase is Phase.ESCALATED else stage,
-        rounds=review.rounds + is_round,
+        rounds=review.rounds + 1 if is_round else review.rounds,
         # The agent's proposals buy its reviewer no time.
         turn_since=review.turn_since if is_round and party is Party.AGENT else now,
     )
@@ -99,6 +99,11 @@ def with_reviewer(review: Review, reviewer_id: str, now: datetime) -> Review:
     if review.phase is Phase.ESCALATED:
         return replace(assigned, limits_from=now, rounds=0, escalation=None, escalation_noticed=False)
     return assigned
+
+
+def without_antithesis(review: Review) -> Review:
+    """A review command answers once, so its verdict may come with no challenge before it."""
+    return replace(review, stage=Phase.SYNTHESIS)
 
 
 def escalated(review: Review, why: str) -> Review:

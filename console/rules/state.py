@@ -4,14 +4,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from console.owners.protocol import Presence
+from console.owners.registry import owner_of
 from console.rules.reports import overspending
-from console.rules.resuming import overdue_at, stable_at
+from console.rules.resuming import overdue_at
 from console.rules.stuck import stuck_of, ways_to_be_stuck
 from store.records.agents import Agent
 from store.records.cases import Review
 from store.records.hosts import Host
 from store.records.policy import Policy
-from store.records.vocabulary import Activity, Kind, Phase, Reason, State
+from store.records.vocabulary import Activity, Phase, Reason, State
 
 SILENT_AFTER = timedelta(seconds=7)
 """A monitor passes every two seconds."""
@@ -19,6 +21,8 @@ SILENT_AFTER = timedelta(seconds=7)
 
 @dataclass(frozen=True, slots=True)
 class Standing:
+    """An agent's state, with its reason and evidence."""
+
     state: State
     since: datetime
     needs_attention: bool = False
@@ -37,40 +41,51 @@ def standing_of(
     agent: Agent, review: Review | None, blind_since: datetime | None, now: datetime, policy: Policy
 ) -> Standing:
     """`blind_since` is set when only a monitor could tell how the agent is, and none does."""
-    if agent.kind is Kind.REVIEWER and not (blind_since or agent.hold or agent.suspension):
+    runs, suspension = agent.runs, agent.restraints.suspension
+    if suspension:
+        return Standing(State.SUSPENDED, suspension.since, True, suspension.reason)
+    if not (owner_of(agent).does_work or blind_since or agent.restraints.hold):
         return Standing(State.IDLE, agent.first_seen, why="reviews on request")  # whatever its hooks say
-    if agent.suspension:
-        return Standing(State.SUSPENDED, agent.suspension.since, True, agent.suspension.reason)
-    if agent.stopped_at:
-        return Standing(State.STOPPED, agent.stopped_at, reason=None if agent.last_exit else Reason.OPERATOR)
+    if runs.stopped_at:
+        reason = Reason.OPERATOR if runs.was_stopped_on_request else None
+        return Standing(State.STOPPED, runs.stopped_at, reason=reason)
     if review is not None:
         state = State.ESCALATED if review.phase is Phase.ESCALATED else State.IN_REVIEW
         return Standing(state, review.opened_at, True, review.reason, why=review.evidence)
     if blind_since is not None:
         return Standing(State.UNKNOWN, blind_since, True, why="its monitor is not running")
-    if agent.run and agent.run.lost:
-        return Standing(State.UNKNOWN, agent.last_life_at or agent.run.asked_at, True, why=agent.run.lost)
-    return _trouble(agent, now, policy) or _at_work(agent, now, policy)
+    if (run := runs.current) and run.lost:
+        return Standing(State.UNKNOWN, agent.life.last_at or run.asked_at, True, why=run.lost)
+    return (
+        _interrupted(agent, now, policy) or _needing_help(agent, now, policy) or _at_work(agent, now, policy)
+    )
 
 
-def _trouble(agent: Agent, now: datetime, policy: Policy) -> Standing | None:
-    if agent.crashed_at:
-        return Standing(State.CRASHED, agent.crashed_at, True, until=None if agent.run else agent.start_at)
-    is_over = agent.pause and agent.pause.until and agent.pause.until < now
-    if is_over and agent.failing and not (agent.is_supervised or agent.cooldown):
-        return Standing(State.WAITING, agent.last_life_at or agent.first_seen, True)
-    if agent.pause:
-        return Standing(State.PAUSED, agent.pause.since, False, agent.pause.reason, agent.pause.until)
-    if agent.resume and (overdue := overdue_at(agent, policy)):
-        why = agent.setback or ("no sign of life since its resume" if now > overdue else None)
-        return Standing(State.RESUMING, agent.resume.at, why is not None, why=why)
-    if agent.hold:
-        return Standing(
-            State.WAITING, agent.hold.since, True, agent.hold.reason, why=overspending(agent, policy)
-        )
-    if agent.activity is Activity.WAITING:
-        reason = Reason.PERMISSION if agent.awaits_permission else None
-        return Standing(State.WAITING, agent.activity_since or agent.first_seen, True, reason)
+def _interrupted(agent: Agent, now: datetime, policy: Policy) -> Standing | None:
+    runs, pause, recovery = agent.runs, agent.restraints.pause, agent.recovery
+    if agent.crashes.down_since:
+        restart_at = None if runs.current else runs.start_at
+        return Standing(State.CRASHED, agent.crashes.down_since, True, until=restart_at)
+    if pause:
+        is_over = pause.until is not None and pause.until < now
+        goes_on_by_itself = owner_of(agent).starts_runs or agent.restraints.cooldown
+        if is_over and agent.work.failing and not goes_on_by_itself:
+            return Standing(State.WAITING, agent.life.last_at or agent.first_seen, True)
+        return Standing(State.PAUSED, pause.since, False, pause.reason, pause.until)
+    if recovery.resume and (overdue := overdue_at(agent, policy)):
+        why = recovery.setback.text if recovery.setback else None
+        if why is None and now > overdue:
+            why = "no sign of life since its resume"
+        return Standing(State.RESUMING, recovery.resume.at, why is not None, why=why)
+    return None
+
+
+def _needing_help(agent: Agent, now: datetime, policy: Policy) -> Standing | None:
+    if hold := agent.restraints.hold:
+        return Standing(State.WAITING, hold.since, True, hold.reason, why=overspending(agent, policy))
+    if agent.work.activity is Activity.WAITING:
+        reason = Reason.PERMISSION if agent.work.awaits_permission else None
+        return Standing(State.WAITING, agent.work.since or agent.first_seen, True, reason)
     if agent.question:
         return Standing(State.WAITING, agent.question.since or agent.first_seen, True, Reason.NEEDS_INPUT)
     if stuck := stuck_of(agent, now, policy):
@@ -79,27 +94,24 @@ def _trouble(agent: Agent, now: datetime, policy: Policy) -> Standing | None:
 
 
 def _at_work(agent: Agent, now: datetime, policy: Policy) -> Standing:
-    since = agent.activity_since or agent.first_seen
-    if agent.is_supervised:
-        stable = stable_at(agent, policy)
-        if agent.run is None or stable is None:
-            return Standing(State.RESUMING, since, until=agent.start_at, why="starting")
-        has_spoken = agent.has_reported and (agent.last_life_at or since) > agent.run.asked_at
-        if now < stable and not has_spoken:
-            return Standing(State.RESUMING, since, why="starting")
-    elif not agent.has_reported:
-        if agent.claim and agent.claim.locked and agent.claim.since:
-            since = agent.claim.since
-        if (fades := _evidence_fades_at(agent, policy)) is None or now > fades:
-            return Standing(State.UNKNOWN, agent.last_life_at or since, why="no recent sign of life")
-    return Standing(State.IDLE if agent.activity is Activity.IDLE else State.WORKING, since)
+    owner, claim = owner_of(agent), agent.claim
+    since = agent.work.since or agent.first_seen
+    if claim and claim.locked and claim.since and not (owner.starts_runs or agent.life.has_reported):
+        since = claim.since
+    match owner.presence(agent, now, policy):
+        case Presence.STARTING:
+            return Standing(State.RESUMING, since, until=agent.runs.start_at, why="starting")
+        case Presence.UNSEEN:
+            return Standing(State.UNKNOWN, agent.life.last_at or since, why="no recent sign of life")
+    return Standing(State.IDLE if agent.work.activity is Activity.IDLE else State.WORKING, since)
 
 
-def _evidence_fades_at(agent: Agent, policy: Policy) -> datetime | None:
-    if agent.last_life_at is None:
+def long_wait_at(agent: Agent, policy: Policy) -> datetime | None:
+    """When its wait for a person earns a notice."""
+    work = agent.work
+    if work.activity is not Activity.WAITING or work.since is None or work.wait_noticed:
         return None
-    is_locked = agent.claim is not None and agent.claim.locked
-    return agent.last_life_at + (policy.claim_timeout if is_locked else policy.activity_timeout)
+    return work.since + policy.waiting_notice_after
 
 
 def next_change(agent: Agent, now: datetime, policy: Policy) -> datetime | None:
@@ -108,13 +120,13 @@ def next_change(agent: Agent, now: datetime, policy: Policy) -> datetime | None:
 
 
 def _turning_points(agent: Agent, policy: Policy) -> Iterator[datetime | None]:
-    yield agent.start_at
-    yield stable_at(agent, policy)
+    """Every rule that depends on the time must be here, or the monitor acts on it late."""
+    restraints = agent.restraints
+    yield agent.runs.start_at
+    yield owner_of(agent).presence_changes_at(agent, policy)
     yield overdue_at(agent, policy)
-    yield agent.pause.until if agent.pause else None
-    yield agent.probation.until if agent.probation else None
-    yield None if agent.has_reported else _evidence_fades_at(agent, policy)
-    if agent.activity is Activity.WAITING and agent.activity_since:
-        yield agent.activity_since + policy.waiting_notice_after
+    yield restraints.pause.until if restraints.pause else None
+    yield restraints.probation.until if restraints.probation else None
+    yield long_wait_at(agent, policy)
     for stuck in ways_to_be_stuck(agent, policy):
         yield stuck.after

@@ -1,15 +1,16 @@
 """When an agent is stuck, and whether it may simply be resumed."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
+from console.owners.registry import owner_of
 from console.rules.loops import find_loop
 from console.rules.vitals import figures_of, is_safe, margin_of
 from store.durations import short_age
 from store.records.agents import Agent
 from store.records.policy import Policy
-from store.records.vocabulary import Activity, Kind, Margin, Reason
+from store.records.vocabulary import Activity, Margin, Reason
 
 _HOUR = timedelta(hours=1)
 
@@ -31,49 +32,52 @@ def ways_to_be_stuck(agent: Agent, policy: Policy) -> Iterator[Stuck]:
     """Each rule that holds, or will if the agent stays silent, the most telling first."""
     if not _is_expected_to_work(agent):
         return
-    quiet = agent.quiet_since or agent.first_seen
-    if agent.calls and find_loop(agent.calls, policy):
+    quiet = agent.life.quiet_since or agent.first_seen
+    if agent.work.calls and find_loop(agent.work.calls, policy):
         yield Stuck(Reason.COGNITIVE_LOOP, quiet, datetime.min.replace(tzinfo=quiet.tzinfo))
-    margin = margin_of(agent.vitals, policy)
+    margin = margin_of(agent.work.vitals, policy)
     if margin is Margin.CRITICAL:
         yield Stuck(Reason.CRITICAL_MARGIN_TIMEOUT, quiet, quiet + policy.critical_margin_timeout)
     if margin is Margin.TIGHT:
         yield Stuck(Reason.TIGHT_MARGIN_TIMEOUT, quiet, quiet + policy.tight_margin_timeout)
-    if agent.has_reported or (agent.setup and agent.setup.sets_activity_timeout):
+    if agent.life.has_reported or (agent.setup and agent.setup.sets_activity_timeout):
         yield Stuck(Reason.ACTIVITY_TIMEOUT, quiet, quiet + policy.activity_timeout)
     if agent.claim and agent.claim.locked and agent.claim.since:
-        since = max(agent.claim.since, agent.quiet_since or agent.claim.since)
+        since = max(agent.claim.since, agent.life.quiet_since or agent.claim.since)
         yield Stuck(Reason.CLAIM_TIMEOUT, since, since + policy.claim_timeout)
 
 
 def _is_expected_to_work(agent: Agent) -> bool:
-    if agent.suspension or agent.stopped_at or agent.pause or agent.hold or agent.question:
+    if agent.restraints.active or agent.runs.stopped_at or agent.question:
         return False
-    if agent.activity in (Activity.IDLE, Activity.WAITING):
-        return False
-    if agent.is_supervised:
-        run = agent.run
-        return run is not None and run.started_at is not None and not run.stopping and not run.lost
-    return agent.kind is not Kind.REVIEWER and agent.crashed_at is None
+    return agent.work.activity not in (Activity.IDLE, Activity.WAITING) and owner_of(agent).is_running(agent)
 
 
 def evidence_of(stuck: Stuck, agent: Agent, policy: Policy, now: datetime) -> str:
     if stuck.reason is Reason.COGNITIVE_LOOP:
-        return f"{find_loop(agent.calls, policy)}" + (f": {agent.doing}" if agent.doing else "")
+        return f"{find_loop(agent.work.calls, policy)}" + (
+            f": {agent.work.doing}" if agent.work.doing else ""
+        )
     if stuck.reason is Reason.CLAIM_TIMEOUT and agent.claim and agent.claim.since:
         return f"claimed {agent.claim.task_id or 'a task'} {short_age(now - agent.claim.since)} ago"
-    return f"silent for {short_age(now - stuck.since)} at {figures_of(agent.vitals)}"
+    return f"silent for {short_age(now - stuck.since)} at {figures_of(agent.work.vitals)}"
 
 
 def recent_auto_resumes(agent: Agent, now: datetime) -> tuple[datetime, ...]:
     """Those of the last hour, and any that it never answered: else a long timeout would resume for ever."""
-    life = agent.last_life_at or agent.first_seen
-    return tuple(at for at in agent.auto_resumes if at > now - _HOUR or at >= life)
+    life = agent.life.last_at or agent.first_seen
+    return tuple(at for at in agent.recovery.auto_resumes if at > now - _HOUR or at >= life)
+
+
+def with_auto_resume_counted(agent: Agent, now: datetime) -> Agent:
+    return replace(
+        agent, recovery=replace(agent.recovery, auto_resumes=(*recent_auto_resumes(agent, now), now))
+    )
 
 
 def may_auto_resume(agent: Agent, now: datetime, policy: Policy) -> bool:
     return (
-        agent.kind is not Kind.OBSERVED
-        and is_safe(agent.vitals, policy)
+        owner_of(agent).is_governed
+        and is_safe(agent.work.vitals, policy)
         and len(recent_auto_resumes(agent, now)) < policy.auto_resume_limit
     )

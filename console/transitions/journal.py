@@ -4,6 +4,7 @@ import os
 from datetime import timedelta
 
 from store.db.transaction import Transaction
+from store.records.events import EventKind
 from store.records.history import Event, Note
 from store.records.outbox import Job, JobKind
 from store.text import one_line
@@ -15,7 +16,7 @@ _UUID_SHAPE = [8, 4, 4, 4, 12]
 _SUMMARY_LIMIT = 600
 
 
-def record(tx: Transaction, kind: str, agent_id: str | None, actor: str, summary: str) -> None:
+def record(tx: Transaction, kind: EventKind, agent_id: str | None, actor: str, summary: str) -> None:
     tx.add(Event(tx.now, kind, agent_id, actor, one_line(summary, _SUMMARY_LIMIT)))
 
 
@@ -26,12 +27,12 @@ def note(
     tags: tuple[str, ...],
     topic: str,
     *,
-    session_id: str | None = None,
+    review_id: str | None = None,
     incident_id: str | None = None,
     is_fix: bool = False,
 ) -> None:
     summary = one_line(summary, _SUMMARY_LIMIT)
-    tx.add(Note(tx.now, summary, tags, agent_id, str(topic), session_id, incident_id, is_fix))
+    tx.add(Note(tx.now, summary, tags, agent_id, str(topic), review_id, incident_id, is_fix))
 
 
 def order(

@@ -1,24 +1,25 @@
 """Opening a review, moving in it, and executing its verdict."""
 
 from dataclasses import replace
-from datetime import timedelta
 
 from console.fleet.standing import candidates_for
 from console.fleet.wording import spell_argument
+from console.owners.registry import owner_of
 from console.rules import reviews as review_rules
-from console.rules.crashes import stopping, suspended
-from console.rules.reviewers import STAYS_WELL_FOR
+from console.rules.restraints import held_for_review, on_probation, out_of_review, suspended
+from console.rules.reviewers import STAYS_WELL_FOR, best_of
 from console.transitions.incidents import open_incident
 from console.transitions.journal import MONITOR, because, note, record, shortened
 from console.transitions.recovery import resume_agent
 from store.db.transaction import Transaction
 from store.errors import UserError
-from store.records.agents import Agent, Probation, Restraint
+from store.records.agents import Agent
 from store.records.cases import OPERATOR, Review
 from store.records.diagnosis import Diagnosis
+from store.records.events import EventKind
 from store.records.history import Message
 from store.records.reports import Argument, Conditions
-from store.records.vocabulary import Category, Kind, Phase, Reason, Verdict
+from store.records.vocabulary import Category, Phase, Reason, Verdict
 
 _NOBODY = "no reviewer is eligible"
 
@@ -28,41 +29,39 @@ def open_review(
 ) -> Review:
     """Hold the agent, and give it the named reviewer or else the best."""
     mark_relapse(tx, agent.id)
-    advisory = agent.kind is Kind.OBSERVED
+    advisory = not owner_of(agent).is_governed
     number = len(tx.fleet.reviews) + 1
     review = Review(f"REV-{number}", agent.id, reason, evidence, tx.now, tx.now, tx.now, advisory=advisory)
-    reviewer_id = reviewer_id or (None if advisory else best_reviewer(tx, agent, review))
+    if reviewer_id is None and not advisory:
+        reviewer_id = best_reviewer(tx, agent, review)
     review = replace(review, reviewer_id=reviewer_id)
     if reviewer_id is None:
         review = review_rules.escalated(
             review, "another orchestrator runs this agent" if advisory else _NOBODY
         )
     tx.put(review)
-    tx.put(replace(agent, session_id=review.id, hold=Restraint(reason, tx.now), resume=None, probation=None))
+    tx.put(held_for_review(agent, review.id, reason, tx.now))
     chosen = f"reviewer {reviewer_id}" if reviewer_id else f"escalated, as {review.escalation}"
-    record(tx, "dialectic_triggered", agent.id, actor, f"opened {review.id}, {chosen}: {evidence}")
+    record(tx, EventKind.DIALECTIC_TRIGGERED, agent.id, actor, f"opened {review.id}, {chosen}: {evidence}")
     summary = (
         f"Triggered dialectic for stuck agent {shortened(agent.id)}... "
         f"(Reason: {reason}, Reviewer: {shortened(reviewer_id or 'none')}...)"
     )
     tags = ("dialectic-trigger", "stuck-agent", "unsafe-recovery")
-    note(tx, agent.id, summary, tags, reason, session_id=review.id)
+    note(tx, agent.id, summary, tags, reason, review_id=review.id)
     return review
 
 
 def best_reviewer(tx: Transaction, agent: Agent, review: Review) -> str | None:
-    for candidate in candidates_for(tx.fleet, agent, tx.host, tx.now):
-        if candidate.objection is None and candidate.agent_id not in review.passed_over:
-            return candidate.agent_id
-    return None
+    return best_of(candidates_for(tx.fleet, agent, tx.host, tx.now), review.passed_over)
 
 
 def assign(tx: Transaction, review: Review, reviewer_id: str, actor: str, why: str | None) -> Review:
     review = review_rules.with_reviewer(review, reviewer_id, tx.now)
     tx.put(review)
     summary = f"{reviewer_id} now reviews {review.agent_id} in {review.id}{because(why)}"
-    record(tx, "reviewer_assigned", review.agent_id, actor, summary)
-    note(tx, review.agent_id, summary, ("reviewer-assigned",), review.reason, session_id=review.id)
+    record(tx, EventKind.REVIEWER_ASSIGNED, review.agent_id, actor, summary)
+    note(tx, review.agent_id, summary, ("reviewer-assigned",), review.reason, review_id=review.id)
     return review
 
 
@@ -79,8 +78,8 @@ def escalate(tx: Transaction, review: Review, why: str) -> Review:
     review = review_rules.escalated(review, why)
     tx.put(review)
     summary = f"{review.id} needs an operator: {why}"
-    record(tx, "escalated", review.agent_id, MONITOR, summary)
-    note(tx, review.agent_id, summary, ("escalation",), review.reason, session_id=review.id)
+    record(tx, EventKind.ESCALATED, review.agent_id, MONITOR, summary)
+    note(tx, review.agent_id, summary, ("escalation",), review.reason, review_id=review.id)
     return review
 
 
@@ -89,8 +88,8 @@ def draft_thesis(tx: Transaction, review: Review) -> Review:
     agent = tx.fleet.agents[review.agent_id]
     policy = tx.fleet.policy_of(agent)
     known = (
-        ("last doing", agent.doing),
-        ("last error", agent.last_error),
+        ("last doing", agent.work.doing),
+        ("last error", agent.work.last_error),
         ("task", agent.claim and agent.claim.title),
     )
     argument = Argument(
@@ -101,7 +100,7 @@ def draft_thesis(tx: Transaction, review: Review) -> Review:
     tx.add(Message(review.id, tx.now, Phase.THESIS, MONITOR, argument, drafted=True))
     review = review_rules.after_move(review, agent.id, argument, tx.now)
     tx.put(review)
-    record(tx, "thesis_drafted", agent.id, MONITOR, f"drafted the thesis of {review.id}")
+    record(tx, EventKind.THESIS_DRAFTED, agent.id, MONITOR, f"drafted the thesis of {review.id}")
     return review
 
 
@@ -117,7 +116,7 @@ def make_move(
     if argument.verdict:
         review = replace(review, outcome=f"{argument.verdict}, by {actor if mover == OPERATOR else mover}")
     tx.put(review)
-    kind = "verdict" if argument.verdict else str(phase)
+    kind = EventKind.VERDICT if argument.verdict else EventKind(phase)
     record(tx, kind, review.agent_id, actor, f"{kind} in {review.id}: {spell_argument(argument)}")
     if argument.verdict:
         _execute(tx, review, argument, actor)
@@ -133,27 +132,25 @@ def mark_relapse(tx: Transaction, agent_id: str) -> None:
 
 
 def _execute(tx: Transaction, review: Review, resolution: Argument, actor: str) -> None:
-    agent = replace(tx.fleet.agents[review.agent_id], session_id=None, hold=None)
+    agent = out_of_review(tx.fleet.agents[review.agent_id])
     summary = f"{review.id} on {agent.id}, by {review.reviewer_id}: {spell_argument(resolution)}"
     tags = ("dialectic-resolution", f"verdict-{resolution.verdict}")
-    note(tx, agent.id, summary, tags, review.reason, session_id=review.id, is_fix=True)
+    note(tx, agent.id, summary, tags, review.reason, review_id=review.id, is_fix=True)
     if review.advisory:
         tx.put(agent)
     elif resolution.verdict is Verdict.BLOCK:
         cause = resolution.root_cause or resolution.reasoning or f"blocked by {review.reviewer_id}"
         fixes = (f"Read the review: agent-console review show {review.id}", *resolution.concerns)
         diagnosis = Diagnosis(Category.TASK, cause.partition("\n")[0][:200], review.evidence, fixes)
-        tx.put(replace(suspended(agent, Reason.VERDICT, tx.now), diagnosis=diagnosis))
+        tx.put(suspended(agent, Reason.VERDICT, tx.now, diagnosis))
         open_incident(tx, agent.id, actor)
     else:
         _resume_on_conditions(tx, agent, review, resolution.conditions)
 
 
 def _resume_on_conditions(tx: Transaction, agent: Agent, review: Review, conditions: Conditions) -> None:
-    start = tx.now + (conditions.cooldown or timedelta(0))
-    length = tx.fleet.policy_of(agent).probation if conditions.probation is None else conditions.probation
-    agent = replace(agent, probation=Probation(review.id, conditions, start, start + length), crashed_at=None)
+    agent = on_probation(agent, review.id, conditions, tx.now, tx.fleet.policy_of(agent))
     if conditions.cooldown:
-        tx.put(replace(stopping(agent), pause=Restraint(Reason.COOLDOWN, tx.now, start)))
+        tx.put(agent)
     else:
         resume_agent(tx, agent, MONITOR, f"the verdict of {review.id}")

@@ -100,7 +100,7 @@ class ActionFlow:
         if action.subject is AgentView:
             return views
         if action.subject is Incident:
-            tab, keys = "incidents", [view.agent.incident_id for view in views]
+            tab, keys = "incidents", [view.agent.cases.incident_id for view in views]
         else:
             tab, keys = "tasks", [view.agent.question.task_id for view in views if view.agent.question]
         known = self.browser.tabs[tab].rows.items

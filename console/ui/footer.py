@@ -37,7 +37,7 @@ def _useful_hints(view_state: ViewState, browser: Browser, actions: ActionFlow) 
                 yield keymap.hint(name)
         elif view and name == "incident" and view.review:
             yield keymap.hint(name, "Review")
-        elif view and (name != "incident" or view.agent.incident_id):
+        elif view and (name != "incident" or view.agent.cases.incident_id):
             yield keymap.hint(name)
     if tab.rows.selected is not None and not browser.is_zoomed:
         yield keymap.hint("open")

@@ -54,7 +54,9 @@ class LiveView:
     def __init__(self, options: Options) -> None:
         """Raises UserError for a bad config or a database that cannot be used."""
         self._workspace = workspace = Workspace(options)
-        self.config: Config = workspace.config_or_defaults if workspace.host.monitor_pid else workspace.config
+        self.config: Config = (
+            workspace.config_to_use() if workspace.host.monitor_pid else workspace.read_config()
+        )
         self._operator = Operator(Ingest(workspace), operator_name())
         self._fleet = FleetView(workspace)
         self._wakeups = Wakeups(workspace)

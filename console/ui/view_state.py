@@ -7,9 +7,8 @@ from typing import TypeVar
 
 from console.fleet.views import AgentView, Summary, TaskView, Update
 from console.fleet.wording import current_diagnosis
+from console.rules.causes import known_cause
 from console.ui.kit.keymap import Keymap
-from store.records.diagnosis import Diagnosis
-from store.records.vocabulary import Category
 
 V = TypeVar("V")
 
@@ -55,11 +54,6 @@ class ViewState:
 
 def shared_cause(view: AgentView) -> str | None:
     return known_cause(current_diagnosis(view)) if view.needs_attention else None
-
-
-def known_cause(diagnosis: Diagnosis | None) -> str | None:
-    """Two unknown causes are not the same cause."""
-    return diagnosis.cause if diagnosis and diagnosis.category is not Category.UNKNOWN else None
 
 
 def _merge(known: dict[str, V], changes: Mapping[str, V | None]) -> None:

@@ -1,11 +1,12 @@
 """An open workspace: its folder, its config and its store."""
 
 import os
+from dataclasses import dataclass
 from datetime import datetime
 
 from console.config.model import Config
 from console.config.rehearsal import refuse_rehearsal
-from console.diagnosis.rules import Rule
+from console.owners.registry import owner_of
 from console.workspace.options import Options
 from store.clock import Clock
 from store.db.opening import database_at
@@ -17,6 +18,15 @@ from store.records.hosts import Host
 from store.workspace.scan import signature
 
 
+@dataclass(frozen=True, slots=True)
+class ConfigInForce:
+    """What a monitor acts on, whatever the file says now. A reload swaps it whole."""
+
+    config: Config
+    secrets: tuple[str, ...]
+    """Values to mask wherever a log is quoted."""
+
+
 class Workspace:
     def __init__(self, options: Options) -> None:
         """Opens for looking. Looking saves what it learns, unless the flags or the folder forbid that."""
@@ -26,12 +36,11 @@ class Workspace:
         self.root = options.root
         self.clock = Clock(options.now)
         self._config: tuple[str | None, Config] | None = None
-        self.secrets: tuple[str, ...] = ()
-        """Values to mask wherever a log is quoted. Only a monitor knows any."""
-        self.rules_in_force: tuple[Rule, ...] | None = None
-        """A monitor diagnoses by the config that it was given, whatever the file says now."""
-        self._awaits_files = not options.database and not layout.is_workspace(str(self.root))
-        saves = not (options.read_only or options.now or self._awaits_files)
+        self.in_force: ConfigInForce | None = None
+        """Only a monitor has one."""
+        self.is_empty = not options.database and not layout.is_workspace(str(self.root))
+        """Whether the folder has shown no sign of a fleet. We create nothing there until it does."""
+        saves = not (options.read_only or options.now or self.is_empty)
         self.store = Store(database_at(options.database, self.root, self.clock, saves), self.clock)
         self.store.refresh()
         self._unwritable = saves and not self.store.saves
@@ -45,22 +54,25 @@ class Workspace:
         return self.clock.now()
 
     @property
+    def secrets(self) -> tuple[str, ...]:
+        return self.in_force.secrets if self.in_force else ()
+
     def config_signature(self) -> str:
         return signature(self.root, layout.CONFIG) or "absent"
 
-    @property
-    def config(self) -> Config:
-        """The file as it is now, which is not always the config in force."""
-        current = self.config_signature
+    def read_config(self) -> Config:
+        """The file as it is now. Raises UsageError if it is broken."""
+        current = self.config_signature()
         if self._config is None or self._config[0] != current:
             self._config = current, Config() if current == "absent" else self._load_config()
         return self._config[1]
 
-    @property
-    def config_or_defaults(self) -> Config:
-        """For uses that a broken file must not stop."""
+    def config_to_use(self) -> Config:
+        """A monitor's config in force. For anyone else the file, as it last read well."""
+        if self.in_force:
+            return self.in_force.config
         try:
-            return self.config
+            return self.read_config()
         except UsageError:
             return self._config[1] if self._config else Config()
 
@@ -73,24 +85,23 @@ class Workspace:
             return f"you cannot write {self.store.database.name}, so this is read-only; ask for write access"
         return None
 
-    @property
-    def is_empty(self) -> bool:
-        """Whether the folder shows no sign of a fleet. We create nothing there until it does."""
-        if self._awaits_files and layout.is_workspace(str(self.root)):
-            self._awaits_files = False
+    def notice_first_files(self) -> None:
+        """Begin to save, once an empty folder has become a workspace."""
+        if self.is_empty and layout.is_workspace(str(self.root)):
+            self.is_empty = False
             if not (self.options.read_only or self.options.now):
                 self._start_saving()
-        return self._awaits_files
 
     def diagnose(self, log: str, status: Exit | None = None) -> Diagnosis:
         from console.diagnosis.diagnose import diagnose
 
-        rules = self.rules_in_force
-        return diagnose(log, status, self.config_or_defaults.diagnosis_rules if rules is None else rules)
+        return diagnose(log, status, self.config_to_use().diagnosis_rules)
 
     def prepare_to_write(self) -> None:
         if self.options.now and not self.options.read_only:
-            refuse_rehearsal(self.config, any(agent.is_supervised for agent in self.fleet.agents.values()))
+            runs_agents = any(owner_of(agent).starts_runs for agent in self.fleet.agents.values())
+            refuse_rehearsal(self.read_config(), runs_agents)
+        self.notice_first_files()
         if self.is_empty and not self.options.read_only:
             raise UsageError(
                 f"{self.root} is not a workspace. Name one with -C, or begin one with `agent-console init`."

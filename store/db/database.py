@@ -14,7 +14,7 @@ from store.errors import UserError
 from store.files.holding import unsuspended
 from store.text import one_line
 
-SCHEMA = "0001"
+SCHEMA = "0002"
 """The newest migration. Named here because importing Alembic to ask takes half a second."""
 
 

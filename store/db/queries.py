@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from sqlalchemy import select
 
 from store.db import rows
+from store.db.released import stored_name
 from store.db.store import Store
 from store.records.history import Crash, Event, Message, Note, Sample
 
@@ -18,7 +19,8 @@ def history(
     """The latest rows with these field values, oldest first."""
     record: type = kind
     table = rows.TABLE_OF[record]
-    statement = rows.select_records(record).filter_by(**equal).order_by(table.c.number.desc()).limit(limit)
+    columns = {stored_name(name): value for name, value in equal.items()}
+    statement = rows.select_records(record).filter_by(**columns).order_by(table.c.number.desc()).limit(limit)
     if until is not None:
         statement = statement.where(table.c.at <= until)
     with store.lock, store.database.reading() as connection:
@@ -50,7 +52,7 @@ def search_notes(store: Store, text: str, limit: int | None) -> list[Note]:
     words = text.casefold().split()
 
     def matches(note: Note) -> bool:
-        parts = (note.summary, note.agent_id, note.topic, note.session_id, note.incident_id, *note.tags)
+        parts = (note.summary, note.agent_id, note.topic, note.review_id, note.incident_id, *note.tags)
         haystack = " ".join(part for part in parts if part).casefold()
         return all(word in haystack for word in words)
 

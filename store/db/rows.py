@@ -1,13 +1,14 @@
 """Records to rows and back. Core statements only: loading ORM objects takes ten times as long."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import fields
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import fields, is_dataclass, replace
 from functools import cache
+from operator import attrgetter
 from typing import Any
 
 from sqlalchemy import Connection, Delete, Insert, Select, Table, bindparam, select
 
-from store.db import tables
+from store.db import released, tables
 from store.db.fleet import Record
 from store.records.agents import Agent
 from store.records.cases import Incident, Review
@@ -34,15 +35,55 @@ TABLE_OF: dict[type, Table] = {
 }
 
 
+_AGENT_GROUPS: dict[str, Any] = {
+    field.name: field.type for field in fields(Agent) if is_dataclass(field.default)
+}
+"""Each field of these values has a column of its own."""
+_COLUMN_OF = {
+    "runs.current": "run",
+    "crashes.down_since": "crashed_at",
+    "crashes.times": "crash_times",
+    "crashes.count": "crashes",
+    "recovery.count": "resumes",
+    "life.last_at": "last_life_at",
+    "work.since": "activity_since",
+}
+
+
 @cache
-def _names(kind: type) -> tuple[str, ...]:
-    return tuple(field.name for field in fields(kind))
+def _columns(kind: type) -> dict[str, str]:
+    """The path of each column's attribute, by the column's name, in the order of the record's fields."""
+    paths = []
+    for field in fields(kind):
+        if kind is Agent and field.name in _AGENT_GROUPS:
+            paths += [f"{field.name}.{inner.name}" for inner in fields(_AGENT_GROUPS[field.name])]
+        else:
+            paths.append(field.name)
+    return {_COLUMN_OF.get(path) or released.stored_name(path.rpartition(".")[2]): path for path in paths}
+
+
+@cache
+def _group_columns() -> list[tuple[slice, Any]]:
+    """Where each group lies in an agent's row, the last first."""
+    paths, places = list(_columns(Agent).values()), []
+    for name, group in _AGENT_GROUPS.items():
+        start = paths.index(f"{name}.{fields(group)[0].name}")
+        places.append((slice(start, start + len(fields(group))), group))
+    return places[::-1]
+
+
+def _agent_of(*row: Any) -> Agent:
+    values = list(row)
+    for place, group in _group_columns():
+        values[place] = [group(*values[place])]
+    agent = Agent(*values)
+    return agent if agent.kind else replace(agent, kind=released.kind_of(agent))
 
 
 @cache
 def select_records(kind: type) -> Select[Any]:
     """The columns come in the order that the record's constructor takes them."""
-    return select(*(TABLE_OF[kind].c[name] for name in _names(kind)))
+    return select(*(TABLE_OF[kind].c[name] for name in _columns(kind)))
 
 
 @cache
@@ -66,8 +107,9 @@ def _inserting(table: Table) -> Insert:
 
 def newer_than(connection: Connection, kind: type, seen: int) -> Iterator[Record]:
     """Rows revised since; a reader that has seen nothing is spared those that are gone."""
+    build = _agent_of if kind is Agent else kind
     for row in connection.execute(_select_newer(kind, seen > 0), {"seen": seen}):
-        yield kind(*row)
+        yield build(*row)
 
 
 def replace_rows(connection: Connection, table: Table, rows: list[dict[str, Any]]) -> None:
@@ -90,6 +132,11 @@ def append(connection: Connection, happenings: Iterable[HistoryEntry]) -> None:
         connection.execute(_inserting(TABLE_OF[kind]), rows)
 
 
+@cache
+def _getter(kind: type) -> Callable[[object], Sequence[Any]]:
+    return attrgetter(*_columns(kind).values())
+
+
 def _values(record: Record | HistoryEntry) -> dict[str, Any]:
     kind: type = type(record)
-    return {name: getattr(record, name) for name in _names(kind)}
+    return dict(zip(_columns(kind), _getter(kind)(record), strict=True))

@@ -1,47 +1,61 @@
-"""The schema. Each table has the fields of the record of the same name; a change here needs a migration."""
+"""The schema. Each table stores the record of the same name (see `rows`); a change needs a migration."""
 
 from collections.abc import Callable
 from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Annotated, Any
 
-from pydantic import Discriminator, TypeAdapter
-from sqlalchemy import BigInteger, Dialect, Index, Integer, MetaData, Text, TypeDecorator, text
+from pydantic import ConfigDict, Discriminator, TypeAdapter
+from sqlalchemy import BigInteger, Dialect, Index, Integer, MetaData, String, Text, TypeDecorator, text
 from sqlmodel import Field, SQLModel
 
+from store.db import released
 from store.records import agents
 from store.records.calls import Call
 from store.records.diagnosis import Diagnosis
 from store.records.entries import Entry
+from store.records.events import EventKind
 from store.records.hosts import MonitorRequest
-from store.records.outbox import JobKind
+from store.records.outbox import JobKind, NoticeKind
 from store.records.policy import Policy
 from store.records.reports import Argument
-from store.records.vocabulary import Activity, IncidentStatus, Language, Phase, Reason
+from store.records.vocabulary import Activity, IncidentStatus, Kind, Language, Phase, Reason
 
 
 class Json(TypeDecorator[Any]):
     """A frozen value, stored as JSON text."""
 
-    impl = Text
+    impl: Any = Text
     cache_ok = True
 
-    def __init__(self, shape: Any) -> None:
+    def __init__(self, shape: Any, spelling: released.Spelling | None = None) -> None:
         super().__init__()
         self.shape = shape
+        self.spelling = spelling
 
     @cached_property
     def _adapter(self) -> TypeAdapter[Any]:
-        return TypeAdapter(self.shape)
+        return TypeAdapter(self.shape | None, config=ConfigDict(alias_generator=released.stored_name))
 
     def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
         if value is None:
             return None
-        return "[]" if value == () else self._adapter.dump_json(value).decode()
+        if value == ():
+            return "[]"
+        text = self._adapter.dump_json(value, by_alias=True).decode()
+        return self.spelling.write(text) if self.spelling else text
 
     def result_processor(self, dialect: Dialect, coltype: Any) -> Callable[[str | None], Any]:
         """One call a value, where `process_result_value` takes two: a large fleet has many values."""
-        return lambda text: None if text is None else () if text == "[]" else self._read(text)
+
+        def read(text: str | None) -> Any:
+            if text is None:
+                return None
+            if text == "[]":
+                return ()
+            return self._read(self.spelling.read(text) if self.spelling else text)
+
+        return read
 
     @cached_property
     def _read(self) -> Callable[[str], Any]:
@@ -51,7 +65,7 @@ class Json(TypeDecorator[Any]):
 class Word(TypeDecorator[Any]):
     """An enum member, stored as its value so that a new member needs no migration."""
 
-    impl = Text
+    impl: Any = Text
     cache_ok = True
 
     def __init__(self, words: Any) -> None:
@@ -65,8 +79,20 @@ class Word(TypeDecorator[Any]):
         return None if value is None else self.words(value)
 
 
-def _json(shape: Any, nullable: bool = True) -> Any:
-    return Field(sa_type=Json(shape), nullable=nullable)
+class VarcharJson(Json):
+    """For a column that schema 0001 made for plain text."""
+
+    impl = String
+    cache_ok = True
+
+
+class VarcharWord(Word):
+    impl = String
+    cache_ok = True
+
+
+def _json(shape: Any, nullable: bool = True, spelling: released.Spelling | None = None) -> Any:
+    return Field(sa_type=Json(shape, spelling), nullable=nullable)
 
 
 def _strings() -> Any:
@@ -115,12 +141,12 @@ class AgentRow(Revised, table=True):
     first_seen: datetime
     role: str | None
     tags: Any = _strings()
-    setup: Any = _json(agents.Setup)
+    setup: Any = _json(agents.Setup, spelling=released.RUNNER)
     observation: Any = _json(agents.Observation)
     has_reported: bool
     offers_reviews: bool
     gone: bool
-    run: Any = _json(agents.Run)
+    run: Any = _json(agents.Run, spelling=released.RUNNER)
     start_at: datetime | None
     stopped_at: datetime | None
     resumes: int
@@ -134,7 +160,7 @@ class AgentRow(Revised, table=True):
     hold: Any = _json(agents.Restraint)
     pause: Any = _json(agents.Restraint)
     resume: Any = _json(agents.Resume)
-    setback: str | None
+    setback: Any = Field(sa_type=VarcharJson(agents.Setback, released.SETBACK), nullable=True)
     auto_resumes: Any = _json(tuple[datetime, ...], nullable=False)
     probation: Any = _json(agents.Probation)
     incident_id: str | None
@@ -157,6 +183,7 @@ class AgentRow(Revised, table=True):
     usage: Any = _json(agents.Usage)
     claim: Any = _json(agents.Claim)
     question: Any = _json(agents.Claim)
+    kind: Any = _word(Kind, nullable=True)
 
 
 class IncidentRow(Revised, table=True):
@@ -224,6 +251,7 @@ class HostRow(Revised, table=True):
     silence_noticed: bool
     request: Any = _word(MonitorRequest, nullable=True)
     problem: str | None
+    monitor_schema: str | None
 
 
 class FileRow(Revised, table=True):
@@ -258,7 +286,7 @@ class NoticeRow(Revised, table=True):
     __tablename__ = "notices"
     id: str
     channel: str
-    kind: str
+    kind: Any = Field(sa_type=VarcharWord(NoticeKind))
     title: str
     lines: Any = _strings()
     created_at: datetime
@@ -290,7 +318,7 @@ class EventRow(Row, table=True):
     __tablename__ = "events"
     number: int | None = _serial()
     at: datetime
-    kind: str
+    kind: Any = Field(sa_type=VarcharWord(EventKind))
     agent_id: str | None = Field(index=True)
     actor: str
     summary: str

@@ -150,11 +150,11 @@ def _progress(fields: Fields, at: datetime) -> Progress:
 
 
 def _move(fields: Fields, at: datetime) -> Move:
-    session_id = label(fields, "session_id", 64)
+    review_id = label(fields, "session_id", 64)
     phase = word(fields, "phase", Phase.THESIS, Phase.ANTITHESIS, Phase.SYNTHESIS)
-    if not session_id or not phase:
+    if not review_id or not phase:
         raise ValueError("a move needs a session_id and a phase; the directive's review names both")
-    return Move(at, session_id, phase, parse_argument(fields))
+    return Move(at, review_id, phase, parse_argument(fields))
 
 
 _READERS: dict[str, Callable[[Fields, datetime], Report]] = {

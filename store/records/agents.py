@@ -7,7 +7,18 @@ from store.records.calls import Call
 from store.records.diagnosis import Diagnosis
 from store.records.policy import Policy
 from store.records.reports import Conditions
-from store.records.vocabulary import Activity, Kind, Phase, Reason, Restart
+from store.records.vocabulary import Activity, Kind, Phase, Reason, Restart, SetbackKind
+
+FINISHED = "finished"
+"""The last exit of a coding agent whose session has ended."""
+
+
+@dataclass(frozen=True, slots=True)
+class RunnerSpec:
+    """Which runner starts an agent, and what that runner needs to find the run again. It holds no secrets."""
+
+    kind: str = "process"
+    settings: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,7 +27,7 @@ class Setup:
 
     launch: str | None = None
     """A digest of how it is started. Only a supervised agent has one."""
-    container: str | None = None
+    runner: RunnerSpec = RunnerSpec()
     restart: Restart = Restart.ON_FAILURE
     has_review_command: bool = False
     resume_command: tuple[str, ...] = ()
@@ -31,7 +42,7 @@ class Run:
     id: str
     launch: str
     asked_at: datetime
-    container: str | None = None
+    runner: RunnerSpec = RunnerSpec()
     started_at: datetime | None = None
     pid: int | None = None
     stopping: bool = False
@@ -69,8 +80,16 @@ class Resume:
 
 
 @dataclass(frozen=True, slots=True)
+class Setback:
+    """Why the last resume failed."""
+
+    kind: SetbackKind
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
 class Probation:
-    session_id: str
+    review_id: str
     conditions: Conditions
     since: datetime
     until: datetime
@@ -115,57 +134,107 @@ class Observation:
 @dataclass(frozen=True, slots=True)
 class MoveFate:
     number: int
-    session_id: str
+    review_id: str
     phase: Phase
     refusal: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class Agent:
-    id: str
-    host: str
-    first_seen: datetime
-    role: str | None = None
-    tags: tuple[str, ...] = ()
-    setup: Setup | None = None
-    observation: Observation | None = None
-    has_reported: bool = False
-    offers_reviews: bool = False
-    gone: bool = False
-
-    run: Run | None = None
+class Runs:
+    current: Run | None = None
     start_at: datetime | None = None
     """When its next run is due."""
     stopped_at: datetime | None = None
-    resumes: int = 0
-
-    crashed_at: datetime | None = None
-    """Set from a crash until it is seen working again."""
-    crash_times: tuple[datetime, ...] = ()
-    """Inside the sliding window."""
-    crashes: int = 0
     last_exit: str | None = None
+    """How its last run ended by itself. A stop on request clears it."""
+
+    @property
+    def was_stopped_on_request(self) -> bool:
+        return self.stopped_at is not None and self.last_exit is None
+
+    @property
+    def stays_stopped(self) -> bool:
+        """False for an agent that stopped with its monitor, and starts with the next."""
+        return self.stopped_at is not None and self.start_at is None
+
+    @property
+    def session_has_ended(self) -> bool:
+        return self.last_exit == FINISHED
+
+    @property
+    def is_on(self) -> bool:
+        """It has a run that is meant to go on."""
+        return self.current is not None and not self.current.stopping
+
+
+@dataclass(frozen=True, slots=True)
+class Crashes:
+    down_since: datetime | None = None
+    """Set from a crash until it is seen working again."""
+    times: tuple[datetime, ...] = ()
+    """Inside the sliding window."""
+    count: int = 0
     diagnosis: Diagnosis | None = None
     provider_waited: timedelta | None = None
 
+
+@dataclass(frozen=True, slots=True)
+class Restraints:
     suspension: Restraint | None = None
     hold: Restraint | None = None
     pause: Restraint | None = None
-    resume: Resume | None = None
-    setback: str | None = None
-    """Why the last resume failed."""
-    auto_resumes: tuple[datetime, ...] = ()
     probation: Probation | None = None
+
+    @property
+    def cooldown(self) -> Restraint | None:
+        """A pause that a verdict set."""
+        return self.pause if self.pause and self.pause.reason is Reason.COOLDOWN else None
+
+    @property
+    def active(self) -> Restraint | None:
+        """The restraint that keeps the agent from starting, and from being expected to work."""
+        return self.suspension or self.hold or self.pause
+
+    @property
+    def binding(self) -> Restraint | None:
+        """The restraint that forbids it to work. A provider's pause does not: the agent is free to try."""
+        return self.suspension or self.hold or self.cooldown
+
+
+@dataclass(frozen=True, slots=True)
+class Recovery:
+    resume: Resume | None = None
+    count: int = 0
+    setback: Setback | None = None
+    auto_resumes: tuple[datetime, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Cases:
+    """Its open incident and review, and what became of its last move in any review."""
+
     incident_id: str | None = None
-    session_id: str | None = None
+    review_id: str | None = None
     last_move: MoveFate | None = None
 
+
+@dataclass(frozen=True, slots=True)
+class Life:
     signs: int = 0
-    last_life_at: datetime | None = None
+    last_at: datetime | None = None
     quiet_since: datetime | None = None
     """Where silence is counted from: moved on by life, by a new run and by the machine's sleep."""
+    has_reported: bool = False
+    hooked: bool = False
+    """Its coding tool runs our hook, which reports its calls and can deny them."""
+
+
+@dataclass(frozen=True, slots=True)
+class Work:
+    """What the agent has said of its work."""
+
     activity: Activity | None = None
-    activity_since: datetime | None = None
+    since: datetime | None = None
     awaits_permission: bool = False
     wait_noticed: bool = False
     doing: str | None = None
@@ -175,31 +244,45 @@ class Agent:
     resets_at: datetime | None = None
     vitals: Vitals | None = None
     calls: tuple[Call, ...] = ()
-    hooked: bool = False
-    """Its coding tool runs our hook, which reports its calls and can deny them."""
+
+
+@dataclass(frozen=True, slots=True)
+class Agent:
+    """Only the functions in `console/rules` make a changed copy of one."""
+
+    id: str
+    host: str
+    first_seen: datetime
+    kind: Kind = Kind.REPORTING
+    """Names its owner."""
+    role: str | None = None
+    tags: tuple[str, ...] = ()
+    setup: Setup | None = None
+    observation: Observation | None = None
+    offers_reviews: bool = False
+    gone: bool = False
+
+    runs: Runs = Runs()
+    crashes: Crashes = Crashes()
+    restraints: Restraints = Restraints()
+    recovery: Recovery = Recovery()
+    cases: Cases = Cases()
+    life: Life = Life()
+    work: Work = Work()
+
     usage: Usage | None = None
     claim: Claim | None = None
     question: Claim | None = None
     """Its task in `needs_input`."""
 
     @property
-    def is_supervised(self) -> bool:
-        return self.setup is not None and self.setup.launch is not None
-
-    @property
-    def cooldown(self) -> Restraint | None:
-        """A pause that a verdict set. Unlike a provider's, it holds the agent."""
-        return self.pause if self.pause and self.pause.reason is Reason.COOLDOWN else None
-
-    @property
-    def kind(self) -> Kind:
-        if self.is_supervised:
-            return Kind.SUPERVISED
-        if self.observation is not None:
-            return Kind.OBSERVED
-        if self.setup is not None and self.setup.has_review_command and not self.setup.resume_command:
-            return Kind.REVIEWER
-        return Kind.REPORTING
+    def is_down_by_orchestrator(self) -> bool:
+        """Its crash or suspension is known from another orchestrator's files."""
+        if self.observation is None:
+            return False
+        if suspension := self.restraints.suspension:
+            return suspension.reason is not Reason.VERDICT
+        return self.crashes.down_since is not None and self.crashes.count > 0
 
     @property
     def key(self) -> str:

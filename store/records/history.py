@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from store.records.diagnosis import Diagnosis
+from store.records.events import EventKind
 from store.records.reports import Argument
 from store.records.vocabulary import Phase
 
@@ -11,7 +12,7 @@ from store.records.vocabulary import Phase
 @dataclass(frozen=True, slots=True)
 class Event:
     at: datetime
-    kind: str
+    kind: EventKind
     agent_id: str | None
     actor: str
     summary: str
@@ -44,7 +45,7 @@ class Sample:
 class Message:
     """One move in a review's transcript."""
 
-    session_id: str
+    review_id: str
     at: datetime
     phase: Phase
     author: str
@@ -61,7 +62,7 @@ class Note:
     tags: tuple[str, ...]
     agent_id: str
     topic: str
-    session_id: str | None = None
+    review_id: str | None = None
     incident_id: str | None = None
     is_fix: bool = False
 

@@ -33,6 +33,8 @@ class Host:
     silence_noticed: bool = False
     request: MonitorRequest | None = None
     problem: str | None = None
+    monitor_schema: str | None = None
+    """The newest schema that its monitor knows. None for the first release."""
 
     @property
     def key(self) -> str:

@@ -41,13 +41,24 @@ class Job:
         return self.id
 
 
+class NoticeKind(StrEnum):
+    INCIDENT = "incident"
+    REMINDER = "reminder"
+    RECOVERY = "recovery"
+    ESCALATION = "escalation"
+    WAITING = "waiting"
+    BUDGET = "budget"
+    HOST = "host"
+    TEST = "test"
+
+
 @dataclass(frozen=True, slots=True)
 class Notice:
     """One message for one channel, in the outbox."""
 
     id: str
     channel: str
-    kind: str
+    kind: NoticeKind
     title: str
     lines: tuple[str, ...]
     created_at: datetime

@@ -79,7 +79,7 @@ class Progress:
 @dataclass(frozen=True, slots=True)
 class Move:
     at: datetime
-    session_id: str
+    review_id: str
     phase: Phase
     argument: Argument
 

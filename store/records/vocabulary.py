@@ -44,6 +44,11 @@ class Reason(StrEnum):
     OPERATOR = "operator"
 
 
+class SetbackKind(StrEnum):
+    DIED_AGAIN = "died_again"
+    NOT_RESUMED = "not_resumed"
+
+
 class Activity(StrEnum):
     """What an agent says that it is doing."""
 

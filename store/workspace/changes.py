@@ -176,18 +176,18 @@ def archive_report(root: Path, report_path: str) -> Written:
     return _written(root, f"archive {name}", archive)
 
 
-def write_resolution(root: Path, session_id: str, opened_at: datetime, text: str) -> Written:
+def write_resolution(root: Path, review_id: str, opened_at: datetime, text: str) -> Written:
     """Session ids restart with the database, so the name also holds the time of opening."""
-    if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,63}", session_id):
-        raise UserError(f"'{one_line(session_id)}' cannot name a file. Give a session id such as REV-1.")
-    path = f"{scan.REVIEWS}/{session_id}-{_stamp(opened_at)}.md"
+    if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,63}", review_id):
+        raise UserError(f"'{one_line(review_id)}' cannot name a file. Give a session id such as REV-1.")
+    path = f"{scan.REVIEWS}/{review_id}-{_stamp(opened_at)}.md"
 
     def write(tree: Path) -> str:
         with suppress(FileExistsError):
             create_file(tree / path, clean(text))
         return path
 
-    return _written(root, f"write the resolution of {session_id}", write)
+    return _written(root, f"write the resolution of {review_id}", write)
 
 
 def _written(root: Path, what: str, change: Callable[[Path], str]) -> Written:

@@ -137,7 +137,9 @@ def _files(rig, workspace):
             action = json.loads(path.read_text())["action"]
         except ValueError:
             action = "half-written"
-        if action != ("hold" if workspace.fleet.agents[path.parent.name].suspension else "proceed"):
+        if action != (
+            "hold" if workspace.fleet.agents[path.parent.name].restraints.suspension else "proceed"
+        ):
             yield f"the directive of {path.parent.name} is {action}"
 
 

@@ -60,7 +60,7 @@ def _calm_down(rig, storm):
             fleet = workspace.fleet
         down = [name for name in CRASHERS if not _is_settled(fleet.agents[name], name in spared)]
         for name in down:
-            if fleet.agents[name].suspension:
+            if fleet.agents[name].restraints.suspension:
                 storm.command("resume", name)
         unfiled = [
             it for it in fleet.incidents.values() if not (it.noticed_at if it.is_open else it.wound_up)
@@ -78,9 +78,14 @@ def _calm_down(rig, storm):
 
 
 def _is_settled(agent, is_spared):
-    if agent.suspension:
+    if agent.restraints.suspension:
         return is_spared
-    return agent.run and agent.run.started_at and not (agent.resume or agent.crashed_at) and _lives(agent.run)
+    return (
+        agent.runs.current
+        and agent.runs.current.started_at
+        and not (agent.recovery.resume or agent.crashes.down_since)
+        and _lives(agent.runs.current)
+    )
 
 
 def _lives(run):

@@ -167,7 +167,7 @@ class Storm:
         if len(questions) < 2:
             self._ask_question()
         talker = dice.choice(TALKERS)
-        is_stopped = talker in view["agents"] and view["agents"][talker].agent.stopped_at
+        is_stopped = talker in view["agents"] and view["agents"][talker].agent.runs.stopped_at
         choices = [("checkin", CALLER), ("status", "")]
         choices += [("start" if is_stopped else dice.choice(("restart", "restart", "stop")), talker)] * 2
         for verb, targets in (("resume", self.suspended()), ("ack", open_incidents), ("reply", questions)):
@@ -181,7 +181,9 @@ class Storm:
             self.rig.fleet.task(max(taken, default=0) + 100, "needs_input", "A question")
 
     def suspended(self):
-        return sorted(name for name, view in self.rig.view["agents"].items() if view.agent.suspension)
+        return sorted(
+            name for name, view in self.rig.view["agents"].items() if view.agent.restraints.suspension
+        )
 
     def _resume_some(self, beyond=1):
         """Only the suspended, so that no requested stop ever races with a crash."""

@@ -70,7 +70,7 @@ def test_a_crash_that_no_monitor_saw_is_recorded_though_a_request_came_after_it(
     crashes = history(workspace.store, Crash, None)
     assert [(crash.status, crash.counted) for crash in crashes] == [("killed by SIGKILL", False)]
     workspace.store.refresh()
-    assert (workspace.fleet.agents["worker"].run is None) == (verb == "stop")
+    assert (workspace.fleet.agents["worker"].runs.current is None) == (verb == "stop")
 
 
 def test_a_mailbox_that_is_away_for_a_moment_is_not_read_again(fleet, workspace, tmp_path):
@@ -88,8 +88,8 @@ def test_a_mailbox_that_is_away_for_a_moment_is_not_read_again(fleet, workspace,
 def test_a_notice_is_not_sent_again_because_recording_it_failed(fleet, workspace):
     with LoopbackServer() as webhook:
         fleet.configure(f'[[notify]]\nkind = "webhook"\nurl = "{webhook.url}"\n')
-        config, workers, store = workspace.config, Workers(lambda: None), workspace.store
-        outbox = Outbox(workspace, Announcer(config), workers)
+        config, workers, store = workspace.read_config(), Workers(lambda: None), workspace.store
+        outbox = Outbox(workspace, Announcer(lambda: config), workers)
         with store.write() as tx:
             outbox.configure(tx, config)
             tx.put(Notice("n1", config.channels[0].name, "host", "A title", (), tx.now, tx.now))

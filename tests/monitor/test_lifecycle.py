@@ -131,7 +131,7 @@ def test_a_clock_that_jumps_makes_nobody_stuck(fleet):
         for hours in (0, 8, -1):
             workspace.clock.skew += timedelta(hours=hours)
             monitor.run_pass(None)
-            assert workspace.now() - workspace.fleet.agents["a"].quiet_since < timedelta(minutes=1)
+            assert workspace.now() - workspace.fleet.agents["a"].life.quiet_since < timedelta(minutes=1)
         monitor.end()
     assert (decisions, len(fleet.events("clock_jump"))) == ([], 2)
 

@@ -71,8 +71,13 @@ def test_the_highest_score_wins_and_ties_go_by_id():
         (peer("p", offers_reviews=False), (), "has not offered to review", False),
         (peer("p", risk=0.7), (), "it reports unsafe figures", False),
         (peer("p", suspension=Restraint(Reason.VERDICT, T0)), (), "it is suspended itself", False),
-        (peer("p", last_life_at=at(-60)), (), "it was last seen 1h01m ago", False),
-        (supervised(id="p", offers_reviews=True, run=None, stopped_at=T0), (), "it is not running", False),
+        (peer("p", last_at=at(-60)), (), "it was last seen 1h01m ago", False),
+        (
+            supervised(id="p", offers_reviews=True, current=None, stopped_at=T0),
+            (),
+            "it is not running",
+            False,
+        ),
         (peer("p"), [review("other", "p")], "it is busy with REV-1", True),
         (peer("p"), [review("stuck", "p", closed=-60)], "it reviewed stuck 1h01m ago", True),
         (peer("p"), [review("p", "stuck", closed=-60)], "stuck reviewed it 1h01m ago", True),
@@ -85,7 +90,7 @@ def test_who_is_not_eligible(candidate, reviews, objection, overridable):
 
 
 def test_a_command_needs_no_figures_and_collusion_lapses_after_a_day():
-    command = reporting(name="p", has_reported=False, last_life_at=None, setup=Setup(has_review_command=True))
+    command = reporting(name="p", has_reported=False, last_at=None, setup=Setup(has_review_command=True))
     assert ranked(command, reviews=[review("stuck", "p", closed=-24 * 60)])[0].objection is None
 
 

@@ -3,16 +3,16 @@ from datetime import timedelta
 
 import pytest
 
-from console.monitor.upkeep.time_jumps import shifted
 from console.rules.reports import overspending, with_checkin, with_progress, with_tool_call
 from console.rules.resuming import resumed
 from console.rules.state import next_change, standing_of
 from console.rules.stuck import may_auto_resume, stuck_of
+from console.rules.time_jumps import shifted
 from console.rules.vitals import is_safe, margin_of
-from store.records.agents import Claim, Observation, Probation, Restraint, Setup
+from store.records.agents import Claim, Probation, Restraint, Setup
 from store.records.reports import Checkin, Conditions, Progress, ToolCall
 from store.records.vocabulary import Activity, Reason
-from tests.rules.builders import POLICY, reporting, supervised
+from tests.rules.builders import POLICY, changed, observed, reporting, supervised
 from tests.support.fleet import T0, at
 
 
@@ -39,7 +39,7 @@ def reason_at(agent, minutes):
     ],
 )
 def test_margin_and_safety(coherence, risk, void, margin, safe):
-    vitals = reporting(coherence, risk, void).vitals
+    vitals = reporting(coherence, risk, void).work.vitals
     assert (margin_of(vitals, POLICY), is_safe(vitals, POLICY)) == (margin, safe)
 
 
@@ -80,9 +80,9 @@ def test_a_quiet_process_is_stuck_only_if_it_has_reported_or_asks_for_the_timeou
 
 
 def test_a_lock_is_stale_after_200_minutes_without_other_life():
-    agent = reporting(has_reported=False, observation=Observation(), claim=Claim("TASK-001", "x", T0, True))
+    agent = observed(claim=Claim("TASK-001", "x", T0, True))
     assert (reason_at(agent, 200), reason_at(agent, 201)) == (None, "claim_timeout")
-    assert reason_at(replace(agent, quiet_since=at(100)), 201) is None
+    assert reason_at(changed(agent, quiet_since=at(100)), 201) is None
 
 
 def test_a_new_run_does_not_inherit_silence_or_a_loop():
@@ -90,12 +90,12 @@ def test_a_new_run_does_not_inherit_silence_or_a_loop():
     for _ in range(5):
         agent = with_tool_call(agent, ToolCall(T0, "Bash", "in", "out"), POLICY)
     assert reason_at(agent, 0) == "cognitive_loop"
-    assert not is_safe(agent.vitals, POLICY)
+    assert not is_safe(agent.work.vitals, POLICY)
     assert reason_at(resumed(agent, at(300), "ana", None), 301) is None
 
 
 def test_two_auto_resumes_in_an_hour_make_it_unsafe():
-    agent = reporting(0.43, 0.3, auto_resumes=(at(0), at(10)), last_life_at=at(11))
+    agent = reporting(0.43, 0.3, auto_resumes=(at(0), at(10)), last_at=at(11))
     assert (may_auto_resume(agent, at(59), POLICY), may_auto_resume(agent, at(61), POLICY)) == (False, True)
 
 
@@ -106,9 +106,10 @@ def test_unanswered_auto_resumes_never_expire():
 def test_only_figures_given_during_probation_can_breach_it():
     agent = reporting(0.35, 0.65, probation=Probation("REV-1", Conditions(max_risk=0.5), at(10), at(70)))
     innocent = (Checkin(at(11), coherence=0.9), Checkin(at(9), risk=0.9), Checkin(at(71), risk=0.9))
-    assert [with_checkin(agent, checkin).probation.breach for checkin in innocent] == [None] * 3
+    assert [with_checkin(agent, checkin).restraints.probation.breach for checkin in innocent] == [None] * 3
     assert (
-        with_checkin(agent, Checkin(at(11), risk=0.55)).probation.breach == "risk 0.55 breaches max_risk 0.5"
+        with_checkin(agent, Checkin(at(11), risk=0.55)).restraints.probation.breach
+        == "risk 0.55 breaches max_risk 0.5"
     )
 
 
@@ -120,7 +121,7 @@ def test_sleep_and_a_clock_set_back_are_no_silence():
 
 
 def test_suspension_wins_over_every_other_state():
-    agent = reporting(0.35, 0.65, suspension=Restraint(Reason.CRASH_LOOP, T0), stopped_at=T0, crashed_at=T0)
+    agent = reporting(0.35, 0.65, suspension=Restraint(Reason.CRASH_LOOP, T0), stopped_at=T0, down_since=T0)
     assert standing_of(agent, None, T0, at(600), POLICY).state == "suspended"
 
 

@@ -12,9 +12,10 @@ from pathlib import Path
 from console.workspace.options import Options
 from console.workspace.workspace import Workspace
 from store.db.database import SCHEMA
-from store.records.agents import Agent, Run, Setup, Usage
+from store.records.agents import Agent, Run, Runs, Setup, Usage
 from store.records.hosts import Host
-from store.records.outbox import Job, JobKind, Notice
+from store.records.outbox import Job, JobKind, Notice, NoticeKind
+from store.records.vocabulary import Kind
 from tests.support.fleet import CommandLineFleet, at
 
 SCHEMAS = Path(__file__).with_name("schemas")
@@ -43,12 +44,22 @@ def add_what_a_rehearsal_cannot(root):
     with closing(Workspace(Options(root))) as workspace, workspace.store.write() as tx:
         run = Run("run-1", "0123456789abcdef", at(0), started_at=at(0), pid=4242)
         worker = Agent(
-            "worker-1", "build-2", at(0), setup=Setup(run.launch), run=run, usage=Usage(2**33, 1.5)
+            "worker-1",
+            "build-2",
+            at(0),
+            Kind.SUPERVISED,
+            setup=Setup(run.launch),
+            runs=Runs(run),
+            usage=Usage(2**33, 1.5),
         )
         tx.put(worker)
-        tx.put(replace(Host("build-2"), monitor_pid=4241, last_pass_at=at(9)))
+        tx.put(replace(Host("build-2"), monitor_pid=4241, monitor_schema=SCHEMA, last_pass_at=at(9)))
         tx.put(Job("job-1", "build-2", JobKind.REPLY, "TASK-002", "ann", at(9), at(9), "use the draft"))
-        tx.put(Notice("notice-1", "feishu", "incident", "崩溃", ("a", "b"), at(9), None, error="refused"))
+        tx.put(
+            Notice(
+                "notice-1", "feishu", NoticeKind.INCIDENT, "崩溃", ("a", "b"), at(9), None, error="refused"
+            )
+        )
 
 
 def main():

@@ -22,6 +22,7 @@ from console.ingest.roster import apply_config
 from console.monitor.scheduler import Scheduler
 from console.monitor.supervisor import Supervisor
 from console.notify.announcer import Announcer
+from console.rules.runs import with_run_seen
 from console.rules.stuck import stuck_of
 from console.transitions import runs
 from console.transitions.journal import unique_id
@@ -57,7 +58,7 @@ class FleetMachine(RuleBasedStateMachine):
         self.workspace = Workspace(Options(self.root, now=T0))
         self.store, self.fleet = self.workspace.store, self.workspace.fleet
         self.scheduler = Scheduler(
-            self.workspace, Supervisor(self.workspace, CONFIG, lambda: None), Announcer(CONFIG)
+            self.workspace, Supervisor(self.workspace, lambda: None), Announcer(lambda: CONFIG)
         )
         self.view = FleetView(self.workspace)
         with self.store.write() as tx:
@@ -101,8 +102,8 @@ class FleetMachine(RuleBasedStateMachine):
     @rule(name=st.sampled_from(SUPERVISED))
     def crash(self, name):
         with self.store.write() as tx:
-            if (agent := self.fleet.agents[name]).run and not agent.run.stopping:
-                runs.end_in_crash(tx, agent, Crash(unique_id(), name, tx.now, "exit 1", BUG, ""), None, False)
+            if (agent := self.fleet.agents[name]).runs.is_on:
+                runs.end_in_crash(tx, agent, Crash(unique_id(), name, tx.now, "exit 1", BUG, ""), None)
 
     @rule(name=names, pick=st.integers(0, 3), in_turn=st.booleans(), argument=arguments)
     def agent_moves(self, name, pick, in_turn, argument):
@@ -139,10 +140,14 @@ class FleetMachine(RuleBasedStateMachine):
                 seen[decision.action] += 1
                 agent = before[decision.agent_id]
                 if decision.action == "auto_resumed":
-                    assert agent.vitals.coherence > 0.4 and agent.vitals.risk < 0.6
+                    assert agent.work.vitals.coherence > 0.4 and agent.work.vitals.risk < 0.6
                 if decision.action in ("auto_resumed", "started", "restarted"):
-                    assert agent.suspension is None and agent.hold is None
-            assert all(self.fleet.agents[name].suspension for name in NAMES if before[name].suspension)
+                    assert agent.restraints.suspension is None and agent.restraints.hold is None
+            assert all(
+                self.fleet.agents[name].restraints.suspension
+                for name in NAMES
+                if before[name].restraints.suspension
+            )
         now = self.workspace.now()
         assert not any(stuck_of(agent, now, POLICY) for agent in self.fleet.agents.values())
         for review in self.fleet.open_reviews.values():
@@ -153,21 +158,21 @@ class FleetMachine(RuleBasedStateMachine):
 
     def _runners_answer(self, tx):
         for agent in list(self.fleet.agents.values()):
-            if agent.run and agent.run.stopping:
+            if agent.runs.current and agent.runs.current.stopping:
                 runs.end_on_request(tx, agent)
-            elif agent.run and agent.run.started_at is None:
-                tx.put(replace(agent, run=replace(agent.run, started_at=tx.now)))
+            elif agent.runs.current and agent.runs.current.started_at is None:
+                tx.put(with_run_seen(agent, tx.now, None, None))
 
     @invariant()
     def an_agent_has_at_most_one_open_review_and_is_held_while_it_does(self):
         reviewed = sorted(review.agent_id for review in self.fleet.reviews.values() if review.is_open)
-        assert reviewed == sorted(agent.id for agent in self.fleet.agents.values() if agent.hold)
+        assert reviewed == sorted(agent.id for agent in self.fleet.agents.values() if agent.restraints.hold)
 
     @invariant()
     def no_action_but_a_resume_cuts_a_cooldown_short(self):
         for agent in self.fleet.agents.values():
-            if agent.probation and agent.probation.since > self.workspace.now():
-                assert agent.pause is not None
+            if agent.restraints.probation and agent.restraints.probation.since > self.workspace.now():
+                assert agent.restraints.pause is not None
 
     @invariant()
     def nobody_reviews_itself(self):

@@ -23,7 +23,7 @@ def clear_leftovers(workspace: Workspace) -> None:
     job_locks = list(lock_path(root, "job-").parent.glob("job-*"))
     with workspace.store.lock:
         workspace.store.refresh()
-        runs = {agent.run.id for agent in fleet.agents.values() if agent.run}
+        runs = {agent.runs.current.id for agent in fleet.agents.values() if agent.runs.current}
         jobs = {f"job-{job_id}" for job_id in fleet.jobs}
     _remove(path for path in run_files if path.stem not in runs and not _is_in_use(path.with_suffix(".run")))
     _remove(path for path in job_locks if path.name not in jobs)

@@ -2,13 +2,14 @@
 
 import time
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import timedelta
 
+from console.rules.time_jumps import shifted
 from console.transitions.journal import MONITOR, record
 from store.clock import Clock
 from store.db.transaction import Transaction
 from store.durations import short_age
-from store.records.agents import Agent
+from store.records.events import EventKind
 
 _TOLERANCE = timedelta(seconds=3)
 
@@ -37,7 +38,7 @@ def absorb_jump(tx: Transaction, jump: timedelta) -> None:
         if agent.host != tx.host:
             continue
         tx.put(shifted(agent, jump, tx.now))
-        if review := tx.fleet.open_reviews.get(agent.session_id or ""):
+        if review := tx.fleet.open_reviews.get(agent.cases.review_id or ""):
             limits_from, turn_since = (
                 min(at + jump, tx.now) for at in (review.limits_from, review.turn_since)
             )
@@ -45,31 +46,8 @@ def absorb_jump(tx: Transaction, jump: timedelta) -> None:
     direction = "forward" if jump > timedelta(0) else "back"
     record(
         tx,
-        "clock_jump",
+        EventKind.CLOCK_JUMP,
         None,
         MONITOR,
         f"the clock jumped {direction} by {short_age(abs(jump))}; that is no silence",
-    )
-
-
-def shifted(agent: Agent, jump: timedelta, now: datetime) -> Agent:
-    def past(at: datetime | None) -> datetime | None:
-        return at and min(at + jump, now)
-
-    agent = replace(
-        agent,
-        quiet_since=past(agent.quiet_since),
-        resume=agent.resume and replace(agent.resume, at=min(agent.resume.at + jump, now)),
-    )
-    if jump > timedelta(0):
-        return agent  # waits for a provider or a restart did pass, asleep or not
-    pause = agent.pause
-    return replace(
-        agent,
-        last_life_at=past(agent.last_life_at),
-        crashed_at=past(agent.crashed_at),
-        crash_times=tuple(at + jump for at in agent.crash_times),
-        start_at=agent.start_at and agent.start_at + jump,
-        pause=pause and replace(pause, until=pause.until and pause.until + jump),
-        run=agent.run and replace(agent.run, started_at=past(agent.run.started_at)),
     )

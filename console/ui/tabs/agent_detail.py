@@ -67,10 +67,11 @@ def _trouble(view: AgentView, view_state: ViewState, width: int) -> Iterator[Lin
     yield from fact("Why", text(why, Ink.BOLD), width, most=3)
     if evidence != why:
         yield from fact("Evidence", text(evidence, Ink.CODE), width, most=3)
-    yield from fact("Setback", text(agent.setback, Ink.BAD), width, most=3)
-    ending = agent.last_exit if agent.last_exit != why else None
-    crashes = ", ".join(filter(None, (counted(agent.crashes, "crash"), ending)))
-    since = joined([when(view.since, view_state.now), text(crashes if agent.crashes else None)])
+    setback = agent.recovery.setback
+    yield from fact("Setback", text(setback.text if setback else None, Ink.BAD), width, most=3)
+    ending = agent.runs.last_exit if agent.runs.last_exit != why else None
+    crashes = ", ".join(filter(None, (counted(agent.crashes.count, "crash"), ending)))
+    since = joined([when(view.since, view_state.now), text(crashes if agent.crashes.count else None)])
     yield from fact("Since", since, width)
     yield from bullets("Fix", next_steps(view), width, Ink.GOOD)
     yield from facts("Blocks", _blocked(view.blocks, view_state, width - MARGIN), width)
@@ -82,7 +83,7 @@ def _trouble(view: AgentView, view_state: ViewState, width: int) -> Iterator[Lin
 def _calm(view: AgentView, view_state: ViewState, width: int) -> Iterator[Line]:
     why = headline(view, view_state.now)
     name = "Why" if view.state is State.STOPPED else "Now"
-    yield from fact(name, text(why if why != view.agent.doing else None), width, most=3)
+    yield from fact(name, text(why if why != view.agent.work.doing else None), width, most=3)
     yield from fact("Since", when(view.since, view_state.now), width)
     yield from facts("Blocks", _blocked(view.blocks, view_state, width - MARGIN), width)
 
@@ -102,32 +103,34 @@ def _restraints(view: AgentView, view_state: ViewState, width: int) -> Iterator[
         parts = [text(review.id), status(review.phase), reviewer]
         yield from fact("Review", joined(parts), width)
     yield from fact("Hold", text(hold_note(agent)), width)
-    if probation := agent.probation:
-        left = f"{short_age(probation.until - view_state.now)} left, set by {probation.session_id}"
+    if probation := agent.restraints.probation:
+        left = f"{short_age(probation.until - view_state.now)} left, set by {probation.review_id}"
         yield from fact("Probation", text(probation.breach, Ink.BAD) or text(left), width)
         yield from bullets("", spell_conditions(probation.conditions), width)
-    if agent.last_move and agent.last_move.refusal:
-        yield from fact("Refused", text(agent.last_move.refusal, Ink.WARN), width, most=3)
+    if agent.cases.last_move and agent.cases.last_move.refusal:
+        yield from fact("Refused", text(agent.cases.last_move.refusal, Ink.WARN), width, most=3)
 
 
 def _work(view: AgentView, view_state: ViewState, width: int) -> Iterator[Line]:
     agent = view.agent
     task = spell_claim(agent.claim)
-    yield from fact("Tool call", text(agent.doing, Ink.CODE), width, most=2)
+    yield from fact("Tool call", text(agent.work.doing, Ink.CODE), width, most=2)
     if agent.claim and agent.claim.task_id not in view.blocks and task != headline(view, view_state.now):
         yield from fact("Task", text(task), width, most=2)
-    yield from fact("Error", text(agent.last_error, Ink.WARN), width, most=3)
-    if agent.resets_at and agent.resets_at > view_state.now:
-        resets = text(f"its usage window, at {clock(agent.resets_at, view_state.now)}")
+    yield from fact("Error", text(agent.work.last_error, Ink.WARN), width, most=3)
+    if agent.work.resets_at and agent.work.resets_at > view_state.now:
+        resets = text(f"its usage window, at {clock(agent.work.resets_at, view_state.now)}")
         yield from fact("Resets", resets, width)
     yield from fact("Usage", text(spell_usage(agent.usage) if agent.usage else None), width)
-    yield from fact("Caveat", text(agent.run.caveat if agent.run else None, Ink.WARN), width)
+    yield from fact(
+        "Caveat", text(agent.runs.current.caveat if agent.runs.current else None, Ink.WARN), width
+    )
     about = [
         agent.kind,
         agent.role and f"role {agent.role}",
         f"on {agent.host}" if view_state.summary.several_hosts else None,
-        f"pid {agent.run.pid}" if agent.run and agent.run.pid else None,
-        f"container {agent.setup.container}" if agent.setup and agent.setup.container else None,
+        f"pid {agent.runs.current.pid}" if agent.runs.current and agent.runs.current.pid else None,
+        " ".join(agent.setup.runner.settings[0]) if agent.setup and agent.setup.runner.settings else None,
         " ".join(f"#{tag}" for tag in agent.tags),
     ]
     yield from fact("Agent", joined(text(part, Ink.MUTED) for part in about), width)

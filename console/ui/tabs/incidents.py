@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from console.fleet.views import IncidentDetail, Update
 from console.fleet.wording import spell_diagnosis
+from console.rules.causes import known_cause
 from console.ui.kit.lines import Ink, Line, joined
 from console.ui.kit.markdown import markdown
 from console.ui.kit.rows import Order
@@ -12,7 +13,6 @@ from console.ui.live import LiveView
 from console.ui.status import status
 from console.ui.tabs.parts import age, bullets, fact, section, seen_before, text
 from console.ui.tabs.tab import Tab
-from console.ui.view_state import known_cause
 from store.records.cases import Incident
 
 

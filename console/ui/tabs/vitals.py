@@ -18,12 +18,12 @@ _CELL_METER = 5
 
 def vitals_cells(view: AgentView) -> tuple[Line, ...]:
     """Risk and its meter, then coherence and its meter."""
-    vitals = view.agent.vitals or Vitals(view.since)
+    vitals = view.agent.work.vitals or Vitals(view.since)
     return *_cells(vitals.risk, _risk_ink(view)), *_cells(vitals.coherence, _coherence_ink(view))
 
 
 def describe_vitals(view: AgentView, samples: Sequence[Sample], now: datetime, width: int) -> Iterator[Line]:
-    vitals, policy = view.agent.vitals, view.policy
+    vitals, policy = view.agent.work.vitals, view.policy
     if vitals is None:
         return
     if vitals.risk is not None:

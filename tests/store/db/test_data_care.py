@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from console.rules.reports import with_life
 from store.db import database, retention, sqlite
 from store.db.migrations import upgrade
 from store.db.queries import history, stored_text
@@ -52,7 +53,7 @@ def test_a_backup_under_writes_is_one_moment(location, open_store, fleet, tmp_pa
         while not done.wait(0.001):
             with store.write() as tx:
                 agent = tx.fleet.agents.get("a") or Agent("a", "h", T0)
-                tx.put(replace(agent, signs=agent.signs + 1))
+                tx.put(with_life(agent, T0))
                 tx.add(Sample("a", T0, 0.5, 0.5))
 
     writer = threading.Thread(target=write)
@@ -64,7 +65,7 @@ def test_a_backup_under_writes_is_one_moment(location, open_store, fleet, tmp_pa
         done.set()
         writer.join()
     copy = open_store(tmp_path / "backup.db", writable=False)
-    assert len(history(copy, Sample, None)) == copy.fleet.agents["a"].signs > 5
+    assert len(history(copy, Sample, None)) == copy.fleet.agents["a"].life.signs > 5
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
-from dataclasses import fields, replace
+from dataclasses import replace
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -17,7 +17,7 @@ from store.db.database import SCHEMA
 from store.db.migrations.upgrade import alembic_config
 from store.db.queries import history, stored_text
 from store.db.retention import thin
-from store.records.agents import Agent, Usage
+from store.records.agents import Agent, Life, Usage, Work
 from store.records.cases import Incident, Review
 from store.records.entries import Cursor
 from store.records.files import File
@@ -29,8 +29,9 @@ from tests.support.waiting import wait_for
 
 COUNTER = """if True:
     import sys
-    from dataclasses import replace
     from pathlib import Path
+    from console.rules.reports import with_life
+    from store.records.events import EventKind
     import store.db.migrations.upgrade
     from store.clock import Clock
     from store.db.opening import database_at
@@ -44,9 +45,9 @@ COUNTER = """if True:
     for turn in range(30):
         with store.write() as tx:
             agent = tx.fleet.agents.get("a") or Agent("a", "h", tx.now)
-            tx.put(replace(agent, signs=agent.signs + 1))
+            tx.put(with_life(agent, tx.now))
             if tx.is_first_sight(str(turn)):
-                tx.add(Event(tx.now, "turn", None, "test", str(turn)))
+                tx.add(Event(tx.now, EventKind.STARTED, None, "test", str(turn)))
 """
 
 
@@ -66,7 +67,7 @@ def test_every_record_round_trips(location, open_store):
 @pytest.mark.parametrize("kind", rows.TABLE_OF, ids=lambda kind: kind.__name__)
 def test_a_table_has_the_fields_of_its_record(kind):
     columns = set(rows.TABLE_OF[kind].c.keys()) - {"key", "revision", "number"}
-    assert columns == {field.name for field in fields(kind)}
+    assert columns == set(rows.select_records(kind).selected_columns.keys())
 
 
 def test_the_migrations_build_the_models(location, open_store):
@@ -106,7 +107,7 @@ def test_processes_that_create_it_and_write_at_once_lose_and_double_nothing(loca
         writer.stdin.close()
     assert [writer.wait() for writer in writers] == [0, 0, 0]
     store = open_store(location)
-    assert store.fleet.agents["a"].signs == 90
+    assert store.fleet.agents["a"].life.signs == 90
     assert sorted(int(event.summary) for event in history(store, Event, None)) == list(range(30))
 
 
@@ -155,7 +156,7 @@ def test_a_replaced_database_is_read_afresh(location, open_store, tmp_path, requ
 
 
 def test_counts_may_pass_32_bits(location, open_store):
-    agent = Agent("a", "h", T0, signs=2**40, usage=Usage(tokens=2**50))
+    agent = Agent("a", "h", T0, life=Life(signs=2**40), usage=Usage(tokens=2**50))
     file = File("h", "log", entry=Cursor("1", 2**40))
     put(open_store(location), agent, file)
     found = contents(open_store(location))
@@ -163,8 +164,8 @@ def test_counts_may_pass_32_bits(location, open_store):
 
 
 def test_a_stray_nul_does_not_stall_a_write(location, open_store):
-    put(open_store(location), Agent("a", "h", T0, doing="be\0fore"))
-    assert open_store(location).fleet.agents["a"].doing.replace("\0", "") == "before"
+    put(open_store(location), Agent("a", "h", T0, work=Work(doing="be\0fore")))
+    assert open_store(location).fleet.agents["a"].work.doing.replace("\0", "") == "before"
 
 
 def test_nul_from_files_and_agents_is_never_stored(location, open_store, fleet):

@@ -1,0 +1,9 @@
+"""When two troubles have the same cause."""
+
+from store.records.diagnosis import Diagnosis
+from store.records.vocabulary import Category
+
+
+def known_cause(diagnosis: Diagnosis | None) -> str | None:
+    """What like failures share. Two unknown causes are not the same cause, so they have none."""
+    return diagnosis.cause if diagnosis and diagnosis.category is not Category.UNKNOWN else None

@@ -1,0 +1,136 @@
+"""A supervised agent's runs: asked for, started, stopped, and what an end means."""
+
+from dataclasses import replace
+from datetime import datetime, timedelta
+from enum import Enum, auto
+
+from store.records.agents import Agent, Run, Runs, Work
+from store.records.diagnosis import Exit
+from store.records.policy import Policy
+from store.records.vocabulary import Restart
+
+_BETWEEN_SHORT_RUNS = timedelta(seconds=1)
+
+
+class Ending(Enum):
+    REQUESTED = auto()
+    DIED_BEFORE_REQUEST = auto()
+    """The crash is only history: the request says what follows."""
+    NOT_STARTED = auto()
+    CLEAN = auto()
+    CRASH = auto()
+
+
+def ending_of(run: Run, status: Exit | None, was_requested: bool) -> Ending:
+    """`status` is None if something kept the run from starting."""
+    if status is None:
+        return Ending.REQUESTED if run.stopping else Ending.NOT_STARTED
+    if was_requested:
+        return Ending.REQUESTED
+    if run.stopping:
+        return Ending.REQUESTED if status.code == 0 else Ending.DIED_BEFORE_REQUEST
+    return Ending.CLEAN if status.code == 0 else Ending.CRASH
+
+
+def is_due_to_start(agent: Agent, now: datetime) -> bool:
+    runs = agent.runs
+    is_due = runs.start_at is not None and runs.start_at <= now
+    return is_due and runs.current is None and agent.restraints.active is None
+
+
+def is_outdated(agent: Agent) -> bool:
+    """Whether its run was started from an entry that the config has since changed."""
+    run, setup = agent.runs.current, agent.setup
+    return run is not None and not run.stopping and setup is not None and run.launch != setup.launch
+
+
+def lived(agent: Agent, until: datetime) -> timedelta:
+    run = agent.runs.current
+    return until - run.started_at if run and run.started_at else timedelta(0)
+
+
+def with_fresh_work(agent: Agent, now: datetime) -> Agent:
+    """Silence and loop counts start again. Reported figures stay; derived ones go with the calls."""
+    old = agent.work
+    vitals = None if old.vitals and old.vitals.derived else old.vitals
+    work = Work(since=now, last_error=old.last_error, vitals=vitals)
+    return replace(agent, work=work, life=replace(agent.life, quiet_since=now))
+
+
+def with_new_run(agent: Agent, run_id: str, now: datetime) -> Agent:
+    assert agent.setup is not None and agent.setup.launch is not None
+    run = Run(run_id, agent.setup.launch, now, agent.setup.runner)
+    agent = with_fresh_work(agent, now)
+    return replace(
+        agent, runs=Runs(run, last_exit=agent.runs.last_exit), life=replace(agent.life, hooked=False)
+    )
+
+
+def with_run_seen(agent: Agent, at: datetime, pid: int | None, caveat: str | None) -> Agent:
+    """Its run is alive. A run that is adopted keeps its age, unless it is now another process."""
+    run = agent.runs.current
+    assert run is not None
+    started_at = run.started_at if run.started_at and run.pid == pid else at
+    return _with_run(agent, replace(run, started_at=started_at, pid=pid, lost=None, caveat=caveat))
+
+
+def with_run_lost(agent: Agent, why: str) -> Agent:
+    assert agent.runs.current is not None
+    return _with_run(agent, replace(agent.runs.current, lost=why))
+
+
+def without_run(agent: Agent) -> Agent:
+    return _with_run(agent, None)
+
+
+def stopping(agent: Agent) -> Agent:
+    """Its run, if it has one, is to be ended. That end is no crash."""
+    run = agent.runs.current
+    return _with_run(agent, replace(run, stopping=True)) if run else agent
+
+
+def restarting(agent: Agent, at: datetime | None) -> Agent:
+    """Its run is to be ended, and the next is due at this time, or with None never."""
+    agent = stopping(agent)
+    return replace(agent, runs=replace(agent.runs, start_at=at, stopped_at=None))
+
+
+def started_by_operator(agent: Agent, now: datetime) -> Agent:
+    """A start or restart, which also cuts short a wait for the provider."""
+    return replace(restarting(agent, now), restraints=replace(agent.restraints, pause=None))
+
+
+def stopped_by_operator(agent: Agent, now: datetime) -> Agent:
+    """It stays stopped. A cooldown goes on, so that a stop and a start are no way round it."""
+    return replace(
+        agent,
+        runs=Runs(stopping(agent).runs.current, stopped_at=now),
+        crashes=replace(agent.crashes, down_since=None),
+        recovery=replace(agent.recovery, resume=None),
+        restraints=replace(agent.restraints, pause=agent.restraints.cooldown),
+    )
+
+
+def stopped_from_outside(agent: Agent, now: datetime) -> Agent:
+    return replace(agent, runs=Runs(stopped_at=now), recovery=replace(agent.recovery, resume=None))
+
+
+def stopped_with_monitor(agent: Agent, now: datetime) -> Agent:
+    """It starts again with the next monitor, unless it was down anyway."""
+    agent = stopping(agent)
+    if agent.restraints.active or agent.runs.stopped_at:
+        return agent
+    return replace(agent, runs=Runs(agent.runs.current, start_at=now, stopped_at=now))
+
+
+def after_clean_exit(agent: Agent, at: datetime, policy: Policy) -> Agent:
+    if agent.setup is None or agent.setup.restart is not Restart.ALWAYS:
+        runs = Runs(stopped_at=at, last_exit="exit 0")
+    else:
+        is_short = lived(agent, at) < min(policy.stable_after, _BETWEEN_SHORT_RUNS)
+        runs = Runs(start_at=at + _BETWEEN_SHORT_RUNS if is_short else at, last_exit="exit 0")
+    return replace(agent, runs=runs, crashes=replace(agent.crashes, down_since=None, provider_waited=None))
+
+
+def _with_run(agent: Agent, run: Run | None) -> Agent:
+    return replace(agent, runs=replace(agent.runs, current=run))

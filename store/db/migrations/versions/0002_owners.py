@@ -1,0 +1,15 @@
+"""Stores each agent's owner, and the schema that each monitor knows.
+
+It only adds nullable columns, so a monitor of schema 0001 can go on until it is stopped.
+"""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0002"
+down_revision = "0001"
+
+
+def upgrade() -> None:
+    op.add_column("agents", sa.Column("kind", sa.Text()))
+    op.add_column("hosts", sa.Column("monitor_schema", sa.String()))
