@@ -18,7 +18,7 @@ from console.owners.registry import owner_of
 from console.rules import runs as rules
 from console.rules.crashes import NOT_STARTED, spell_exit
 from console.rules.restraints import is_pause_over
-from console.rules.runs import Ending
+from console.rules.runs import RunEnd
 from console.runners.process.runner import ProcessRunner
 from console.runners.protocol import Exited, Launch, Lost, RunEvent, Runner, Started, StartFailed
 from console.transitions import runs
@@ -198,21 +198,21 @@ class Supervisor:
             ending, at = rules.ending_of(run, event.exit, event.requested), self._fleet_time(tx, event.at)
         else:
             ending, at = rules.ending_of(run, None, was_requested=False), tx.now
-        if ending is Ending.REQUESTED:
+        if ending is RunEnd.REQUESTED:
             runs.end_on_request(tx, agent)
             return []
-        if ending is Ending.CLEAN:
+        if ending is RunEnd.CLEAN:
             runs.end_cleanly(tx, agent, at)
             return []
         assert cause is not None
         task_id = agent.claim.task_id if agent.claim else None
         crash = Crash(run.id, agent.id, at, cause.status, cause.diagnosis, cause.log_tail, task_id)
-        if ending is Ending.DIED_BEFORE_REQUEST:
+        if ending is RunEnd.DIED_BEFORE_REQUEST:
             runs.record_crash(tx, replace(crash, counted=False))
             runs.end_on_request(tx, agent)
             return []
         reset = stated_reset(crash.log_tail, at) if crash.diagnosis.provider_limit else None
-        agent = runs.end_in_crash(tx, agent, crash, reset or agent.work.resets_at, ending is Ending.CRASH)
+        agent = runs.end_in_crash(tx, agent, crash, reset or agent.work.resets_at, ending is RunEnd.CRASH)
         if suspension := agent.restraints.suspension:
             return [Decision(agent.id, EventKind.SUSPENDED, suspension.reason)]
         pause = agent.restraints.pause

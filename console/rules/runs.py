@@ -12,7 +12,7 @@ from store.records.vocabulary import Restart
 _BETWEEN_SHORT_RUNS = timedelta(seconds=1)
 
 
-class Ending(Enum):
+class RunEnd(Enum):
     REQUESTED = auto()
     DIED_BEFORE_REQUEST = auto()
     """The crash is only history: the request says what follows."""
@@ -21,15 +21,15 @@ class Ending(Enum):
     CRASH = auto()
 
 
-def ending_of(run: Run, status: Exit | None, was_requested: bool) -> Ending:
+def ending_of(run: Run, status: Exit | None, was_requested: bool) -> RunEnd:
     """`status` is None if something kept the run from starting."""
     if status is None:
-        return Ending.REQUESTED if run.stopping else Ending.NOT_STARTED
+        return RunEnd.REQUESTED if run.stopping else RunEnd.NOT_STARTED
     if was_requested:
-        return Ending.REQUESTED
+        return RunEnd.REQUESTED
     if run.stopping:
-        return Ending.REQUESTED if status.code == 0 else Ending.DIED_BEFORE_REQUEST
-    return Ending.CLEAN if status.code == 0 else Ending.CRASH
+        return RunEnd.REQUESTED if status.code == 0 else RunEnd.DIED_BEFORE_REQUEST
+    return RunEnd.CLEAN if status.code == 0 else RunEnd.CRASH
 
 
 def is_due_to_start(agent: Agent, now: datetime) -> bool:

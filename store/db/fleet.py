@@ -37,7 +37,7 @@ class Changes:
         return any(self._keys.values())
 
 
-class _Rows(Generic[R]):
+class _RowsByKey(Generic[R]):
     """A table of the fleet. Asking for it waits until another thread's transaction has ended."""
 
     def __init__(self, kind: type[R]) -> None:
@@ -49,13 +49,13 @@ class _Rows(Generic[R]):
 
 
 class Fleet:
-    agents = _Rows(Agent)
-    incidents = _Rows(Incident)
-    reviews = _Rows(Review)
-    hosts = _Rows(Host)
-    files = _Rows(File)
-    jobs = _Rows(Job)
-    notices = _Rows(Notice)
+    agents = _RowsByKey(Agent)
+    incidents = _RowsByKey(Incident)
+    reviews = _RowsByKey(Review)
+    hosts = _RowsByKey(Host)
+    files = _RowsByKey(File)
+    jobs = _RowsByKey(Job)
+    notices = _RowsByKey(Notice)
 
     def __init__(self) -> None:
         self.changing = threading.RLock()

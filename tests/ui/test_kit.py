@@ -11,7 +11,7 @@ from console.ui.kit.keymap import Binding, Keymap, Press
 from console.ui.kit.lines import Ink, fit, plain, printable, skip, wrap
 from console.ui.kit.markdown import markdown
 from console.ui.kit.rows import Rows
-from console.ui.kit.table import Column, Table
+from console.ui.kit.table import Column, TablePane
 from console.ui.kit.theme import COLOURLESS, SIXTEEN, Styles, styles_for
 from store.errors import UsageError
 
@@ -74,7 +74,7 @@ def numbers(count, rendered):
 
     rows = Rows(str, lambda number: (number,))
     rows.update(range(count))
-    return Table(rows, [Column("N"), Column("EXTRA", spare=1), Column("REST", 10, stretches=True)], cells)
+    return TablePane(rows, [Column("N"), Column("EXTRA", spare=1), Column("REST", 10, stretches=True)], cells)
 
 
 def test_a_table_renders_only_what_is_visible_and_new():

@@ -13,7 +13,7 @@ from console.ui.kit.lines import GAP, Ink, Line, fit, joined, paragraphs, plain,
 from console.ui.kit.pane import Dialog, padded
 from console.ui.kit.pane_app import call
 from console.ui.kit.rows import Rows
-from console.ui.kit.table import Column, Table
+from console.ui.kit.table import Column, TablePane
 from console.ui.kit.text_box import TextBox
 from store.errors import UserError
 
@@ -115,7 +115,7 @@ class Option:
     """Shown under the list while the option is selected."""
 
 
-class Picker(Table[Option], Dialog):
+class Picker(TablePane[Option], Dialog):
     """Options in their given order, narrowed by typing."""
 
     _REMARK_LINES = 2

@@ -28,7 +28,7 @@ class Column:
     """It goes even to let the stretching column grow towards its `most`."""
 
 
-class Table(Pane, Generic[T]):
+class TablePane(Pane, Generic[T]):
     def __init__(
         self, rows: Rows[T], columns: Sequence[Column], cells: Callable[[T], Sequence[Line]]
     ) -> None:

@@ -30,7 +30,7 @@ _HANGUP_CHECK_SECONDS = 0.2
 _GRACE_SECONDS = 0.7
 
 
-class _Output:
+class _TerminalWriter:
     """Standard output, for Textual's writer. That thread dies of a failed write, and the app then hangs."""
 
     def __init__(self) -> None:
@@ -51,7 +51,7 @@ class _Driver(LinuxDriver):
     """Textual has no public way to give it an output, so its minor version is pinned and this is tested."""
 
     def start_application_mode(self) -> None:
-        self._file = _Output()  # type: ignore[assignment]
+        self._file = _TerminalWriter()  # type: ignore[assignment]
         super().start_application_mode()  # type: ignore[no-untyped-call]
         defer_suspension()  # Textual has just put in its own handlers
 

@@ -8,7 +8,7 @@ from console.fleet.views import Update
 from console.ui.kit.lines import KEY, Ink, Line, inked
 from console.ui.kit.markdown import inline
 from console.ui.kit.rows import Order, Rows, T
-from console.ui.kit.table import Column, Table
+from console.ui.kit.table import Column, TablePane
 from console.ui.live import LiveView
 from console.ui.view_state import ViewState
 
@@ -35,7 +35,7 @@ class Tab(ABC, Generic[T, X]):
     def __init__(self, view_state: ViewState) -> None:
         self.view_state = view_state
         self.rows = Rows(self.identity, self.order)
-        self.table = Table(self.rows, self.columns, self.cells)
+        self.table = TablePane(self.rows, self.columns, self.cells)
         self.query = ""
         self.problems_only = False
         self.problems: set[str] = set()
