@@ -13,6 +13,14 @@ class UsageError(UserError):
     exit_code = 2
 
 
+class FixableError(UsageError):
+    """A fault in the set-up, with its cause and its fix apart, for a diagnosis."""
+
+    def __init__(self, cause: str, fix: str) -> None:
+        super().__init__(f"{cause}; {fix}")
+        self.cause, self.fix = cause, fix
+
+
 class NotFoundError(UserError):
     """No such agent, session, incident or task."""
 

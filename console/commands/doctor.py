@@ -4,8 +4,7 @@ from argparse import Namespace
 from dataclasses import asdict
 
 from console.commands.printing import coloured, say, say_json
-from console.doctor.checks import examine
-from console.doctor.finding import Level
+from console.doctor.checks import Level, examine
 from console.workspace.options import Options
 from store.text import one_line
 

@@ -140,6 +140,7 @@ def _say_agent(view: AgentView, history: AgentHistory, now: datetime) -> None:
             ("Blocks", ", ".join(view.blocks[:_SHOWN_TASKS]) + more),
             ("Incident", agent.cases.incident_id),
             ("Review", view.review and f"{view.review.id}, {view.review.phase}"),
+            ("Runs as", wording.spell_runner(agent)),
             ("Hold", wording.hold_note(agent)),
             *(("Conditions", condition) for condition in conditions),
             (

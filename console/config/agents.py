@@ -1,33 +1,38 @@
-"""The `[agents.ID]` tables, which mix an agent's own keys with its policy's."""
+"""The `[agents.ID]` tables, which mix an agent's own keys with its runner's and its policy's."""
 
+import json
 import os
-import re
 from pathlib import Path
 from typing import Any
 
 from console.config.model import AgentConfig
 from console.config.policy import POLICY_KEYS, override_policy
 from console.config.values import BadKeyError, Text, allow_only, read, under
+from console.runners.registry import RUNNERS, runner_type
 from store.files.layout import agent_id_fault
+from store.records.agents import RunnerSpec
 from store.records.policy import Policy
 
-AGENT_KEYS = AgentConfig.key_names() - {"id", "sets_activity_timeout"}
+_TABLES = {kind: runner_type(kind).table() for kind in RUNNERS}
+_OWN_KEYS = AgentConfig.key_names() - {"id", "runner", "sets_activity_timeout"}
+_RUNNER_KEYS = {key: field for table in _TABLES.values() for key, field in table.model_fields.items()}
+_SELECTS = {runner_type(kind).key: kind for kind in RUNNERS}
+AGENT_KEYS = _OWN_KEYS.union(_RUNNER_KEYS)
 
 
 def read_agents(tables: dict[str, Any], root: Path, policy: Policy) -> dict[str, AgentConfig]:
     agents: dict[str, AgentConfig] = {}
-    owners: dict[tuple[str | None, str], str] = {}
+    owners: dict[object, str] = {}
     for agent_id, table in tables.items():
         if fault := agent_id_fault(agent_id):
             raise BadKeyError(agent_id, f"{fault}; rename it")
         with under(agent_id):
             agent = agents[agent_id] = _read_agent(agent_id, read(dict, table), root, policy)
-        if agent.container:
-            owner = owners.setdefault((agent.host, agent.container), agent_id)
-            if owner != agent_id:
-                raise BadKeyError(
-                    agent_id, "container", f"is already that of {owner}; give each agent its own"
-                )
+            if agent.runner and not agent.command:
+                runner = runner_type(agent.runner.kind)
+                owner = owners.setdefault((agent.host, runner.describe(agent.runner)), agent_id)
+                if owner != agent_id:
+                    raise BadKeyError(runner.key, f"is already that of {owner}; give each agent its own")
     return agents
 
 
@@ -36,16 +41,13 @@ def _read_agent(agent_id: str, table: dict[str, Any], root: Path, policy: Policy
         if isinstance(table[key], dict) and not AGENT_KEYS.isdisjoint(table[key]) and not agent_id_fault(key):
             raise BadKeyError(key, f'unknown key; an id with a dot needs quotes: [agents."{agent_id}.{key}"]')
         allow_only([key], AGENT_KEYS | POLICY_KEYS)
-    own = {key: value for key, value in table.items() if key in AGENT_KEYS}
-    own |= {"id": agent_id, "cwd": root, "policy": _read_policy(table, policy)}
+    own = {key: value for key, value in table.items() if key in _OWN_KEYS}
+    own |= {"id": agent_id, "cwd": root, "policy": _read_policy(table, policy), "runner": _read_runner(table)}
     own["sets_activity_timeout"] = "activity_timeout" in (*table, *table.get("policy", ()))
     if "cwd" in table:
         with under("cwd"):
             own["cwd"] = root / os.path.expanduser(read(Text, table["cwd"]))
-    agent = AgentConfig.model_validate(own)
-    if agent.container:
-        _check_container(agent.container, table)
-    return agent
+    return AgentConfig.model_validate(own)
 
 
 def _read_policy(table: dict[str, Any], base: Policy) -> Policy | None:
@@ -60,12 +62,30 @@ def _read_policy(table: dict[str, Any], base: Policy) -> Policy | None:
     return policy
 
 
-def _check_container(container: str, table: dict[str, Any]) -> None:
-    if "command" in table:
-        raise BadKeyError("container", "an agent has a command or a container, not both; remove one")
-    if not re.fullmatch(r"[a-zA-Z0-9][a-zA-Z0-9_.-]*", container):
-        raise BadKeyError("container", "must be a container's name or id as `docker ps -a` shows it")
-    if "review_command" not in table and "resume_command" not in table:
-        for key in ("cwd", "env", "user"):
-            if key in table:
-                raise BadKeyError(key, "has no effect on a container; set it when you create the container")
+def _read_runner(table: dict[str, Any]) -> RunnerSpec | None:
+    """The runner that the table selects. Any other runner's key takes precedence over `command`."""
+    given = {key: value for key, value in table.items() if key in _RUNNER_KEYS}
+    for key in list(given):
+        if given[key] is False and _RUNNER_KEYS[key].default is False:
+            del given[key]  # a switch that is left off selects nothing
+    selector = next((key for key in given if key in _SELECTS), "command")
+    for key in given:
+        if key not in _TABLES[_SELECTS[selector]].model_fields or selector not in table:
+            home = next(runner_type(kind).key for kind in _TABLES if key in _TABLES[kind].model_fields)
+            raise BadKeyError(key, f"is only for an agent that is run by `{home}` alone; remove it")
+    if selector not in table:
+        return None
+    kind = _SELECTS[selector]
+    runner = runner_type(kind)
+    settings = _TABLES[kind].model_validate(given).model_dump(mode="json", exclude_defaults=True)
+    if runner.runs_command and "command" not in table:
+        raise BadKeyError(selector, "needs a command; add one")
+    if not runner.runs_command:
+        if "command" in table:
+            raise BadKeyError(selector, f"an agent has a command or a {runner.noun}, not both; remove one")
+        unused = table.keys() & {"cwd", "env", "user"}
+        if unused and "review_command" not in table and "resume_command" not in table:
+            advice = f"set it when you create the {runner.noun}"
+            raise BadKeyError(min(unused), f"has no effect on a {runner.noun}; {advice}")
+    texts = {key: value if isinstance(value, str) else json.dumps(value) for key, value in settings.items()}
+    return RunnerSpec(kind, tuple(sorted(texts.items())))

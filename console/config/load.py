@@ -21,7 +21,7 @@ def load_config(root: Path) -> Config:
     path = root.absolute() / layout.CONFIG
     try:
         with under():
-            return _read(_parse(path), path.parent) if os.path.lexists(path) else Config()
+            return _read(_parse(path), path.parent) if os.path.lexists(path) else Config.model_construct()
     except BadKeyError as error:
         raise UsageError(f"{path}: {error}") from None
 

@@ -12,6 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, InstanceOf, PlainVa
 from console.config import values
 from console.config.values import BadKeyError, Command, Duration, Name, Names, Table, Text, TextOrEmpty
 from console.config.variables import check_references
+from store.records.agents import RunnerSpec
 from store.records.policy import Policy
 from store.records.vocabulary import Language, Restart
 
@@ -67,10 +68,9 @@ Pressed = Annotated[str, PlainValidator(_pressed)]
 
 
 class AgentConfig(Table):
-    """`[agents.ID]`. The policy's keys may stand in that table too."""
+    """`[agents.ID]`. Its runner's keys and the policy's may stand in that table too."""
 
     command: Command = ()
-    container: Name | None = None
     role: Name | None = None
     tags: Names = ()
     restart: Restart = Restart.ON_FAILURE
@@ -84,6 +84,7 @@ class AgentConfig(Table):
     """The whole merged policy, if this agent's table overrides any of it."""
     # Not keys: the loader works these out.
     id: str
+    runner: InstanceOf[RunnerSpec] | None = None
     sets_activity_timeout: bool = False
 
 

@@ -1,10 +1,11 @@
 """The commented config that `init` writes."""
 
 import os
-from dataclasses import fields
+from dataclasses import asdict
 from datetime import timedelta
 from pathlib import Path
 
+from console.runners.registry import RUNNERS, runner_type
 from store.durations import spell_duration
 from store.errors import UserError
 from store.files import layout
@@ -39,11 +40,8 @@ _AFTER_POLICY = """
 # tags = ["python"]
 # restart = "on-failure"
 # env = { OPENAI_API_KEY = "${IMPLEMENTER_KEY}" }
-
-# An agent in a container that nothing else restarts.
-# [agents.quality-1]
-# container = "quality-1"
-
+"""
+_AFTER_RUNNERS = """
 # A reviewer for stuck agents. It is never started as an agent.
 # [agents.auditor]
 # review_command = "codex exec -"
@@ -68,12 +66,13 @@ _AFTER_POLICY = """
 
 
 def write_template(root: Path) -> Path:
-    """Never overwrites: a config that exists is a UserError."""
+    """Write the config and return its path. One that exists is a UserError, and is kept."""
     path = root / layout.CONFIG
+    examples = "".join(runner_type(kind).example for kind in RUNNERS)
     try:
         if (root / layout.UPSTREAM).exists():
             _hide_from_git(root)  # first: one untracked file freezes such a fleet's sync
-        create_file(path, _BEFORE_POLICY + "\n".join(_policy_lines()) + "\n" + _AFTER_POLICY)
+        create_file(path, _BEFORE_POLICY + _policy_lines() + _AFTER_POLICY + examples + _AFTER_RUNNERS)
     except OSError as error:
         if isinstance(error, FileExistsError) and os.path.lexists(path):
             raise UserError(f"{path} already exists; edit it, or move it away first") from None
@@ -83,14 +82,14 @@ def write_template(root: Path) -> Path:
     return path
 
 
-def _policy_lines() -> list[str]:
-    return [
-        f'# {field.name} = "{spell_duration(field.default)}"'
-        if isinstance(field.default, timedelta)
-        else f"# {field.name} = {field.default}"
-        for field in fields(Policy)
-        if field.default is not None
-    ]
+def _policy_lines() -> str:
+    lines = ""
+    for key, default in asdict(Policy()).items():
+        if isinstance(default, timedelta):
+            lines += f'# {key} = "{spell_duration(default)}"\n'
+        elif default is not None:
+            lines += f"# {key} = {default}\n"
+    return lines
 
 
 def _hide_from_git(root: Path) -> None:

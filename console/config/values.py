@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from difflib import get_close_matches
 from functools import cache
 from typing import Annotated, Any
 
@@ -102,8 +103,6 @@ def allow_only(values: Collection[str], keys: Collection[str]) -> None:
 
 
 def _nearest(name: str, valid: Collection[str]) -> str:
-    from difflib import get_close_matches
-
     return get_close_matches(name[:64].lower(), valid, n=1, cutoff=0)[0]
 
 

@@ -9,14 +9,15 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
-from store.errors import UsageError
+from store.errors import FixableError
 from store.text import SHORTEST_KNOWN_SECRET
 
 if TYPE_CHECKING:
     from console.config.model import AgentConfig, Channel, Config
 
 _REFERENCE = re.compile(r"\$\$\{|\$\{(?:([A-Za-z_][A-Za-z0-9_]*+)\})?")
-_MALFORMED = "has a ${ that is not of the form ${NAME}; write $${ for those two characters themselves"
+_MALFORMED = "has a ${ that is not of the form ${NAME}"
+_ESCAPE_IT = "write $${ for those two characters themselves"
 _DATABASE = "AGENT_CONSOLE_DB"
 _DATABASE_PASSWORDS = ("PGPASSWORD", "PGSSLPASSWORD")
 _DATABASE_SERVER = ("PGDATABASE", "PGHOST", "PGHOSTADDR", "PGPORT", "PGSERVICE", "PGSERVICEFILE")
@@ -31,11 +32,10 @@ def expand(text: str, environ: Mapping[str, str]) -> str:
         if match[0] == "$${":
             return "${"
         if not match[1]:
-            raise UsageError(f"a value in the config {_MALFORMED}")
+            raise FixableError(f"a value in the config {_MALFORMED}", _ESCAPE_IT)
         if match[1] not in environ:
-            raise UsageError(
-                f"{match[1]} is not set; set it in the monitor's environment and restart the monitor"
-            )
+            fix = "set it in the monitor's environment and restart the monitor"
+            raise FixableError(f"{match[1]} is not set", fix)
         return environ[match[1]]
 
     return _REFERENCE.sub(value, text)
@@ -44,7 +44,7 @@ def expand(text: str, environ: Mapping[str, str]) -> str:
 def check_references(text: str) -> str:
     """Raise ValueError if no environment could expand this text."""
     if any(match[0] == "${" for match in _REFERENCE.finditer(text)):
-        raise ValueError(_MALFORMED)
+        raise ValueError(f"{_MALFORMED}; {_ESCAPE_IT}")
     return text
 
 
@@ -106,7 +106,7 @@ def _texts(channel: Channel) -> tuple[str, ...]:
 def _expanded(text: str, environ: Mapping[str, str]) -> str:
     try:
         return expand(text, environ).strip()
-    except UsageError:
+    except FixableError:
         return ""  # what is not set cannot leak
 
 

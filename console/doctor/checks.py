@@ -5,20 +5,21 @@ import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from enum import StrEnum
 from pathlib import Path
 
 from console.config.load import load_config
 from console.config.model import AgentConfig, Channel, ChannelKind, Config
 from console.config.variables import agent_environment, expand
-from console.doctor.finding import Finding, Level
-from console.doctor.isolation import check_container, check_user
+from console.doctor.isolation import closed_folder, governing_paths, user_problems
 from console.fleet.fleet_view import FleetView
 from console.fleet.views import MonitorState
 from console.fleet.wording import counted
 from console.ingest.ingest import Ingest
 from console.notify.message import OutgoingNotice
 from console.notify.send import Sender
+from console.runners.registry import runner_type
 from console.workspace.options import Options
 from console.workspace.workspace import Workspace
 from store.db.sqlite import SqliteDatabase
@@ -27,6 +28,19 @@ from store.files import layout
 from store.records.outbox import NoticeKind
 
 _LOW_SPACE = 200 * 1024 * 1024
+
+
+class Level(StrEnum):
+    OK = "ok"
+    WARNING = "warning"
+    PROBLEM = "problem"
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    level: Level
+    subject: str
+    message: str
 
 
 def examine(options: Options, notify: bool) -> Iterator[Finding]:
@@ -55,10 +69,8 @@ def examine(options: Options, notify: bool) -> Iterator[Finding]:
             "Set `user` to contain an agent."
         )
         yield Finding(Level.WARNING, "isolation", message)
-    for key, command in (
-        ("resume_command", config.resume_command),
-        ("analyst_command", config.analyst_command),
-    ):
+    commands = {"resume_command": config.resume_command, "analyst_command": config.analyst_command}
+    for key, command in commands.items():
         if fault := command and _missing_program(command[0], options.root, os.environ.get("PATH")):
             yield Finding(Level.PROBLEM, key, fault)
     for channel in config.channels:
@@ -84,9 +96,11 @@ def _check_store(workspace: Workspace) -> Iterator[Finding]:
         yield Finding(Level.WARNING, layout.CONFIG, ingest.config_problem)
     summary = FleetView(workspace).update().summary
     for monitor in summary.monitors:
-        level = Level.PROBLEM if monitor.state is MonitorState.SILENT else Level.WARNING
-        step = "; start it with `agent-console monitor --detach`" if monitor.needs_attention else ""
-        yield Finding(level if step else Level.OK, "monitor", f"{monitor.state} on {monitor.host}{step}")
+        level, message = Level.OK, f"{monitor.state} on {monitor.host}"
+        if monitor.needs_attention:
+            level = Level.PROBLEM if monitor.state is MonitorState.SILENT else Level.WARNING
+            message += "; start it with `agent-console monitor --detach`"
+        yield Finding(level, "monitor", message)
     for warning in summary.warnings:
         yield Finding(Level.WARNING, warning.path, warning.message)
 
@@ -102,19 +116,24 @@ def _check_agent(options: Options, config: Config, entry: AgentConfig) -> Iterat
         faults.append(f"its cwd {entry.cwd} is not a folder; create it, or correct the config")
     commands = (entry.command, entry.review_command, entry.resume_command)
     faults += [_missing_program(command[0], entry.cwd, path) for command in commands if command]
-    findings = [Finding(Level.PROBLEM, entry.id, fault) for fault in faults if fault]
+    if entry.runner:
+        try:
+            faults += runner_type(entry.runner.kind).problems(entry.runner, governing_paths(options))
+        except UserError as error:
+            faults.append(str(error))
     if entry.user:
-        findings += check_user(options, entry.id, entry.user)
-    if entry.container:
-        findings += check_container(options, entry.id, entry.container)
+        faults += user_problems(options, entry.user)
+    findings = [Finding(Level.PROBLEM, entry.id, fault) for fault in faults if fault]
+    if entry.user and (folder := closed_folder(options.root, entry.user)):
+        message = f"its user {entry.user} cannot enter {folder}, so cannot reach its mailbox"
+        findings.append(Finding(Level.WARNING, entry.id, message))
     yield from findings or [Finding(Level.OK, entry.id, "ready")]
 
 
 def _missing_program(program: str, cwd: Path, path: str | None) -> str | None:
-    found = shutil.which(str(cwd / program) if "/" in program else program, path=path)
-    return (
-        None if found else f"the program {program} is missing or not executable; install it, or give its path"
-    )
+    if shutil.which(str(cwd / program) if "/" in program else program, path=path):
+        return None
+    return f"the program {program} is missing or not executable; install it, or give its path"
 
 
 def _check_channel(channel: Channel, host: str, notify: bool) -> Finding:
@@ -126,13 +145,10 @@ def _check_channel(channel: Channel, host: str, notify: bool) -> Finding:
         return Finding(Level.PROBLEM, subject, str(error))
     if not notify:
         is_unsigned = channel.kind is ChannelKind.FEISHU and not channel.secret
-        return Finding(
-            Level.OK, subject, f"configured{', unsigned' * is_unsigned}; `doctor --notify` sends a test"
-        )
-    message = OutgoingNotice(
-        "agent-console: a test notice", (f"Sent by `doctor` on {host}.",), NoticeKind.TEST
-    )
-    failure = Sender(channel, os.environ).send(message)
-    return Finding(
-        Level.PROBLEM if failure else Level.OK, subject, failure.cause if failure else "a test was delivered"
-    )
+        state = "configured, unsigned" if is_unsigned else "configured"
+        return Finding(Level.OK, subject, f"{state}; `doctor --notify` sends a test")
+    lines = (f"Sent by `doctor` on {host}.",)
+    message = OutgoingNotice("agent-console: a test notice", lines, NoticeKind.TEST)
+    if failure := Sender(channel, os.environ).send(message):
+        return Finding(Level.PROBLEM, subject, failure.cause)
+    return Finding(Level.OK, subject, "a test was delivered")

@@ -8,6 +8,7 @@ from console.owners.protocol import Enforcement
 from console.owners.registry import owner_of
 from console.rules.stuck import evidence_of, stuck_of
 from console.rules.vitals import figures_of
+from console.runners.registry import runner_type
 from store.durations import short_age, spell_duration
 from store.records.agents import Agent, Claim, Usage
 from store.records.diagnosis import Diagnosis
@@ -108,7 +109,7 @@ def next_steps(view: AgentView) -> tuple[str, ...]:
         case State.IN_REVIEW:
             return ("Wait for the verdict, choose another reviewer, or give it yourself",)
         case State.UNKNOWN if agent.runs.current and agent.runs.current.lost:
-            return ("Check the container engine; the monitor keeps trying",)
+            return (runner_type(agent.runs.current.runner.kind).lost_advice,)
         case State.UNKNOWN:
             return (f"Start the monitor on {agent.host}: agent-console monitor --detach",)
         case State.RESUMING if not owner_of(agent).is_governed:
@@ -126,6 +127,12 @@ def next_steps(view: AgentView) -> tuple[str, ...]:
         case State.WAITING:
             return fixes or ("Answer it in its own terminal",)
     return fixes
+
+
+def spell_runner(agent: Agent) -> str | None:
+    """What runs the agent now, or else what will, unless that goes without saying."""
+    source = agent.runs.current or agent.setup
+    return runner_type(source.runner.kind).describe(source.runner) if source else None
 
 
 def hold_note(agent: Agent) -> str | None:

@@ -1,15 +1,20 @@
 """Puts a config in force: the host's policy, and the agents that it lists."""
 
-import hashlib
+from __future__ import annotations
+
 import socket
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from console.config.model import AgentConfig, Config
 from console.rules.roster import configured, unconfigured
+from console.runners.registry import runner_type
 from console.transitions.recovery import retire
 from store.db.transaction import Transaction
 from store.records.agents import Agent, RunnerSpec, Setup
 from store.records.hosts import Host
+
+if TYPE_CHECKING:
+    from console.config.model import AgentConfig, Config
 
 _REMOVED = "removed from the config"
 
@@ -68,13 +73,10 @@ def retire_if_dropped(tx: Transaction, agent_id: str, actor: str) -> None:
 
 
 def setup_of(entry: AgentConfig) -> Setup:
-    launch = None
-    if entry.command or entry.container:
-        how = (entry.command, entry.container, str(entry.cwd), sorted(entry.env.items()), entry.user)
-        launch = hashlib.sha256(repr(how).encode(errors="replace")).hexdigest()[:16]
+    runner = entry.runner
     return Setup(
-        launch,
-        RunnerSpec("docker", (("container", entry.container),)) if entry.container else RunnerSpec(),
+        runner_type(runner.kind).digest(runner, entry) if runner else None,
+        runner or RunnerSpec(),
         entry.restart,
         bool(entry.review_command),
         entry.resume_command,

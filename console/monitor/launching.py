@@ -7,8 +7,9 @@ from console.config.model import AgentConfig, Config
 from console.config.variables import agent_environment
 from console.fleet.details import log_path_of
 from console.runners.protocol import Launch
+from console.runners.registry import runner_type
 from console.workspace.workspace import Workspace
-from store.errors import UserError
+from store.errors import FixableError
 from store.files import layout
 from store.mailbox.directive import make_mailbox
 from store.records.agents import Agent, Run
@@ -19,20 +20,21 @@ from store.records.vocabulary import Category
 def launch_of(
     workspace: Workspace, config: Config, agent: Agent, run: Run
 ) -> tuple[Launch, Diagnosis | None]:
-    """With a diagnosis, the launch is fit to adopt or stop a run, but not to start one."""
-    container = dict(run.runner.settings).get("container")
+    """The launch, and why it cannot start, if it cannot. Even then it serves to adopt or stop the run."""
     log = workspace.root / log_path_of(agent)
-    launch = Launch(agent.id, run.id, log, workspace.fleet.policy_of(agent).stop_timeout, container=container)
+    launch = Launch(agent.id, run.id, log, workspace.fleet.policy_of(agent).stop_timeout)
+    launch = replace(launch, settings=dict(run.runner.settings))
     entry = config.agents.get(agent.id)
-    if entry is None or not (entry.command or container):
+    runs_command = runner_type(run.runner.kind).runs_command
+    if entry is None or (runs_command and not entry.command):
         return launch, Diagnosis(Category.CONFIG, "it is not in the config", None, ("Reload the monitor",))
     try:
         layout.make_folder(str(log.parent))
         mailbox = make_mailbox(workspace.root, agent.id, entry.user)
-        env = {} if container else environment_of(config, entry)
-    except UserError as error:
-        cause, _, fix = str(error).partition("; ")
-        return launch, Diagnosis(Category.CONFIG, cause, str(error), (fix[:1].upper() + fix[1:] or cause,))
+        env = environment_of(config, entry) if runs_command else {}
+    except FixableError as error:
+        fix = error.fix[:1].upper() + error.fix[1:]
+        return launch, Diagnosis(Category.CONFIG, error.cause, str(error), (fix,))
     except OSError as error:
         fix = f"Check the permissions of {layout.STATE}, and the disk's free space"
         return launch, Diagnosis(Category.ENVIRONMENT, "its mailbox cannot be made", str(error), (fix,))

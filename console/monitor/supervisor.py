@@ -1,6 +1,5 @@
-"""Makes this host's processes and containers match the store, and the store match what became of them."""
+"""Makes this host's runs match the store, and the store match what became of them."""
 
-import os
 import time
 from collections import deque
 from collections.abc import Callable
@@ -19,8 +18,8 @@ from console.rules import runs as rules
 from console.rules.crashes import NOT_STARTED, spell_exit
 from console.rules.restraints import is_pause_over
 from console.rules.runs import RunEnd
-from console.runners.process.runner import ProcessRunner
 from console.runners.protocol import Exited, Launch, Lost, RunEvent, Runner, Started, StartFailed
+from console.runners.registry import runner_type
 from console.transitions import runs
 from console.transitions.journal import MONITOR, record
 from console.transitions.recovery import end_pause, let_go, verify
@@ -66,7 +65,7 @@ class Supervisor:
         self._changes = workspace.fleet.subscribe(Agent)
         self._events: deque[RunEvent] = deque()
         self._watched: dict[str, _Watched] = {}
-        self._runners: dict[bool, Runner] = {}
+        self._runners: dict[str, Runner] = {}
         clear_leftovers(workspace)
 
     @property
@@ -126,9 +125,7 @@ class Supervisor:
                 if run.id not in self._watched:
                     launch, obstacle = launch_of(workspace, workspace.config_to_use(), agent, run)
                     obstacle = None if run.started_at else obstacle
-                    self._watched[run.id] = _Watched(
-                        launch, self._runner(run.runner.kind == "docker"), obstacle
-                    )
+                    self._watched[run.id] = _Watched(launch, self._runner(run.runner.kind), obstacle)
                 changed.append((self._watched[run.id], agent, run))
         return changed
 
@@ -143,7 +140,8 @@ class Supervisor:
                 watched.is_asked = True
                 watched.runner.ensure(watched.launch)
                 watched.is_frozen = None if run.started_at else False
-            if watched.is_frozen != (frozen := agent.restraints.hold is not None):
+            frozen = agent.restraints.hold is not None
+            if watched.is_frozen != frozen and runner_type(run.runner.kind).can_freeze:
                 watched.is_frozen = frozen
                 watched.runner.set_frozen(watched.launch, frozen)
 
@@ -160,16 +158,10 @@ class Supervisor:
         for runner in self._runners.values():
             runner.close()
 
-    def _runner(self, for_containers: bool) -> Runner:
-        if for_containers not in self._runners:
-            folder = self._workspace.root / layout.RUNS
-            if for_containers:
-                from console.runners.docker.runner import DockerRunner
-
-                self._runners[True] = DockerRunner(folder, self._hear, os.environ.get("DOCKER_HOST") or None)
-            else:
-                self._runners[False] = ProcessRunner(folder, self._hear)
-        return self._runners[for_containers]
+    def _runner(self, kind: str) -> Runner:
+        if kind not in self._runners:
+            self._runners[kind] = runner_type(kind).make(self._workspace.root / layout.RUNS, self._hear)
+        return self._runners[kind]
 
     def _hear(self, event: RunEvent) -> None:
         self._events.append(event)

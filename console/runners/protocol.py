@@ -5,7 +5,7 @@ arrives as an event at the sink, from any thread. Every method may be called aga
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Protocol
@@ -21,7 +21,8 @@ class Launch:
     log: Path
     stop_timeout: timedelta
     command: tuple[str, ...] = ()
-    container: str | None = None
+    settings: Mapping[str, str] = field(default_factory=dict)
+    """The runner's own config keys that are set. A value that is not a text is in JSON."""
     cwd: Path | None = None
     env: Mapping[str, str] | None = None
     """The agent's environment. Nothing is inherited from the monitor."""

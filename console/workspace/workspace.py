@@ -1,10 +1,12 @@
 """An open workspace: its folder, its config and its store."""
 
+from __future__ import annotations
+
 import os
 from dataclasses import dataclass
 from datetime import datetime
+from typing import TYPE_CHECKING
 
-from console.config.model import Config
 from console.config.rehearsal import refuse_rehearsal
 from console.owners.registry import owner_of
 from console.workspace.options import Options
@@ -16,6 +18,9 @@ from store.files import layout
 from store.records.diagnosis import Diagnosis, Exit
 from store.records.hosts import Host
 from store.workspace.scan import signature
+
+if TYPE_CHECKING:
+    from console.config.model import Config
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +69,7 @@ class Workspace:
         """The file as it is now. Raises UsageError if it is broken."""
         current = self.config_signature()
         if self._config is None or self._config[0] != current:
-            self._config = current, Config() if current == "absent" else self._load_config()
+            self._config = current, self._load_config()
         return self._config[1]
 
     def config_to_use(self) -> Config:
@@ -74,6 +79,8 @@ class Workspace:
         try:
             return self.read_config()
         except UsageError:
+            from console.config.model import Config
+
             return self._config[1] if self._config else Config()
 
     @property

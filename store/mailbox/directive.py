@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from store.errors import UsageError, UserError
+from store.errors import FixableError
 from store.files import layout
 from store.files.accounts import find_account
 from store.mailbox.folder import DIRECTIVE, Folder
@@ -44,7 +44,7 @@ def make_mailbox(root: str | Path, agent_id: str, user: str | None = None) -> Pa
 
 def _hand_over(mailbox: Folder, user: str, operators: int) -> None:
     if (account := find_account(user)) is None:
-        raise UsageError(f"there is no Unix user {user!r}; create it, or correct the config")
+        raise FixableError(f"there is no Unix user {user!r}", "create it, or correct the config")
     mode = 0o2770  # setgid: what the agent creates stays readable for operators
     status = os.fstat(mailbox.descriptor)
     if (status.st_uid, status.st_gid, status.st_mode & 0o7777) == (account.pw_uid, operators, mode):
@@ -53,4 +53,5 @@ def _hand_over(mailbox: Folder, user: str, operators: int) -> None:
         os.fchown(mailbox.descriptor, account.pw_uid, operators)
         os.fchmod(mailbox.descriptor, mode)
     except PermissionError:
-        raise UserError(f"only root can give a mailbox to user {user!r}; run the monitor as root") from None
+        cause = f"only root can give a mailbox to user {user!r}"
+        raise FixableError(cause, "run the monitor as root") from None

@@ -14,6 +14,7 @@ from console.config.load import SIZE_LIMIT, load_config
 from console.config.model import AgentConfig, Channel, Config, MetricsConfig
 from console.config.policy import POLICY_KEYS
 from store.errors import UsageError
+from store.records.agents import RunnerSpec
 from store.records.policy import Policy
 from store.records.vocabulary import Category, Language, Restart
 
@@ -67,6 +68,7 @@ def test_every_part_is_read(load, tmp_path):
         agents={
             "写手.1": AgentConfig(
                 id="写手.1",
+                runner=RunnerSpec("process"),
                 command=("python", "my worker.py", "--sep", "|"),
                 role="writer",
                 tags=("zh", "prose"),
@@ -78,7 +80,9 @@ def test_every_part_is_read(load, tmp_path):
                 review_command=("codex", "exec", "-"),
                 resume_command=("wake",),
             ),
-            "boxed": AgentConfig(id="boxed", container="quality-1", cwd=tmp_path),
+            "boxed": AgentConfig(
+                id="boxed", runner=RunnerSpec("docker", (("container", "quality-1"),)), cwd=tmp_path
+            ),
         },
     )
     assert [rule.category for rule in config.diagnosis_rules] == [Category.CONFIG]
@@ -159,6 +163,9 @@ def test_a_file_saved_on_windows_reads_like_a_clean_one(load, encoding):
         ('[agents.gpt.4]\ncommand = "x"', '[agents."gpt.4"]'),
         (AGENT + 'restart = "on_failure"', "the nearest is on-failure"),
         (AGENT + 'command = "x"\ncontainer = "y"', "not both"),
+        (AGENT + 'id = "b"', "agents.a.id: unknown key"),
+        (AGENT + 'runner = "docker"', "agents.a.runner: unknown key"),
+        (AGENT + "container = false", "container: must be text"),
         (AGENT + "command = []", "names no program"),
         (AGENT + 'command = ["sleep", 1]', "a list of texts"),
         (AGENT + 'command = "echo \'x"', "unclosed quote"),

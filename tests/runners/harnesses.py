@@ -122,20 +122,22 @@ class DockerHarness:
         self._container = container or self._container or self.engine.create("alpha")
         self._runs += 1
         log = self.folder / "alpha.log"
-        return Launch("alpha", f"run-{self._runs}", log, timedelta(seconds=1), container=self._container)
+        return Launch(
+            "alpha", f"run-{self._runs}", log, timedelta(seconds=1), settings={"container": self._container}
+        )
 
     def say(self, launch, text):
-        self.engine.write_log(launch.container, text)
+        self.engine.write_log(launch.settings["container"], text)
 
     def exit(self, launch, code):
-        self.engine.exit(launch.container, code)
+        self.engine.exit(launch.settings["container"], code)
 
     def kill(self, launch):
-        self.engine.kill(launch.container)
+        self.engine.kill(launch.settings["container"])
 
     def states(self, launch):
         states = {"created": set(), "running": {"alive"}, "paused": {"frozen"}, "exited": {"gone"}}
-        return states[self.engine.status(launch.container)]
+        return states[self.engine.status(launch.settings["container"])]
 
 
 @contextmanager

@@ -33,7 +33,7 @@ def running(host, events, options=None, **settings):
     runner = host.runner(events, **options or {})
     runner.ensure(launch)
     events.started(launch)
-    return runner, launch, launch.container
+    return runner, launch, launch.settings["container"]
 
 
 def logged(launch, text):
@@ -138,7 +138,7 @@ def test_a_container_that_removes_itself_at_once_still_has_its_exit(host, engine
 
 def test_a_container_that_already_runs_is_adopted(host, engine, events):
     launch = host.launch()
-    engine.start(launch.container)
+    engine.start(launch.settings["container"])
     host.say(launch, "before any monitor\n")
     host.runner(events).ensure(launch)
     events.started(launch)
@@ -244,7 +244,7 @@ def test_facts_for_the_doctor_from_any_version(version):
     ("address", "words"), [("ssh://me@engine.invalid", "ssh://"), ("desktop", "context")]
 )
 def test_only_a_local_socket_is_accepted(tmp_path, events, address, words):
-    launch = Launch("alpha", "run-1", tmp_path / "log", timedelta(), container="alpha")
+    launch = Launch("alpha", "run-1", tmp_path / "log", timedelta(), settings={"container": "alpha"})
     DockerRunner(tmp_path, events, address).ensure(launch)
     assert words in events.wait(StartFailed, launch).diagnosis.evidence
     with pytest.raises(UserError, match="only a local socket"):

@@ -29,6 +29,7 @@ from console.transitions.journal import unique_id
 from console.workspace.options import Options
 from console.workspace.workspace import Workspace
 from store.errors import UserError
+from store.records.agents import RunnerSpec
 from store.records.history import Crash
 from store.records.reports import Argument, Checkin, Conditions, Move
 from store.records.vocabulary import Activity, Phase, Verdict
@@ -36,7 +37,7 @@ from tests.rules.builders import BUG, POLICY
 from tests.support.fleet import T0
 
 SUPERVISED, NAMES = ("s1", "s2"), ("s1", "s2", "r1", "r2", "r3")
-CONFIG = Config(agents={name: AgentConfig(id=name, command=("true",)) for name in SUPERVISED})
+CONFIG = Config(agents={name: AgentConfig(id=name, runner=RunnerSpec()) for name in SUPERVISED})
 names = st.sampled_from(NAMES)
 figures = st.sampled_from([(0.35, 0.65), (0.43, 0.3), (0.9, 0.1), (0.9, 0.55), (0.4, 0.2), (None, None)])
 arguments = st.builds(

@@ -61,6 +61,7 @@ class ContainerRun:
         self._record = file.read()
         self._events: deque[EngineEvent] = deque(maxlen=256)
         self._stop_wanted = False
+        self._name = launch.settings["container"]
         self._frozen: bool | None = None
         self._dead_since: float | None = None
         self._done = False
@@ -118,7 +119,7 @@ class ContainerRun:
         if self._stop_wanted and not self._record.container:
             self._keep(stopping=True)
         self._stream.require()
-        now = self._engine.inspect(self._record.container or self.launch.container or "")
+        now = self._engine.inspect(self._record.container or self._name)
         started = self._record.started
         if started is None:
             return self._start(now)
@@ -150,13 +151,13 @@ class ContainerRun:
         try:
             self._engine.act(now.id, "start", patience=_START_PATIENCE)
         except RefusedError as refusal:
-            return self._fail(_refused(self.launch.container, refusal))
+            return self._fail(_refused(self._name, refusal))
         if (after := self._engine.inspect(now.id)) is None or after.started != now.started:
             return self._start(after)
         return self._timing.retry  # Docker's own restart is pending
 
     def _vanished(self) -> float:
-        name, record = self.launch.container, self._record
+        name, record = self._name, self._record
         if record.container:  # with --rm, a quick run is gone before it can be inspected
             self._keep(began=record.before + 1, started=record.before + 1)
             return 0
@@ -181,7 +182,7 @@ class ContainerRun:
                 self._engine.act(now.id, "stop", patience=seconds, t=str(seconds))
                 return 0.05
         except RefusedError as refusal:
-            _logger.warning("Docker refused a change to %s: %s", self.launch.container, refusal)
+            _logger.warning("Docker refused a change to %s: %s", self._name, refusal)
             return self._timing.retry
         return self._timing.inspect
 
@@ -208,7 +209,7 @@ class ContainerRun:
         return self._timing.restart_grace if found.stopped else self._timing.stop_grace
 
     def _announce(self, now: Container) -> None:
-        note = caveat(self.launch.container or now.id, now)
+        note = caveat(self._name, now)
         event = Started(*self._names, _moment(now.started), now.pid or None, note)
         if event != self.latest:
             self._report(event)

@@ -13,6 +13,7 @@ from console.fleet.wording import (
     spell_claim,
     spell_conditions,
     spell_diagnosis,
+    spell_runner,
     spell_usage,
 )
 from console.ui.kit.gauges import timeline
@@ -130,7 +131,7 @@ def _work(view: AgentView, view_state: ViewState, width: int) -> Iterator[Line]:
         agent.role and f"role {agent.role}",
         f"on {agent.host}" if view_state.summary.several_hosts else None,
         f"pid {agent.runs.current.pid}" if agent.runs.current and agent.runs.current.pid else None,
-        " ".join(agent.setup.runner.settings[0]) if agent.setup and agent.setup.runner.settings else None,
+        spell_runner(agent),
         " ".join(f"#{tag}" for tag in agent.tags),
     ]
     yield from fact("Agent", joined(text(part, Ink.MUTED) for part in about), width)

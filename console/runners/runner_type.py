@@ -1,0 +1,53 @@
+"""What the rest of the program may know of a runner. Light: methods import what they need when called."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from console.config.model import AgentConfig
+    from console.config.values import Table
+    from console.runners.protocol import Runner, Sink
+    from store.records.agents import RunnerSpec
+
+
+class RunnerType:
+    key: str
+    """The key of `[agents.ID]` that selects this runner."""
+    noun = "workload"
+    """What it runs, for errors in the config."""
+    example = ""
+    """Commented lines for the config that `init` writes."""
+    lost_advice = "Read the monitor's log; the monitor keeps trying"
+    runs_command = True
+    """Whether it starts `command` with `cwd`, `env` and `user`, or takes over something that exists."""
+    can_freeze = False
+
+    def make(self, runs: Path, sink: Sink) -> Runner:
+        raise NotImplementedError
+
+    def table(self) -> type[Table]:
+        """The model of its own config keys. Those that are set are stored, so none may be a secret."""
+        from console.config.values import Table
+
+        return Table
+
+    def describe(self, spec: RunnerSpec) -> str | None:
+        """A few words for the operator. Two agents of a host may not take over the same described thing."""
+        return None
+
+    def problems(self, spec: RunnerSpec, governing: Mapping[str, Path]) -> Iterable[str]:
+        """Its `doctor` checks. `governing` names the paths that no agent should be able to write."""
+        return ()
+
+    def identity(self, spec: RunnerSpec) -> object:
+        """The runner's part of the digest."""
+        return spec.kind, spec.settings
+
+    def digest(self, spec: RunnerSpec, agent: AgentConfig) -> str:
+        """An agent restarts when this changes, so the formula is fixed: a new key adds to it only if set."""
+        how = (agent.command, self.identity(spec), str(agent.cwd), sorted(agent.env.items()), agent.user)
+        return hashlib.sha256(repr(how).encode(errors="replace")).hexdigest()[:16]
