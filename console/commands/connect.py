@@ -75,7 +75,7 @@ def _edit(path: Path, editor: "Editor", launch: "EntryCommands | None") -> tuple
     from store.text import one_line
 
     try:
-        text = read_text(path, _LONGEST_SETTINGS, to_rewrite=True) if os.path.lexists(path) else ""
+        text = read_text(path, _LONGEST_SETTINGS) if os.path.lexists(path) else ""
         return text, editor(text, launch)
     except (OSError, ValueError, RecursionError) as error:
         cause = one_line(str(getattr(error, "strerror", None) or error))

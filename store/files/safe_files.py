@@ -17,6 +17,7 @@ _IRREGULAR = {
     stat.S_IFSOCK: "a socket",
 }
 _ENCODINGS = "utf_8 utf_16 utf_16_le utf_16_be utf_32 utf_32_le utf_32_be gb18030 cp1252"
+_MOST_CHAOS = 0.2
 
 
 def open_regular(path: AnyPath, follow_links: bool = True) -> BinaryIO:
@@ -47,21 +48,20 @@ def _require_regular(mode: int, path: AnyPath) -> None:
         raise OSError(errno.EINVAL, f"{what}, not a regular file", os.fspath(path))
 
 
-def read_text(path: AnyPath, limit: int, follow_links: bool = True, *, to_rewrite: bool = False) -> str:
+def read_text(path: AnyPath, limit: int, follow_links: bool = True) -> str:
     """The text of a file that a person may have saved, with `\\n` line ends.
 
-    It raises OSError past `limit` bytes (EFBIG), and if the file fits no encoding (EILSEQ). With
-    `to_rewrite` it also refuses valid UTF-8 that was taken for something else, since saving would garble it.
+    It raises OSError past `limit` bytes (EFBIG), and if the file fits no encoding (EILSEQ).
     """
     from charset_normalizer import from_bytes  # slow to import
 
     data = _read_bytes(path, limit, follow_links)
     # Not preemptive: a `charset=` that a file merely quotes says nothing about the file.
-    best = from_bytes(data, cp_isolation=_ENCODINGS.split(), preemptive_behaviour=False).best()
-    if best is None:
+    readings = from_bytes(data, cp_isolation=_ENCODINGS.split(), threshold=99, preemptive_behaviour=False)
+    # They are ranked by how much they look like prose, which UTF-8 with symbols such as `a×b≥c` does not.
+    best = min(readings, key=lambda reading: reading.encoding != "utf_8" or b"\0" in data, default=None)
+    if best is None or (best.chaos > _MOST_CHAOS and best.encoding != "utf_8"):
         raise OSError(errno.EILSEQ, "damaged, or in an unknown encoding", os.fspath(path))
-    if to_rewrite and best.encoding != "utf_8" and _is_utf8_text(data):
-        raise OSError(errno.EILSEQ, "its symbols leave its encoding in doubt", os.fspath(path))
     return _with_unix_line_ends(str(best).lstrip("\ufeff"))
 
 
@@ -69,10 +69,6 @@ def _with_unix_line_ends(text: str) -> str:
     if "\n" not in text:
         return text.replace("\r", "\n")
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n")  # a lone CR is a quoted progress bar
-
-
-def _is_utf8_text(data: bytes) -> bool:
-    return b"\0" not in data and data.decode(errors="ignore").encode() == data
 
 
 def _read_bytes(path: AnyPath, limit: int, follow_links: bool) -> bytes:

@@ -234,7 +234,7 @@ def _report_name(path: str) -> str:
 
 
 def _text(tree: Path, path: str) -> str:
-    return read_text(tree / path, LARGEST_FILE, follow_links=False, to_rewrite=True)
+    return read_text(tree / path, LARGEST_FILE, follow_links=False)
 
 
 def _body(tree: Path, path: str) -> str | None:

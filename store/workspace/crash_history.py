@@ -27,7 +27,7 @@ def clear_agent(root: Path, agent_id: str) -> bool:
     path = root / layout.CRASH_HISTORY
     try:
         for _ in range(5):
-            text = read_text(path, LARGEST_HISTORY, to_rewrite=True)
+            text = read_text(path, LARGEST_HISTORY)
             document = _parse(text)
             entries = [entry for entry in document["histories"] if _needs_clearing(entry, agent_id)]
             if not entries:

@@ -29,7 +29,10 @@ def test_western_text_is_not_taken_for_chinese(decode, text):
     assert decode(text.encode("cp1252")) == text
 
 
-@pytest.mark.parametrize("text", ["one stray\0 zero byte\n", "charset=windows-1252 café\n", "1%\r2%\n", ""])
+@pytest.mark.parametrize(
+    "text",
+    ["a×b≥c\nµs\n", "★☆█░→✔", "one stray\0 zero byte\n", "charset=windows-1252 café\n", "1%\r2%\n", ""],
+)
 def test_odd_utf8_stays_as_it_is(decode, text):
     assert decode(text.encode()) == text
 
@@ -52,7 +55,7 @@ def waiting_task(root, data):
 @pytest.mark.parametrize(
     ("body", "encoding"),
     [("修复登录页 🎉", each) for each in ("utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "gb18030")]
-    + [("Größe ändern", "cp1252")],
+    + [("Größe ändern", "cp1252"), ("£5 × 3 ±1°\n£5 × 3 ±1°", "utf-8")],
 )
 def test_a_reply_keeps_every_character(tmp_path, body, encoding):
     text = f"---\nid: TASK-007\n---\n{body}\n"
@@ -61,12 +64,8 @@ def test_a_reply_keeps_every_character(tmp_path, body, encoding):
     assert (tmp_path / written.path).read_bytes() == f"{text}\n## 用户决策\n\nyes\n".encode()
 
 
-@pytest.mark.parametrize(
-    "data",
-    [TASK.encode() + b"\xff", ("---\nid: TASK-007\n---\n" + "£5 × 3 ±1°\n" * 2).encode()],
-    ids=["damaged", "symbols"],
-)
-def test_a_reply_leaves_alone_a_file_that_it_would_garble(tmp_path, data):
+def test_a_reply_leaves_alone_a_file_that_it_would_garble(tmp_path):
+    data = TASK.encode() + b"\xff"
     path = waiting_task(tmp_path, data)
     with pytest.raises(UserError, match="encoding"):
         reply_to_task(tmp_path, "TASK-007", "yes")
