@@ -151,6 +151,8 @@ class Update:
     reviews: Mapping[str, ReviewView | None]
     events: tuple[tuple[int, Event], ...] = ()
     """New ones, each with a unique number. The first update has only the latest thousand."""
+    withdrawn_events: tuple[int, ...] = ()
+    """The numbers of events that only this console had seen, and that a commit has superseded."""
 
 
 @dataclass(frozen=True, slots=True)

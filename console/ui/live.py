@@ -6,11 +6,9 @@ database, so a console calls them from workers and never while it paints.
 
 import threading
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import datetime
-from itertools import count
 from pathlib import Path
 
 from console.actions import catalog
@@ -64,8 +62,7 @@ class LiveView:
         self._mail_at = 0.0
         self._is_behind = False
         self._events_seen = (-1, 0)
-        self._unsaved_shown: Counter[Event] = Counter()
-        self._unsaved_numbers = count(_UNSAVED)
+        self._unsaved: dict[int, Event] = {}
 
     def start(self, on_update: Callable[[Update], None], on_failure: Callable[[Exception], None]) -> None:
         """Both are called on our thread, with no lock held. The first update has everything.
@@ -168,45 +165,23 @@ class LiveView:
             own = ((layout.CONFIG, self._operator.ingest.config_problem), (".", self._wakeups.problem))
             warnings = (*(Problem(path, text) for path, text in own if text), *update.summary.warnings)
             summary = replace(update.summary, warnings=warnings)
-            update = replace(update, summary=summary, events=self._new_events())
+            update = self._with_events(replace(update, summary=summary))
         update = replace(update, summary=replace(update.summary, stale=stale))
-        news = (
-            update.agents,
-            update.tasks,
-            update.documents,
-            update.incidents,
-            update.reviews,
-            update.events,
-        )
-        if any(news) or update.summary != self._summary:
+        if self._summary is None or update != Update(self._summary, {}, {}, {}, {}, {}):
             self._summary = update.summary
             on_update(update)
 
-    def _new_events(self) -> tuple[tuple[int, Event], ...]:
+    def _with_events(self, update: Update) -> Update:
         store = self._workspace.store
         revision, number = self._events_seen
         try:
             with store.lock:
                 saved = events_after(store, number, _RECENT_EVENTS) if revision != store.revision else []
                 self._events_seen = store.revision, saved[-1][0] if saved else number
-                unsaved = [event for event in store.unsaved.happenings if isinstance(event, Event)]
+                events = [event for event in store.unsaved.happenings if isinstance(event, Event)]
         except UserError:
-            return ()
-        events = []
-        for number, event in saved:
-            if self._unsaved_shown[_gist(event)] > 0:
-                self._unsaved_shown[_gist(event)] -= 1
-            else:
-                events.append((number, event))
-        held: Counter[Event] = Counter()
-        for event in unsaved[-_RECENT_EVENTS:]:
-            held[gist := _gist(event)] += 1
-            if held[gist] > self._unsaved_shown[gist]:
-                self._unsaved_shown[gist] += 1
-                events.append((next(self._unsaved_numbers), event))
-        return tuple(events)
-
-
-def _gist(event: Event) -> Event:
-    """A read-only console may take in the same fact several times, and then see it saved by another."""
-    return replace(event, at=event.at.min)
+            return update
+        shown, self._unsaved = self._unsaved, dict(enumerate(events, _UNSAVED))
+        unsaved = [(key, event) for key, event in self._unsaved.items() if shown.get(key) is not event]
+        withdrawn = tuple(shown.keys() - self._unsaved.keys())
+        return replace(update, events=(*saved, *unsaved[-_RECENT_EVENTS:]), withdrawn_events=withdrawn)

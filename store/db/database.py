@@ -6,11 +6,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
-from sqlalchemy import Connection, Engine
+from sqlalchemy import Column, Connection, Engine, Select, event, inspect, null
 from sqlalchemy.exc import DBAPIError, IntegrityError, SQLAlchemyError
 
-from store.errors import UserError
+from store.errors import DatabaseAwayError, UserError
 from store.files.holding import unsuspended
 from store.text import one_line
 
@@ -28,6 +29,7 @@ class Database(ABC):
         self.generation = 0
         """Changes when the database is replaced by another."""
         self._connection: Connection | None = None
+        self._older_schema: str | None = None
 
     @contextmanager
     def reading(self) -> Iterator[Connection | None]:
@@ -72,7 +74,9 @@ class Database(ABC):
             partial.replace(target)
         except (DBAPIError, sqlite3.Error, OSError) as error:
             cause = one_line(str(getattr(error, "orig", None) or getattr(error, "strerror", error)))
-            raise UserError(f"cannot write {target}: {cause}. Check its folder and the free space.") from None
+            raise DatabaseAwayError(
+                f"cannot write {target}: {cause}. Check its folder and the free space."
+            ) from None
         finally:
             partial.unlink(missing_ok=True)
 
@@ -89,7 +93,7 @@ class Database(ABC):
     @contextmanager
     def _transaction(self, write: bool) -> Iterator[Connection | None]:
         try:
-            if self._connection is not None and self._is_outdated():
+            if self._connection is not None and (self._is_outdated() or self._was_migrated(self._connection)):
                 self.close()
             if self._connection is None:
                 self._connection = self._open()
@@ -108,6 +112,13 @@ class Database(ABC):
             self.close()
             raise self._explain(error) from None
 
+    def _was_migrated(self, connection: Connection) -> bool:
+        if self._older_schema is None:
+            return False
+        version = self._version(connection)
+        connection.rollback()
+        return version != self._older_schema
+
     def _open(self) -> Connection | None:
         engine = self._engine()
         if engine is None:
@@ -121,8 +132,12 @@ class Database(ABC):
             if version is None and not self.writable:
                 connection.close()
                 return None
-            if version != SCHEMA:
+            self._older_schema = None
+            if version != SCHEMA and self.writable:
                 self._migrate(connection)
+            elif version != SCHEMA:
+                self._older_schema = version
+                _read_missing_columns_as_null(connection)
         except BaseException:
             connection.close()
             raise
@@ -136,11 +151,6 @@ class Database(ABC):
             )
 
     def _migrate(self, connection: Connection) -> None:
-        if not self.writable:
-            raise UserError(
-                f"{self.name} has an older schema, which a read-only command may not migrate. "
-                "Run `agent-console status` once with write access."
-            )
         from store.db.migrations.upgrade import upgrade
 
         self._lock_for_migration(connection)
@@ -182,3 +192,20 @@ class Database(ABC):
 
     @abstractmethod
     def _explain(self, error: DBAPIError) -> UserError: ...
+
+
+def _read_missing_columns_as_null(connection: Connection) -> None:
+    """Lets a reader open an older schema, for as long as migrations only add nullable columns."""
+    tables = inspect(connection).get_multi_columns()
+    stored = {(table, column["name"]) for (_, table), columns in tables.items() for column in columns}
+    connection.rollback()
+
+    def readable(column: Any) -> Any:
+        is_missing = isinstance(column, Column) and (column.table.name, column.name) not in stored
+        return null().label(column.name) if is_missing else column
+
+    @event.listens_for(connection, "before_execute", retval=True)
+    def adapt(_: Connection, statement: Any, many: Any, one: Any, options: Any) -> tuple[Any, Any, Any]:
+        if isinstance(statement, Select):
+            statement = statement.with_only_columns(*map(readable, statement.selected_columns))
+        return statement, many, one

@@ -87,3 +87,20 @@ def test_a_read_only_console_rests_once_a_monitor_takes_over_a_flood(fleet):
         fleet.start_monitor()
         live._take_in(set())
         assert not live._is_behind
+
+
+def test_a_read_only_console_shows_an_event_once_when_another_saves_it(fleet):
+    fleet.status()
+    fleet.mail("a", "not JSON")
+    live, shown = LiveView(Options(fleet.root, read_only=True)), {}
+
+    def take(update):
+        for number in update.withdrawn_events:
+            del shown[number]
+        shown.update(update.events)
+
+    with closing(live._workspace):
+        for _ in range(2):
+            live._publish(take, live._take_in(None))
+            assert [event.kind for event in shown.values()].count("refused") == 1
+            fleet.status()

@@ -41,7 +41,8 @@ class ActivityTab(Tab[Numbered, None]):
     def changes(self, update: Update) -> Mapping[str, Numbered | None]:
         new = update.events[-_MOST_EVENTS:]
         oldest = islice(self.rows.items, max(0, len(self.rows.items) + len(new) - _MOST_EVENTS))
-        return {**dict.fromkeys(oldest), **{self.identity(item): item for item in new}}
+        gone = (*oldest, *map(str, update.withdrawn_events))
+        return {**dict.fromkeys(gone), **{self.identity(item): item for item in new}}
 
     def take(self, update: Update) -> None:
         at_newest = self.rows.position == 0

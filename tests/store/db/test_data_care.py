@@ -14,7 +14,9 @@ from store.db.queries import history, stored_text
 from store.errors import UserError
 from store.records.agents import Agent
 from store.records.history import Event, Sample
+from store.records.hosts import Host
 from store.records.outbox import Job, Notice
+from tests.store.make_fixture import SCHEMAS
 from tests.store.samples import contents, fill, sample
 from tests.support.fleet import T0, at
 from tests.support.waiting import wait_for
@@ -85,14 +87,37 @@ def add_migration(monkeypatch, tmp_path):
 def test_a_migration_is_preceded_by_a_backup(location, open_store, add_migration, monkeypatch, tmp_path):
     written = fill(open_store(location))
     add_migration("pass")
-    with pytest.raises(UserError, match="older schema"):
-        open_store(location, writable=False)
+    assert contents(open_store(location, writable=False)) == written
     assert contents(open_store(location)) == written | {Event: set()}
     monkeypatch.undo()
     (backup,) = tmp_path.rglob(f"*.schema-{database.SCHEMA}.backup")
     assert contents(open_store(backup, writable=False)) == written
     with pytest.raises(UserError, match="newer agent-console"):
         open_store(location)
+
+
+def test_a_reader_opens_the_released_schema_and_follows_its_migration(location, open_store, fleet, tmp_path):
+    source = tmp_path / "released.db"
+    with closing(sqlite3.connect(source)) as released:
+        released.executescript((SCHEMAS / "0001.sql").read_text(encoding="utf-8"))
+    before = source.read_bytes()
+    assert fleet.list("--read-only", "--db", source, "status")["agents"]
+    fleet.ok("--db", source, "copy-to", location)
+    assert source.read_bytes() == before
+
+    writer = open_store(location)
+    written = contents(writer)
+    with writer.database.writing() as connection:
+        for table, column in (("agents", "kind"), ("hosts", "monitor_schema")):
+            connection.exec_driver_sql(f"ALTER TABLE {table} DROP COLUMN {column}")
+        connection.exec_driver_sql("UPDATE agent_console_schema SET version_num = '0001'")
+        connection.commit()
+    reader = open_store(location, writable=False)
+    assert contents(reader) == written
+    assert not list(tmp_path.rglob("*.backup"))
+    with open_store(location).write() as tx:
+        tx.put(host := replace(sample(Host), monitor_schema="0002"))
+    assert host in contents(reader)[Host]
 
 
 def test_a_failed_migration_changes_nothing(location, open_store, add_migration, monkeypatch):
