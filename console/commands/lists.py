@@ -41,12 +41,13 @@ def tasks(options: Options, args: Namespace) -> int:
 
 def incidents(options: Options, args: Namespace) -> int:
     with snapshot(options) as look:
-        found = sorted(look.workspace.fleet.incidents.values(), key=lambda incident: _number(incident.id))
         if args.incident:
             found = [find_incident(look.workspace.fleet, args.incident)]
             if not args.json:
                 say(incident_detail(look.workspace, found[0].id).report)
                 return 0
+        else:
+            found = sorted(look.workspace.fleet.incidents.with_settled(), key=lambda each: _number(each.id))
     return _list(
         args,
         found,
@@ -59,10 +60,10 @@ def incidents(options: Options, args: Namespace) -> int:
 
 def reviews(options: Options, args: Namespace) -> int:
     with snapshot(options) as look:
-        views, now = (
-            sorted(look.fleet.reviews.values(), key=lambda view: _number(view.id)),
-            look.workspace.now(),
-        )
+        look.workspace.fleet.reviews.load()
+        look.fleet.update()
+        views = sorted(look.fleet.reviews.values(), key=lambda view: _number(view.id))
+        now = look.workspace.now()
     return _list(
         args,
         views,

@@ -34,6 +34,7 @@ _FATE_SECONDS = 5.0
 def show(options: Options, args: Namespace) -> int:
     with snapshot(options) as look:
         review = find_review(look.workspace.fleet, args.session)
+        look.fleet.update()  # a settled one has only now been read
         view, detail, now = (
             look.fleet.reviews[review.id],
             review_detail(look.workspace, review),

@@ -38,7 +38,7 @@ def candidates_for(
         or peer.offers_reviews
         or (peer.setup and peer.setup.has_review_command)
     )
-    return rank_candidates(agent, peers, fleet.reviews.values(), now, fleet.policy_of(agent))
+    return rank_candidates(agent, peers, fleet.reviews.with_settled(), now, fleet.policy_of(agent))
 
 
 def agent_view(fleet: Fleet, agent: Agent, viewer: str, now: datetime) -> AgentView:

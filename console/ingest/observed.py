@@ -82,11 +82,16 @@ def take_incident_report(tx: Transaction, path: str, report: Document, text: str
     """Link it to its incident. A report that belongs to none is an incident by itself."""
     if report.agent_id is None:
         return
-    theirs = [incident for incident in tx.fleet.incidents.values() if incident.agent_id == report.agent_id]
+    named = tx.fleet.incidents.get(report.incident_id or "")
+    # Ids begin again with a new database, so the agent and the time must agree too.
+    is_ours = named and (named.agent_id, named.opened_at.replace(microsecond=0)) == (
+        report.agent_id,
+        report.at,
+    )
+    known = [named] if named and is_ours else tx.fleet.incidents.with_settled()
+    theirs = [incident for incident in known if incident.agent_id == report.agent_id]
     name = path.rpartition("/")[2]
     for incident in theirs:
-        # Ids begin again with a new database, so the time must agree too.
-        is_ours = incident.id == report.incident_id and incident.opened_at.replace(microsecond=0) == report.at
         if is_ours or (incident.report or "").rpartition("/")[2] == name:
             if incident.report is None or path.startswith(ARCHIVE):
                 tx.put(replace(incident, report=path))

@@ -71,7 +71,7 @@ def _has_had_advice(tx: Transaction, agent: Agent, stuck: Stuck) -> bool:
     """Advice moves nothing, so the agent stays stuck. Asking for it again would never end."""
     return not owner_of(agent).is_governed and any(
         review.agent_id == agent.id and review.verdict and review.opened_at >= stuck.since
-        for review in tx.fleet.reviews.values()
+        for review in tx.fleet.reviews.with_settled(stuck.since)
     )
 
 

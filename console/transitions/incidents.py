@@ -18,7 +18,7 @@ def new_incident(
     tx: Transaction, agent: Agent, reason: Reason, at: datetime, diagnosis: Diagnosis
 ) -> Incident:
     """Incidents are never deleted, so their count gives the next id."""
-    number = len(tx.fleet.incidents) + 1
+    number = tx.fleet.incidents.total + 1
     return Incident(f"INC-{number}", agent.id, agent.host, reason, at, diagnosis, agent.crashes.count)
 
 

@@ -30,7 +30,7 @@ def open_review(
     """Hold the agent, and give it the named reviewer or else the best."""
     mark_relapse(tx, agent.id)
     advisory = not owner_of(agent).is_governed
-    number = len(tx.fleet.reviews) + 1
+    number = tx.fleet.reviews.total + 1
     review = Review(f"REV-{number}", agent.id, reason, evidence, tx.now, tx.now, tx.now, advisory=advisory)
     if reviewer_id is None and not advisory:
         reviewer_id = best_reviewer(tx, agent, review)
@@ -125,7 +125,7 @@ def make_move(
 
 def mark_relapse(tx: Transaction, agent_id: str) -> None:
     """Trouble within the hour counts against the review that let this agent go."""
-    for review in list(tx.fleet.reviews.values()):
+    for review in tx.fleet.reviews.with_settled(tx.now - STAYS_WELL_FOR):
         if review.agent_id == agent_id and review.verdict is Verdict.RESUME and review.closed_at:
             is_recent = tx.now - review.closed_at < STAYS_WELL_FOR
             tx.put(replace(review, relapsed=review.relapsed or is_recent))

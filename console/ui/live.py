@@ -145,6 +145,8 @@ class LiveView:
                     self._is_behind = self._operator.ingest.has_more
                 elif workspace.store.saves:  # what we cannot save, the monitor's next commit would undo
                     self._operator.ingest.changes(paths, mailboxes=self._reads_mail(paths))
+                for cases in workspace.fleet.cases.values():  # the first rows have not waited for these
+                    cases.load()
         except UserError as error:
             return str(error)
         return None

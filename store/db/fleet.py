@@ -2,9 +2,13 @@
 
 import threading
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from datetime import datetime
+from functools import partial
+from typing import Any, Generic, TypeVar, cast
 
+from store.db.cases import SETTLED_BY, Cases
 from store.records.agents import Agent
 from store.records.cases import Incident, Review
 from store.records.entries import Lock, Task
@@ -15,7 +19,7 @@ from store.records.policy import Policy
 
 Record = Agent | Incident | Review | Host | File | Job | Notice
 KINDS: tuple[type[Record], ...] = (Host, Agent, Incident, Review, File, Job, Notice)
-R = TypeVar("R", bound=Record)
+T = TypeVar("T")
 _DEFAULT_POLICY = Policy()
 
 
@@ -37,30 +41,32 @@ class Changes:
         return any(self._keys.values())
 
 
-class _RowsByKey(Generic[R]):
+class _RowsByKey(Generic[T]):
     """A table of the fleet. Asking for it waits until another thread's transaction has ended."""
 
-    def __init__(self, kind: type[R]) -> None:
-        self._kind: Any = kind
+    def __init__(self, kind: type[Record]) -> None:
+        self._kind = kind
 
-    def __get__(self, fleet: "Fleet", owner: type) -> dict[str, R]:
+    def __get__(self, fleet: "Fleet", owner: type) -> T:
         with fleet.changing:
-            return fleet.tables[self._kind]
+            return cast(T, fleet.tables[self._kind])
 
 
 class Fleet:
-    agents = _RowsByKey(Agent)
-    incidents = _RowsByKey(Incident)
-    reviews = _RowsByKey(Review)
-    hosts = _RowsByKey(Host)
-    files = _RowsByKey(File)
-    jobs = _RowsByKey(Job)
-    notices = _RowsByKey(Notice)
+    agents = _RowsByKey[dict[str, Agent]](Agent)
+    incidents = _RowsByKey[Cases[Incident]](Incident)
+    reviews = _RowsByKey[Cases[Review]](Review)
+    hosts = _RowsByKey[dict[str, Host]](Host)
+    files = _RowsByKey[dict[str, File]](File)
+    jobs = _RowsByKey[dict[str, Job]](Job)
+    notices = _RowsByKey[dict[str, Notice]](Notice)
 
-    def __init__(self) -> None:
+    def __init__(self, load_settled: Callable[[type[Record], str | datetime], None]) -> None:
         self.changing = threading.RLock()
         """Held while the rows show changes that may yet be rolled back."""
         self.tables: dict[type[Record], dict[str, Any]] = {kind: {} for kind in KINDS}
+        self.cases: dict[type, Cases[Any]] = {kind: Cases(partial(load_settled, kind)) for kind in SETTLED_BY}
+        self.tables |= self.cases
         self._open_reviews: dict[str, Review] = {}
         self._claims: defaultdict[str, set[str]] = defaultdict(set)
         self._subscribers: list[Changes] = []
@@ -72,19 +78,20 @@ class Fleet:
 
     def subscribe(self, *kinds: type[Record]) -> Changes:
         """At first, every row counts as changed."""
-        changes = Changes({kind: set(self.tables[kind]) for kind in kinds})
+        changes = Changes({kind: set(self._keys(kind)) for kind in kinds})
         self._subscribers.append(changes)
         return changes
 
     def set(self, kind: type[Record], key: str, record: Record | None) -> Record | None:
         """Replace or remove a row, and return what was there."""
         table = self.tables[kind]
-        old: Record | None = table.get(key)
-        if record is None or getattr(record, "gone", False):
-            record = None
-            table.pop(key, None)
+        old: Record | None
+        if isinstance(table, Cases):
+            old = table.place(key, record)
+        elif record is None or getattr(record, "gone", False):
+            old, record = table.pop(key, None), None
         else:
-            table[key] = record
+            old, table[key] = table.get(key), record
         if kind is File:
             if holder := _holder(old):
                 self._claims[holder].discard(key)
@@ -99,9 +106,14 @@ class Fleet:
         return old
 
     def clear(self) -> None:
-        for kind, table in self.tables.items():
-            for key in list(table):
+        for kind in KINDS:
+            for key in self._keys(kind):
                 self.set(kind, key, None)
+        for cases in self.cases.values():
+            cases.total, cases.loaded_since = 0, None
+
+    def _keys(self, kind: type[Record]) -> list[str]:
+        return [*self.tables[kind], *(self.cases[kind].settled if kind in self.cases else ())]
 
     def claims_of(self, agent_id: str) -> list[Task | Lock]:
         """The tasks and locks that name this agent."""

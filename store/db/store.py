@@ -5,11 +5,13 @@ import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import ColumnElement, Connection, bindparam, func, select
 
 from store.clock import Clock
 from store.db import rows
+from store.db.cases import SETTLED_BY
 from store.db.database import Database
 from store.db.fleet import KINDS, Fleet, Record
 from store.db.transaction import Transaction
@@ -26,7 +28,7 @@ class Store:
     def __init__(self, database: Database, clock: Clock) -> None:
         self.database = database
         self.clock = clock
-        self.fleet = Fleet()
+        self.fleet = Fleet(self._load_settled)
         self.lock = threading.RLock()
         self.host = os.environ.get("AGENT_CONSOLE_HOST") or socket.gethostname()
         self.revision = 0
@@ -123,13 +125,35 @@ class Store:
             self.rewinds += 1
         if connection is not None:
             # Fetched whole before any is applied, so a lost connection leaves a consistent view.
-            newer = [(kind, list(rows.newer_than(connection, kind, self.revision))) for kind in KINDS]
+            newer = {kind: self._newer(connection, kind) for kind in KINDS}
+            totals = {
+                kind: connection.execute(select(func.count()).select_from(rows.TABLE_OF[kind])).scalar_one()
+                for kind in self.fleet.cases
+                if newer[kind] or not self.revision
+            }
             for kind, key in self._purged(connection):
                 self.fleet.set(kind, key, None)
-            for kind, records in newer:
+            for kind, records in newer.items():
                 for record in records:
                     self.fleet.set(kind, record.key, record)
+            for kind, total in totals.items():
+                self.fleet.cases[kind].total = total
         self.revision = revision
+
+    def _newer(self, connection: Connection, kind: type) -> list[Record]:
+        if self.revision or kind not in SETTLED_BY:
+            return list(rows.newer_than(connection, kind, self.revision))
+        return [kind(*row) for row in connection.execute(rows.select_records(kind).where(~_is_settled(kind)))]
+
+    def _load_settled(self, kind: type, wanted: str | datetime) -> None:
+        table, cases = rows.TABLE_OF[kind], self.fleet.cases[kind]
+        match = table.c.key == wanted if isinstance(wanted, str) else table.c.closed_at >= wanted
+        with self.lock, self.database.reading() as connection:
+            statement = rows.select_records(kind).where(_is_settled(kind), match)
+            for row in connection.execute(statement) if connection else ():
+                case = kind(*row)
+                if not cases.holds(case.key):
+                    self.fleet.set(kind, case.key, case)
 
     def _rewind(self) -> None:
         if not self.unsaved.is_empty:
@@ -146,3 +170,8 @@ class Store:
                 live = set(connection.execute(select(table.c.key).where(~table.c.gone)).scalars())
                 purged += [(kind, key) for key in held - live]
         return purged
+
+
+def _is_settled(kind: type) -> ColumnElement[bool]:
+    columns = rows.TABLE_OF[kind].c
+    return columns[SETTLED_BY[kind]] & columns.closed_at.is_not(None)

@@ -22,8 +22,11 @@ class Transaction:
     def put(self, record: Record) -> None:
         """Later reads in this transaction see it."""
         kind, key = type(record), record.key
-        if self.fleet.tables[kind].get(key) == record:
+        old = self.fleet.tables[kind].get(key)
+        if old == record:
             return
+        if old is None and kind in self.fleet.cases:
+            self.fleet.cases[kind].total += 1
         self._undo.setdefault((kind, key), self.fleet.set(kind, key, record))
         self.records.setdefault(kind, {})[key] = record
 
@@ -47,6 +50,8 @@ class Transaction:
     def undo(self) -> None:
         for (kind, key), old in self._undo.items():
             self.fleet.set(kind, key, old)
+            if old is None and kind in self.fleet.cases:
+                self.fleet.cases[kind].total -= 1
 
     @property
     def is_empty(self) -> bool:

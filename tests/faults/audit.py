@@ -101,7 +101,7 @@ def _suspensions(rig, workspace):
         if event.kind == "resume":
             counts[event.agent_id] = 0
         due[event.agent_id] += event.kind == "crashed" and counts[event.agent_id] == CRASH_LIMIT
-    incidents = workspace.fleet.incidents.values()
+    incidents = workspace.fleet.incidents.with_settled()
     rig.tally["suspensions"] = len(incidents)
     if (opened := Counter(incident.agent_id for incident in incidents)) != +due:
         yield f"the crashes called for {dict(+due)} incidents, and there are {dict(opened)}"

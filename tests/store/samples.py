@@ -57,4 +57,5 @@ def fill(store):
 def contents(store):
     store.refresh()
     found = {kind: set(store.fleet.tables[kind].values()) for kind in KINDS}
+    found |= {kind: set(cases.with_settled()) for kind, cases in store.fleet.cases.items()}
     return found | {kind: set(history(store, kind, None)) for kind in HAPPENINGS}

@@ -177,7 +177,7 @@ class FleetMachine(RuleBasedStateMachine):
 
     @invariant()
     def nobody_reviews_itself(self):
-        assert all(review.reviewer_id != review.agent_id for review in self.fleet.reviews.values())
+        assert all(review.reviewer_id != review.agent_id for review in self.fleet.reviews.with_settled())
 
     @invariant()
     def the_live_view_equals_a_fresh_one(self):

@@ -101,7 +101,7 @@ def test_a_reader_opens_the_released_schema_and_follows_its_migration(location, 
     with closing(sqlite3.connect(source)) as released:
         released.executescript((SCHEMAS / "0001.sql").read_text(encoding="utf-8"))
     before = source.read_bytes()
-    assert fleet.list("--read-only", "--db", source, "status")["agents"]
+    assert fleet.run("--read-only", "--db", source, "status", "--json").json["agents"]
     fleet.ok("--db", source, "copy-to", location)
     assert source.read_bytes() == before
 
