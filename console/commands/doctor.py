@@ -20,4 +20,6 @@ def doctor(options: Options, args: Namespace) -> int:
             level = coloured(f"{finding.level:<8}", _COLOURS[finding.level])
             say(f"{level} {finding.subject}: {one_line(finding.message, 600)}")
     problems = {finding.subject for finding in findings if finding.level is Level.PROBLEM}
-    return 2 if "config" in problems else 1 if problems else 0
+    if "config" in problems:
+        return 2
+    return 1 if problems else 0

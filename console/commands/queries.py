@@ -111,8 +111,9 @@ def _spell_monitor(monitor: MonitorView, with_host: bool, now: datetime) -> str:
 
 
 def _colour(view: AgentView) -> str | None:
-    is_down = view.state in (State.SUSPENDED, State.ESCALATED, State.CRASHED)
-    return "red" if is_down else "yellow" if view.needs_attention else None
+    if view.state in (State.SUSPENDED, State.ESCALATED, State.CRASHED):
+        return "red"
+    return "yellow" if view.needs_attention else None
 
 
 def _say_agent(view: AgentView, history: AgentHistory, now: datetime) -> None:
@@ -121,19 +122,15 @@ def _say_agent(view: AgentView, history: AgentHistory, now: datetime) -> None:
     since = f"for {short_age(now - view.since)}, since {moment(view.since)} UTC"
     pid = f"pid {agent.runs.current.pid}" if agent.runs.current and agent.runs.current.pid else None
     more = f" and {len(view.blocks) - _SHOWN_TASKS} more" if len(view.blocks) > _SHOWN_TASKS else ""
-    conditions = (
-        wording.spell_conditions(agent.restraints.probation.conditions) if agent.restraints.probation else ()
-    )
+    probation, setback, vitals = agent.restraints.probation, agent.recovery.setback, agent.work.vitals
+    conditions = wording.spell_conditions(probation.conditions) if probation else ()
     say_fields(
         (
             ("Agent", f"{agent.id} ({', '.join(filter(None, (agent.kind, agent.role, pid)))})"),
-            (
-                "State",
-                f"{wording.spell_state(view.state)}{reason} {since}",
-            ),
+            ("State", f"{wording.spell_state(view.state)}{reason} {since}"),
             ("Why", wording.headline(view, now)),
             ("Evidence", diagnosis and diagnosis.evidence),
-            ("Last resume", agent.recovery.setback and agent.recovery.setback.text),
+            ("Last resume", setback and setback.text),
             *(("Fix", step) for step in wording.next_steps(view)),
             ("Then", agent.restraints.suspension and f"agent-console resume {agent.id}"),
             ("Task", agent.claim and f"{agent.claim.task_id} {agent.claim.title}"),
@@ -143,10 +140,7 @@ def _say_agent(view: AgentView, history: AgentHistory, now: datetime) -> None:
             ("Runs as", wording.spell_runner(agent)),
             ("Hold", wording.hold_note(agent)),
             *(("Conditions", condition) for condition in conditions),
-            (
-                "Figures",
-                agent.work.vitals and f"{figures_of(agent.work.vitals)}; margin {view.margin or 'unknown'}",
-            ),
+            ("Figures", vitals and f"{figures_of(vitals)}; margin {view.margin or 'unknown'}"),
             ("Tool call", agent.work.doing),
             ("Last error", agent.work.last_error),
             ("Resets at", agent.work.resets_at and f"{moment(agent.work.resets_at)} UTC"),

@@ -62,7 +62,8 @@ def show(options: Options, args: Namespace) -> int:
         )
     )
     for message in detail.messages:
-        say(f"\n{message.phase}, {'drafted ' * message.drafted}by {message.author}, {moment(message.at)}")
+        by = "drafted by" if message.drafted else "by"
+        say(f"\n{message.phase}, {by} {message.author}, {moment(message.at)}")
         say_fields(message_parts(message))
     return 0
 

@@ -20,5 +20,6 @@ def _orchestrators_own(root: Path) -> tuple[str, ...]:
     if not (root / "orchestrator_v2").is_dir():
         return ()
     own = root / ".venv" / "bin" / "python"
-    python = str(own) if own.is_file() else "python" if shutil.which("python") else "python3"
+    on_path = "python" if shutil.which("python") else "python3"
+    python = str(own) if own.is_file() else on_path
     return python, "-m", "orchestrator_v2", "resume-agent", "{agent}"

@@ -36,12 +36,8 @@ def spell_diagnosis(diagnosis: Diagnosis) -> str:
 def current_diagnosis(view: AgentView) -> Diagnosis | None:
     """A diagnosis counts only while the trouble that it explains lasts."""
     agent = view.agent
-    troubled = (
-        agent.restraints.suspension
-        or agent.crashes.down_since
-        or agent.cases.incident_id
-        or agent.work.failing
-    )
+    is_down = agent.restraints.suspension or agent.crashes.down_since or agent.cases.incident_id
+    troubled = is_down or agent.work.failing
     return agent.crashes.diagnosis if troubled or view.reason is Reason.PROVIDER_LIMIT else None
 
 
