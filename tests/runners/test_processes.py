@@ -113,7 +113,8 @@ def test_another_user_runs_without_access_to_the_run_files(events):
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o755)
         host, nobody = Host(Path(folder)), pwd.getpwnam("nobody")
-        script = "id -u; id -G; test -r runs/run-0.run && ! test -w runs/run-0.run && ! test -w runs"
+        script = "id -u; id -G; test -e runs/run-0.run && ! test -r runs/run-0.run"
+        script += " && ! test -w runs/run-0.run && ! test -w runs"
         script += ' && test "$PYTHONUNBUFFERED"'
         ended = finish(host, events, host.launch(script, user="nobody"))
         assert (ended.exit, ended.log_tail) == (Exit(0), f"{nobody.pw_uid}\n{nobody.pw_gid}")
