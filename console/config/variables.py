@@ -23,8 +23,6 @@ _DATABASE_PASSWORDS = ("PGPASSWORD", "PGSSLPASSWORD")
 _DATABASE_SERVER = ("PGDATABASE", "PGHOST", "PGHOSTADDR", "PGPORT", "PGSERVICE", "PGSERVICEFILE")
 _DATABASE_LOGIN = ("PGUSER", "PGPASSFILE", "PGSSLCERT", "PGSSLKEY", *_DATABASE_PASSWORDS)
 _MONITOR_ONLY = frozenset({_DATABASE, *_DATABASE_SERVER, *_DATABASE_LOGIN, "NOTIFY_SOCKET"})
-_SECRET_ENDINGS = ("KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD")
-_SHORTEST_TOKEN = 16
 
 
 def expand(text: str, environ: Mapping[str, str]) -> str:
@@ -75,30 +73,6 @@ def agent_environment(
     return kept
 
 
-def secret_values(config: Config, environ: Mapping[str, str]) -> tuple[str, ...]:
-    """Literal values to mask in logs, longest first, so that none is left half masked."""
-    values = {value for channel in config.channels for value in channel_secrets(channel, environ)}
-    values.update(environ.get(name, "") for name in _DATABASE_PASSWORDS)
-    values.update(_passwords_in(environ.get(_DATABASE, "")))
-    named = [(name, value) for name, value in environ.items() if _names_secret(name)]
-    for agent in config.agents.values():
-        named += [(name, _expanded(text, environ)) for name, text in agent.env.items() if _names_secret(name)]
-    values.update(value for _, value in named if not value.startswith(("/", "~", "./")))
-    return _maskable(values)
-
-
-def channel_secrets(channel: Channel, environ: Mapping[str, str]) -> tuple[str, ...]:
-    """A channel's URL and secret, and the parts of the URL that would give it away. Longest first."""
-    url = _expanded(channel.url, environ)
-    after_host = url.partition("://")[2].partition("/")[2]
-    tokens = [part for part in re.split(r"[/?&=#]", after_host) if len(part) >= _SHORTEST_TOKEN]
-    return _maskable({url, _expanded(channel.secret or "", environ), *tokens, *_passwords_in(url)})
-
-
-def _names_secret(name: str) -> bool:
-    return name.upper().endswith(_SECRET_ENDINGS)
-
-
 def _texts(channel: Channel) -> tuple[str, ...]:
     return (channel.url, channel.secret) if channel.secret else (channel.url,)
 
@@ -108,16 +82,3 @@ def _expanded(text: str, environ: Mapping[str, str]) -> str:
         return expand(text, environ).strip()
     except FixableError:
         return ""  # what is not set cannot leak
-
-
-def _passwords_in(url: str) -> list[str]:
-    from urllib.parse import unquote
-
-    authority = url.partition("://")[2].partition("/")[0]
-    found = [authority.rpartition("@")[0].partition(":")[2], *re.findall(r"[?&]password=([^&]*)", url)]
-    return found + [unquote(password) for password in found]
-
-
-def _maskable(values: set[str]) -> tuple[str, ...]:
-    long_enough = (value for value in values if len(value) >= SHORTEST_KNOWN_SECRET)
-    return tuple(sorted(long_enough, key=lambda value: (-len(value), value)))

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
 
-from console.config.variables import secret_values
+from console.config.secrets import secret_values
 from console.effects.workers import Workers
 from console.ingest.ingest import Ingest
 from console.ingest.roster import apply_config

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from console.config.model import Channel, ChannelKind
-from console.config.variables import channel_secrets, expand
+from console.config.secrets import channel_secrets
+from console.config.variables import expand
 from console.notify import feishu
 from console.notify.fitting import fit_lines
 from console.notify.message import Failure, OutgoingNotice

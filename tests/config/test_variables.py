@@ -1,6 +1,7 @@
 import pytest
 
-from console.config.variables import agent_environment, expand, fill, secret_values
+from console.config.secrets import secret_values
+from console.config.variables import agent_environment, expand, fill
 from store.errors import UsageError
 
 TOKEN = "0f6d2c1e-7b3a-4e59-9c84"
