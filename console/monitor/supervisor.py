@@ -187,12 +187,17 @@ class Supervisor:
         self, tx: Transaction, agent: Agent, run: Run, event: Exited | StartFailed, cause: _Cause | None
     ) -> list[Decision]:
         if isinstance(event, Exited) and not self._obstacle_of(event):
-            ending, at = rules.ending_of(run, event.exit, event.requested), self._fleet_time(tx, event.at)
+            ending = rules.ending_of(run, event.exit, event.requested, bool(event.interrupted))
+            at = self._fleet_time(tx, event.at)
         else:
             ending, at = rules.ending_of(run, None, was_requested=False), tx.now
         if ending is RunEnd.REQUESTED:
             runs.end_on_request(tx, agent)
             return []
+        if ending is RunEnd.INTERRUPTED:
+            assert isinstance(event, Exited) and event.interrupted
+            runs.end_in_interruption(tx, agent, at, event.interrupted)
+            return [Decision(agent.id, EventKind.INTERRUPTED)]
         if ending is RunEnd.CLEAN:
             runs.end_cleanly(tx, agent, at)
             return []
@@ -219,7 +224,7 @@ class Supervisor:
     def _cause_of(self, event: Exited | StartFailed) -> _Cause | None:
         if obstacle := self._obstacle_of(event):
             return _Cause(NOT_STARTED, obstacle, obstacle.evidence or "")
-        if isinstance(event, StartFailed) or event.requested or event.exit.code == 0:
+        if isinstance(event, StartFailed) or event.requested or event.interrupted or event.exit.code == 0:
             return None
         log = clean(event.log_tail, also=self._workspace.secrets)
         diagnosis = self._workspace.diagnose(log, event.exit)

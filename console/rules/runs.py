@@ -5,26 +5,31 @@ from datetime import datetime, timedelta
 from enum import Enum, auto
 
 from store.records.agents import Agent, Run, Runs, Work
-from store.records.diagnosis import Exit
+from store.records.diagnosis import Diagnosis, Exit
 from store.records.policy import Policy
-from store.records.vocabulary import Restart
+from store.records.vocabulary import Category, Restart
 
 _BETWEEN_SHORT_RUNS = timedelta(seconds=1)
+_INTERRUPTED = "interrupted"
 
 
 class RunEnd(Enum):
     REQUESTED = auto()
     DIED_BEFORE_REQUEST = auto()
     """The crash is only history: the request says what follows."""
+    INTERRUPTED = auto()
+    """What it ran on went away, so its exit status says nothing about the agent."""
     NOT_STARTED = auto()
     CLEAN = auto()
     CRASH = auto()
 
 
-def ending_of(run: Run, status: Exit | None, was_requested: bool) -> RunEnd:
+def ending_of(run: Run, status: Exit | None, was_requested: bool, was_interrupted: bool = False) -> RunEnd:
     """`status` is None if something kept the run from starting."""
     if status is None:
         return RunEnd.REQUESTED if run.stopping else RunEnd.NOT_STARTED
+    if was_interrupted:
+        return RunEnd.REQUESTED if run.stopping else RunEnd.INTERRUPTED
     if was_requested:
         return RunEnd.REQUESTED
     if run.stopping:
@@ -130,6 +135,22 @@ def after_clean_exit(agent: Agent, at: datetime, policy: Policy) -> Agent:
         is_short = lived(agent, at) < min(policy.stable_after, _BETWEEN_SHORT_RUNS)
         runs = Runs(start_at=at + _BETWEEN_SHORT_RUNS if is_short else at, last_exit="exit 0")
     return replace(agent, runs=runs, crashes=replace(agent.crashes, down_since=None, provider_waited=None))
+
+
+def after_interruption(agent: Agent, at: datetime, why: str) -> Agent:
+    """It starts again, and nothing is counted. One that may never be restarted is down, for a person."""
+    if agent.setup is None or agent.setup.restart is Restart.NEVER:
+        fix = f"Start it again if its work is unfinished: agent-console start {agent.id}"
+        diagnosis = Diagnosis(Category.ENVIRONMENT, why, None, (fix,))
+        return replace(
+            agent,
+            runs=Runs(last_exit=_INTERRUPTED),
+            crashes=replace(agent.crashes, down_since=at, diagnosis=diagnosis),
+            recovery=replace(agent.recovery, resume=None),
+        )
+    is_short = lived(agent, at) < _BETWEEN_SHORT_RUNS
+    start_at = at + _BETWEEN_SHORT_RUNS if is_short else at
+    return replace(agent, runs=Runs(start_at=start_at, last_exit=_INTERRUPTED))
 
 
 def _with_run(agent: Agent, run: Run | None) -> Agent:

@@ -52,6 +52,8 @@ class Exited:
     """The end of this run's own output, not yet cleaned or masked."""
     requested: bool = False
     """Someone asked for it: our `stop`, or `docker stop`."""
+    interrupted: str | None = None
+    """Why what it ran on went away, as in "Docker was restarted". That is neither a crash nor a request."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -34,6 +34,11 @@ def end_on_request(tx: Transaction, agent: Agent) -> None:
     cancel_review(tx, agent.id, MONITOR, "the agent was stopped")
 
 
+def end_in_interruption(tx: Transaction, agent: Agent, at: datetime, why: str) -> None:
+    tx.put(runs.after_interruption(agent, at, why))
+    record(tx, EventKind.INTERRUPTED, agent.id, MONITOR, f"interrupted: {why}")
+
+
 def end_cleanly(tx: Transaction, agent: Agent, at: datetime) -> None:
     if agent.recovery.resume or agent.crashes.down_since or agent.cases.incident_id:
         recover(tx, agent, MONITOR, "ran to a clean finish")

@@ -10,6 +10,7 @@ class EventKind(StrEnum):
     FINISHED = auto()
     STOPPED = auto()
     CRASHED = auto()
+    INTERRUPTED = auto()
     PAUSED = auto()
     SUSPENDED = auto()
     HELD = auto()
