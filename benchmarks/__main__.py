@@ -18,7 +18,7 @@ from benchmarks.bench import Bench
 from benchmarks.fleets import SIZES
 from benchmarks.processes import Failed, adopt_orphans, end_all
 from benchmarks.results import Figure
-from benchmarks.rows import changing, starting, supervising, using
+from benchmarks.rows import backlogs, changing, starting, supervising, using
 from benchmarks.tools import CACHE, Tools
 
 ROWS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
@@ -32,6 +32,9 @@ ROWS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "idle-monitor": supervising.idle_monitor,
     "kill-screen": supervising.kill_to_screen,
     "restart": supervising.restart,
+    "backlog": backlogs.restart_in_backlog,
+    "crash-loops": backlogs.crash_loops,
+    "suspensions": backlogs.suspensions,
     "status": starting.status,
     "hooks": starting.hooks,
     "memory": using.memory,

@@ -1,22 +1,25 @@
-"""Makes each mailbox's directive say what the store says."""
+"""Makes each mailbox's directive say what the store says. Writers take no lock, so none can block another."""
 
-import os
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
-from console.effects.locks import locked
 from console.fleet.briefs import review_brief
 from console.owners.registry import owner_of
 from console.workspace.workspace import Workspace
 from store.files import layout
-from store.mailbox.directive import write_directive
+from store.mailbox.directive import OvertakenError, write_directive
 from store.mailbox.lines import conditions_json
 from store.records.agents import Agent
 from store.records.cases import Review
+from store.records.reports import Conditions
 from store.records.vocabulary import Phase, Reason
 
-_DOUBTED_PER_SWEEP = 25
+_RECHECKED_PER_SWEEP = 25
+_RECHECKED_PER_SYNC = 50
+_TRIES = 5
 
 
 class Directives:
@@ -25,94 +28,98 @@ class Directives:
         self._workspace = workspace
         self._changes = workspace.fleet.subscribe(Agent, Review)
         self._written: dict[str, int] = {}
-        self._doubted: set[str] = set()
+        """The digest of each directive that is believed to be in place."""
+        self._due: set[str] = set()
+        self._to_recheck: set[str] = set()
         self._duties: dict[str, Review] = {}
         self._rota: list[str] = []
-        if not all_agents:
-            self._changes.take(Agent)
+        known = self._changes.take(Agent)
+        if all_agents:
+            self._to_recheck = known
+            self._due = {
+                a.id for a in workspace.fleet.agents.values() if owner_of(a).starts_runs or held_for(a)
+            }
 
-    def doubt(self, agent_id: str) -> None:
-        """Its file may have been changed or removed by someone else."""
+    @property
+    def has_more(self) -> bool:
+        return bool(self._due or self._to_recheck)
+
+    def recheck(self, agent_id: str) -> None:
+        """Have a coming sync read this agent's file, which someone else may have changed or removed."""
         self._written.pop(agent_id, None)
-        self._doubted.add(agent_id)
+        self._to_recheck.add(agent_id)
 
-    def doubt_some(self) -> None:
-        """Every held agent, and the others by turns."""
+    def recheck_some(self) -> None:
+        """Recheck every held agent's file, and a few of the others in turn."""
         with self._workspace.store.lock:
             agents = self._workspace.fleet.agents
             self._rota = self._rota or list(agents)
-            turn, self._rota = self._rota[:_DOUBTED_PER_SWEEP], self._rota[_DOUBTED_PER_SWEEP:]
-            for agent_id in (
-                *turn,
-                *(
-                    agent.id
-                    for agent in agents.values()
-                    if agent.restraints.hold or agent.restraints.suspension
-                ),
-            ):
-                self.doubt(agent_id)
+            held = [agent.id for agent in agents.values() if held_for(agent)]
+        for agent_id in held + self._rota[-_RECHECKED_PER_SWEEP:]:
+            self.recheck(agent_id)
+        del self._rota[-_RECHECKED_PER_SWEEP:]
 
     def sync(self, write: bool = True) -> None:
+        """Write the directive of every agent that changed, and of a few that are to be rechecked."""
+        self._note_changes()
+        if not (write and self._workspace.store.saves):
+            self._due, self._to_recheck, self._written = set(), set(), {}
+            return
+        self._due.update(islice(self._to_recheck, _RECHECKED_PER_SYNC))
+        for agent_id in list(self._due):
+            self._write(agent_id)
+            self._due.discard(agent_id)
+            self._to_recheck.discard(agent_id)
+
+    def _note_changes(self) -> None:
+        with self._workspace.store.lock:
+            self._due |= self._changes.take(Agent)
+            if self._changes.take(Review):
+                self._due |= self._duties.keys()
+                self._duties = _duties_in(self._workspace.fleet.open_reviews.values())
+                self._due |= self._duties.keys()
+
+    def _write(self, agent_id: str) -> None:
+        store = self._workspace.store
+        folder = Path(self._workspace.root, layout.MAILBOXES, agent_id)
+        with suppress(OSError):  # ingest reports a broken mailbox, and a sweep tries again
+            for _ in range(_TRIES):
+                with store.lock:
+                    self._note_changes()
+                    agent, seq = store.fleet.agents.get(agent_id), store.revision
+                if agent is None or agent.host != store.host or not _has_mailbox(agent):
+                    break
+                digest = self._digest(agent)
+                if self._written.get(agent_id) == digest:
+                    break
+                with suppress(OvertakenError):
+                    write_directive(
+                        folder, seq, self._content(agent), partial(self._is_current, agent_id, digest)
+                    )
+                    self._written[agent_id] = digest
+                    break
+
+    def _is_current(self, agent_id: str, digest: int) -> bool:
         store = self._workspace.store
         with store.lock:
-            if not (write and store.saves):
-                self._take_changed()
-                self._written.clear()
-                return
-            stale = {agent.id for agent in self._local(self._take_changed()) if self._is_stale(agent)}
-            if not stale:
-                return
-            self._doubted |= stale  # until written
-            # Writers take turns and catch up first, so that none replaces a newer directive with an older.
-            with suppress(OSError), locked(self._workspace.root, "directives", wait=2.0) as is_ours:
-                if is_ours:
-                    store.refresh()
-                    for agent in self._local(self._take_changed()):
-                        self._write(agent)
+            store.refresh()
+            self._note_changes()
+            agent = store.fleet.agents.get(agent_id)
+            return agent is not None and self._digest(agent) == digest
 
-    def _take_changed(self) -> set[str]:
-        changed, self._doubted = self._changes.take(Agent) | self._doubted, set()
-        if self._changes.take(Review):
-            changed |= self._duties.keys()
-            self._duties = _duties_in(self._workspace.fleet.open_reviews.values())
-            changed |= self._duties.keys()
-        return changed
-
-    def _local(self, agent_ids: Iterable[str]) -> list[Agent]:
-        agents = (self._workspace.fleet.agents.get(agent_id) for agent_id in agent_ids)
-        return [agent for agent in agents if agent and agent.host == self._workspace.store.host]
-
-    def _essence(self, agent: Agent) -> int:
-        conditions = agent.restraints.probation and agent.restraints.probation.conditions
-        duty = self._duties.get(agent.id)
-        return hash(
-            (held_for(agent), agent.recovery.count, conditions, agent.cases.last_move, duty, agent.first_seen)
-        )
-
-    def _is_stale(self, agent: Agent) -> bool:
-        has_mailbox = (
-            owner_of(agent).starts_runs or agent.life.has_reported or agent.cases.last_move is not None
-        )
-        return has_mailbox and self._written.get(agent.id) != self._essence(agent)
-
-    def _write(self, agent: Agent) -> None:
-        if not self._is_stale(agent):
-            return
-        folder = Path(self._workspace.root, layout.MAILBOXES, agent.id)
-        with suppress(OSError):  # ingest reports a broken mailbox, and a sweep tries again
-            if os.path.isdir(folder):
-                write_directive(folder, self._workspace.store.revision, self._content(agent))
-                self._written[agent.id] = self._essence(agent)
+    def _digest(self, agent: Agent) -> int:
+        """A number that changes whenever the agent's directive should."""
+        terms = (held_for(agent), agent.recovery.count, _conditions_of(agent), agent.cases.last_move)
+        return hash((*terms, self._duties.get(agent.id), agent.first_seen))
 
     def _content(self, agent: Agent) -> dict[str, object]:
         reason, review, fate = held_for(agent), self._duties.get(agent.id), agent.cases.last_move
+        conditions = _conditions_of(agent)
         return {
             "action": "hold" if reason else "proceed",
             "run": agent.recovery.count,
             "reason": reason,
-            "conditions": conditions_json(agent.restraints.probation.conditions)
-            if agent.restraints.probation
-            else {},
+            "conditions": conditions_json(conditions) if conditions else {},
             "review": review
             and {
                 "session_id": review.id,
@@ -130,6 +137,15 @@ class Directives:
                 "cause": fate.refusal,
             },
         }
+
+
+def _conditions_of(agent: Agent) -> Conditions | None:
+    probation = agent.restraints.probation
+    return probation.conditions if probation else None
+
+
+def _has_mailbox(agent: Agent) -> bool:
+    return owner_of(agent).starts_runs or agent.life.has_reported or agent.cases.last_move is not None
 
 
 def held_for(agent: Agent) -> Reason | None:

@@ -21,11 +21,15 @@ from console.workspace.workspace import Workspace
 from store.db.transaction import Transaction
 from store.errors import DatabaseAwayError, NotFoundError, UserError
 from store.files import layout
+from store.records.entries import Document, Task
 from store.records.events import EventKind
+from store.records.files import file_key
 from store.records.outbox import Job, JobKind
 from store.workspace import changes
 from store.workspace.changes import Written
+from store.workspace.compose import IncidentFacts
 from store.workspace.crash_history import clear_agent
+from store.workspace.lookup import PathTest
 
 Conclusion = Callable[[Transaction], Written | None]
 """What to store once the work is done."""
@@ -102,8 +106,19 @@ class JobRunner:
         written = changes.reply_to_task(self._root, job.subject, job.text, job.title)
         return lambda tx: written
 
+    def _case_of(self, job: Job) -> tuple[IncidentFacts, PathTest]:
+        """The incident's facts, and a test for the files that the store knows to be about something else."""
+        files, prefix = self._fleet.files, file_key(job.host, "")
+
+        def is_unrelated(path: str) -> bool:
+            file = files.get(prefix + path)
+            entry = file.entry if file else None
+            return isinstance(entry, (Task, Document)) and entry.incident_id != job.subject
+
+        return incident_facts(self._workspace, job.subject), is_unrelated
+
     def _write_task(self, job: Job) -> Conclusion:
-        written = changes.write_crash_task(self._root, incident_facts(self._workspace, job.subject))
+        written = changes.write_crash_task(self._root, *self._case_of(job))
 
         def conclude(tx: Transaction) -> Written:
             incident = replace(tx.fleet.incidents[job.subject], task=written.path)
@@ -115,11 +130,11 @@ class JobRunner:
         return conclude
 
     def _finish_task(self, job: Job) -> Conclusion:
-        written = changes.finish_crash_task(self._root, incident_facts(self._workspace, job.subject))
+        written = changes.finish_crash_task(self._root, *self._case_of(job))
         return lambda tx: written
 
     def _write_report(self, job: Job) -> Conclusion:
-        written = changes.write_report(self._root, incident_facts(self._workspace, job.subject))
+        written = changes.write_report(self._root, *self._case_of(job))
 
         def conclude(tx: Transaction) -> Written:
             tx.put(replace(tx.fleet.incidents[job.subject], report=written.path))

@@ -7,6 +7,8 @@ from datetime import datetime
 
 from console.effects.arrivals import confirm_arrivals
 from console.ingest import observed
+from console.ingest.batches import Backlog, Diagnose, write_diagnosed
+from console.ingest.mailboxes import cursor_of
 from console.transitions.journal import WORKSPACE, record
 from console.workspace.workspace import Workspace
 from store.db.transaction import Transaction
@@ -18,9 +20,12 @@ from store.records.events import EventKind
 from store.records.files import File, file_key
 from store.records.vocabulary import Category
 from store.text import clean
-from store.workspace.scan import is_read, scan, signature
+from store.workspace.scan import INCIDENTS, is_read, scan, signature
 
 _LOGS = f"{layout.OBSERVED_LOGS}/"
+_STATE = f"{layout.STATE}/"
+_TAKEN_TOGETHER = 16
+"""So many files share a batch however slow they are, so that a move or a crash is seen whole."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,54 +39,72 @@ class _FileChange:
     reading: Reading | None = None
     problem: str | None = None
     log: os.stat_result | None = None
+    last_words: str = ""
+    """The end of what a log gained."""
 
 
-def ingest_files(workspace: Workspace, paths: Collection[str] | None) -> bool:
-    """These paths, or with None every file. Returns whether another reader got in between."""
+def changed_files(workspace: Workspace, paths: Collection[str] | None) -> list[str]:
+    """Those of these paths, or with None of all, that differ from the store, in the order to take them."""
     store = workspace.store
     if paths is None:
         present: dict[str, str | None] = dict(scan(workspace.root))
         unlistable = tuple(path for path in present if path.endswith("/"))
         with store.lock:
-            known = {
-                file.path: file.signature for file in store.fleet.files.values() if file.host == store.host
-            }
-        for path in known.keys() - present.keys():
-            if not path.startswith((f"{layout.STATE}/", *unlistable)):
-                present[path] = None
+            files = list(store.fleet.files.values())
+        known = {f.path: f.signature for f in files if f.host == store.host and not f.path.startswith(_STATE)}
+        present |= {path: None for path in known.keys() - present.keys() if not path.startswith(unlistable)}
     else:
         present = {path: signature(workspace.root, path) for path in paths if is_read(path)}
-        files = (store.fleet.files.get(file_key(store.host, path)) for path in present)
-        known = {file.path: file.signature for file in files if file}
-    changes = [
-        _change_of(workspace, path, known.get(path), now)
-        for path, now in present.items()
-        if now != known.get(path)
-    ]
-    if not changes:
-        return False
-    with store.write() as tx:
-        current = [change for change in changes if _stored_signature(tx, change.path) == change.replaces]
-        _Intake(workspace, tx).take(current)
-        return any(_stored_signature(tx, change.path) != change.signature for change in changes)
+        known = {path: file.signature for path in present if (file := _file_of(workspace, path))}
+    changed = [path for path, current in present.items() if current != known.get(path)]
+    reports = sorted((path for path in changed if path.startswith(INCIDENTS)), reverse=True)  # newest first
+    others = sorted(path for path in changed if not path.startswith(INCIDENTS))
+    # The crash history has the longest tails, and crashes decide what a log proves and what a report is of.
+    others.sort(key=lambda path: (path.startswith(_LOGS), path != layout.CRASH_HISTORY))
+    # Removals come last, so that a task that moved is never missing between two batches.
+    return sorted(others + reports, key=lambda path: present[path] is None)
 
 
-def _stored_signature(tx: Transaction, path: str) -> str | None:
-    file = tx.fleet.files.get(file_key(tx.host, path))
+def ingest_files(workspace: Workspace, backlog: Backlog) -> None:
+    """Take in one batch of the backlog."""
+    read = {path: _read(workspace, path) for path in backlog.turns(at_least=_TAKEN_TOGETHER)}
+    changes = [change for change in read.values() if change]
+
+    def take(tx: Transaction, diagnose: Diagnose) -> list[str]:
+        """Returns the paths at which another process got in between, with something else."""
+        current = [change for change in changes if _stored(workspace, change.path) == change.replaces]
+        _Intake(workspace, tx, diagnose).take(current)
+        if backlog.ends_with(read):
+            tx.put(replace(workspace.host, scanned=True))
+        return [change.path for change in changes if _stored(workspace, change.path) != change.signature]
+
+    backlog.end_turns(read, write_diagnosed(workspace, take) if changes else ())
+
+
+def _file_of(workspace: Workspace, path: str) -> File | None:
+    return workspace.fleet.files.get(file_key(workspace.store.host, path))
+
+
+def _stored(workspace: Workspace, path: str) -> str | None:
+    file = _file_of(workspace, path)
     return file.signature if file else None
 
 
-def _change_of(workspace: Workspace, path: str, replaces: str | None, current: str | None) -> _FileChange:
+def _read(workspace: Workspace, path: str) -> _FileChange | None:
+    """Returns None if the store has the file as it is."""
     from store.workspace.read import UnreadableFile, read
 
-    change = _FileChange(path, replaces, current)
-    if current is None:
+    change = _FileChange(path, _stored(workspace, path), signature(workspace.root, path))
+    if change.signature == change.replaces:
+        return None
+    if change.signature is None:
         return change
     try:
         if path.startswith(_LOGS) and not path.endswith("/"):
-            full = workspace.root / path
+            full, cursor = workspace.root / path, cursor_of(_file_of(workspace, path))
             text = clean(tail(full)) if workspace.store.database.is_shared else ""
-            return replace(change, log=os.stat(full), reading=Reading(None, text))
+            status, added = os.stat(full), tail(full, start=cursor.offset if cursor else 0)
+            return replace(change, log=status, reading=Reading(None, text), last_words=added or tail(full))
         return replace(change, reading=read(workspace.root, path))
     except UnreadableFile as error:
         return replace(change, problem=str(error))
@@ -90,31 +113,21 @@ def _change_of(workspace: Workspace, path: str, replaces: str | None, current: s
 
 
 class _Intake:
-    def __init__(self, workspace: Workspace, tx: Transaction) -> None:
+    def __init__(self, workspace: Workspace, tx: Transaction, diagnose: Diagnose) -> None:
         self._workspace = workspace
         self._tx = tx
+        self._diagnose = diagnose
         self._skew = workspace.clock.skew
         self._touched: set[str] = set()
         self._is_first = not workspace.host.scanned
 
     def take(self, changes: list[_FileChange]) -> None:
         tx = self._tx
-        # The crash history first, as it has the longer tails; logs last, as crashes decide what they prove.
-        changes.sort(
-            key=lambda change: (change.log is not None, change.path != layout.CRASH_HISTORY, change.path)
-        )
         for change in changes:
             self._take_file(change)
-        for change in reversed(changes):
-            report = change.reading.entry if change.reading else None
-            if change.reading and isinstance(report, Document) and report.kind == "report":
-                observed.take_incident_report(
-                    tx, change.path, report, change.reading.text, self._workspace.diagnose
-                )
         for agent_id in sorted(self._touched & tx.fleet.agents.keys()):
             observed.settle(tx, agent_id, self._skew)
         confirm_arrivals(tx)
-        tx.put(replace(self._workspace.host, scanned=True))
 
     def _take_file(self, change: _FileChange) -> None:
         tx = self._tx
@@ -135,12 +148,14 @@ class _Intake:
         if change.log is None or reading.text:
             tx.texts[old.key] = reading.text
         if change.log is not None:
-            self._take_log(change.path, old.entry, change.log)
+            self._take_log(change.path, old.entry, change.log, change.last_words)
         elif reading.entry is not None and reading.entry != old.entry:
             self._take_entry(reading.entry, is_new=old.entry is None)
+        if isinstance(entry, Document) and entry.kind == "report":
+            observed.take_incident_report(tx, change.path, entry, reading.text, self._diagnose)
         task = entry if isinstance(entry, Task) else None
         for account in reading.accounts:
-            observed.take_account(tx, account, task, self._skew, self._workspace.diagnose)
+            observed.take_account(tx, account, task, self._skew, self._diagnose)
             self._touched.add(account.agent_id)
         if change.path == layout.CRASH_HISTORY and not reading.caveat:
             listed = {account.agent_id for account in reading.accounts}
@@ -168,8 +183,8 @@ class _Intake:
         if news and is_new and not self._is_first:
             record(self._tx, EventKind(entry.kind), entry.agent_id, WORKSPACE, news)
 
-    def _take_log(self, path: str, old: Entry | None, log: os.stat_result) -> None:
-        """Growth is life. A time alone is weak evidence, since copying a workspace changes it."""
+    def _take_log(self, path: str, old: Entry | None, log: os.stat_result, last_words: str) -> None:
+        """Count a log's growth as a sign of life. Its time alone is weak evidence: a copy changes it."""
         agent_id = path.removeprefix(_LOGS).removesuffix(".log")
         is_known = not self._is_first and agent_id in self._tx.fleet.agents
         agent = self._tx.fleet.agents.get(agent_id)
@@ -179,17 +194,15 @@ class _Intake:
         written = self._workspace.clock.from_timestamp(log.st_mtime)
         grew = log.st_size != old.offset if isinstance(old, Cursor) else is_known
         plausible = old is None and not agent.restraints.suspension and written <= self._tx.now
-        if log.st_size and (grew or plausible) and not self._died_again(agent, path, old):
+        if log.st_size and (grew or plausible) and not self._died_again(agent, last_words):
             observed.see_life(self._tx, agent_id, written)
             self._touched.add(agent_id)
 
-    def _died_again(self, agent: Agent, path: str, old: Entry | None) -> bool:
+    def _died_again(self, agent: Agent, last_words: str) -> bool:
         """An agent that was down is not back if all that it has written ends in a fatal error."""
         if not (agent.recovery.resume or agent.restraints.suspension or agent.crashes.down_since):
             return False
-        log = self._workspace.root / path
-        added = tail(log, start=old.offset if isinstance(old, Cursor) else 0) or tail(log)
-        return self._workspace.diagnose(added).category is not Category.UNKNOWN
+        return self._diagnose(last_words).category is not Category.UNKNOWN
 
     @staticmethod
     def _is_agent_like(name: str) -> bool:

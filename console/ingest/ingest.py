@@ -4,8 +4,9 @@ import time
 from collections.abc import Collection
 
 from console.effects.directives import Directives
-from console.ingest.files import ingest_files
-from console.ingest.mailboxes import ingest_mailboxes
+from console.ingest.batches import Backlog
+from console.ingest.files import changed_files, ingest_files
+from console.ingest.mailboxes import ingest_mailboxes, mailbox_names
 from console.ingest.roster import apply_config
 from console.transitions.journal import WORKSPACE
 from console.workspace.workspace import Workspace
@@ -17,6 +18,9 @@ _MAILBOXES = f"{layout.MAILBOXES}/"
 _SWEEP_SECONDS = 5.0
 _SWEEP_SHARE = 1 / 200
 """Of our time, at most, goes to sweeps that look for missed file events."""
+_SWEEP_SHARE_WHEN_BEHIND = 1 / 10
+_SECONDS_A_MAILBOX = 1e-5
+"""About what it costs to find that one has no news, which a sweep leaves to later batches."""
 _DRAIN_SECONDS = 2.0
 
 
@@ -27,13 +31,19 @@ class Ingest:
         self.config_problem: str | None = None
         self._is_monitor = is_monitor
         self._rewinds = workspace.store.rewinds
-        self._sweep_at = 0.0
-        self._unfinished: set[str] = set()
+        self._files, self._mailboxes = Backlog(), Backlog()
+        self._swept_at = self._sweep_cost = 0.0
+        self._needs_sweep = True
 
     @property
     def has_more(self) -> bool:
-        """Whether a flood was left for the next turn."""
-        return bool(self._unfinished)
+        """Whether a backlog was left for the next call."""
+        return bool(self._files or self._mailboxes) or self.directives.has_more
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether some file or mailbox that may have changed has not been read even once since."""
+        return self._files.has_unread or self._mailboxes.has_unread
 
     def everything(self) -> None:
         """For a command, which looks once. A bad config is an error, unless a monitor keeps the old one."""
@@ -46,40 +56,65 @@ class Ingest:
             self.changes(())
 
     def changes(self, paths: Collection[str] | None, mailboxes: bool = True) -> None:
-        """These paths, or with None all. Events are only hints, so now and then it looks at all anyway."""
-        workspace, store = self.workspace, self.workspace.store
+        """Take in these paths, or with None all.
+
+        A monitor takes one batch, and must call again while `has_more`. Any other caller returns
+        only when each has been read once, which leaves nothing but the rest of a flooded inbox.
+        """
+        workspace = self.workspace
         workspace.notice_first_files()
         if workspace.is_empty or not layout.is_workspace(str(workspace.root)):
-            self._sweep_at = 0.0
+            self._files, self._mailboxes, self._needs_sweep = Backlog(), Backlog(), True
             return  # with --db, a look from some other folder must not pass for a workspace that was emptied
-        started = time.monotonic()
-        if store.rewinds != self._rewinds or started >= self._sweep_at:
-            paths = None
-        self._rewinds, sweep_at, self._sweep_at = store.rewinds, self._sweep_at, 0.0  # a failure sweeps again
-        if not self._is_monitor and (paths is None or layout.CONFIG in paths or self.config_problem):
+        if paths is None or workspace.store.rewinds != self._rewinds:
+            self._needs_sweep, self._rewinds = True, workspace.store.rewinds
+        sweeps = self._is_time_to_sweep()
+        if not self._is_monitor and (sweeps or layout.CONFIG in (paths or ()) or self.config_problem):
             self._take_config()
-        cpu = time.thread_time()
-        if ingest_files(workspace, paths):
-            ingest_files(workspace, paths)
-        names = None if paths is None else self._mailboxes_in(paths) | self._unfinished
-        self._unfinished = ingest_mailboxes(workspace, names, self._is_monitor) if mailboxes else set()
+        self._note(paths or ())
+        if sweeps:
+            self._sweep()
+        if not mailboxes:
+            self._mailboxes = Backlog()
+        self._take_batch()
+        if self._needs_sweep and not (self._files or self._mailboxes):
+            self._sweep()  # it was put off for the backlog
         if not self._is_monitor:
+            while self.is_behind:
+                self._take_batch()
             self.directives.sync(write=mailboxes)
-        pause = min(60.0, max(_SWEEP_SECONDS, (time.thread_time() - cpu) / _SWEEP_SHARE))
-        self._sweep_at = started + pause if paths is None else sweep_at
-        if paths is None and self._is_monitor:
-            self.directives.doubt_some()
 
-    def _mailboxes_in(self, paths: Collection[str]) -> set[str]:
-        names = set()
+    def _is_time_to_sweep(self) -> bool:
+        """File events are only hints, so now and then everything is looked at anyway."""
+        elapsed = time.monotonic() - self._swept_at
+        if not self._needs_sweep:
+            return elapsed >= min(60.0, max(_SWEEP_SECONDS, self._sweep_cost / _SWEEP_SHARE))
+        if self._is_monitor and (self._files or self._mailboxes):
+            return elapsed >= self._sweep_cost / _SWEEP_SHARE_WHEN_BEHIND
+        return True
+
+    def _sweep(self) -> None:
+        cpu = time.thread_time()
+        self._files.add(changed_files(self.workspace, None))
+        self._mailboxes.add(names := mailbox_names(self.workspace))
+        self._sweep_cost = time.thread_time() - cpu + len(names) * _SECONDS_A_MAILBOX
+        self._swept_at, self._needs_sweep = time.monotonic(), False
+        if self._is_monitor:
+            self.directives.recheck_some()
+
+    def _note(self, paths: Collection[str]) -> None:
+        self._files.add(changed_files(self.workspace, paths))
         for path in paths:
             if path.startswith(_MAILBOXES):
                 name, _, file = path.removeprefix(_MAILBOXES).partition("/")
                 if file == DIRECTIVE:
-                    self.directives.doubt(name)
+                    self.directives.recheck(name)
                 else:
-                    names.add(name)
-        return names
+                    self._mailboxes.add([name])
+
+    def _take_batch(self) -> None:
+        ingest_files(self.workspace, self._files)
+        ingest_mailboxes(self.workspace, self._mailboxes, rotate=self._is_monitor)
 
     def _take_config(self) -> None:
         """While a monitor runs, the config changes only when an operator reloads it."""

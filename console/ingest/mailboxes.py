@@ -1,11 +1,11 @@
 """Takes in agents' inboxes. A cursor moves in the same transaction as its lines, so each counts once."""
 
 import os
-from collections.abc import Collection
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from pathlib import Path
 
+from console.ingest.batches import Backlog, Diagnose, write_diagnosed
 from console.ingest.observed import settle
 from console.ingest.reports import take_report
 from console.rules.reports import with_hook
@@ -14,7 +14,7 @@ from console.workspace.workspace import Workspace
 from store.db.transaction import Transaction
 from store.files import layout
 from store.mailbox.folder import INBOX
-from store.mailbox.inbox import Refusal, is_drained, read_inbox, rotate_inbox
+from store.mailbox.inbox import Batch, Refusal, is_drained, read_inbox, rotate_inbox
 from store.records.entries import Cursor
 from store.records.events import EventKind
 from store.records.files import File, file_key
@@ -23,69 +23,87 @@ from store.text import one_line
 
 _WARNS_FOR = timedelta(hours=1)
 _RECORDED_REFUSALS = 20
-_PER_TRANSACTION = 500
 
 
-def ingest_mailboxes(workspace: Workspace, names: Collection[str] | None, rotate: bool) -> set[str]:
-    """These mailboxes, or with None all. Returns those that hold more than one turn's worth."""
-    folder = f"{workspace.root}/{layout.MAILBOXES}"
-    if names is None:
-        names = _all_names(workspace, folder)
-    waiting = sorted(name for name in names if _has_news(workspace, folder, name))
-    more = set()
-    for start in range(0, len(waiting), _PER_TRANSACTION):
-        with workspace.store.write() as tx:
-            for name in waiting[start : start + _PER_TRANSACTION]:
-                if _take_mailbox(workspace, tx, Path(folder, name), rotate):
-                    more.add(name)
-    return more
+@dataclass(frozen=True, slots=True)
+class _Mail:
+    """What was new in one mailbox, read while no lock was held."""
+
+    name: str
+    since: Cursor | None
+    batch: Batch
+
+
+def ingest_mailboxes(workspace: Workspace, backlog: Backlog, rotate: bool) -> None:
+    """Take in one batch of the backlog. Only one process of a host, its monitor, may rotate."""
+    read = {name: _read(workspace, name, rotate) for name in backlog.turns()}
+    unfinished = []
+    if news := [mail for mail in read.values() if mail]:
+        unfinished = write_diagnosed(
+            workspace,
+            lambda tx, diagnose: [mail.name for mail in news if _take(workspace, tx, mail, diagnose)],
+        )
+    backlog.end_turns(read, unfinished)
 
 
 def inbox_path(name: str) -> str:
     return f"{layout.MAILBOXES}/{name}/{INBOX}"
 
 
-def _all_names(workspace: Workspace, folder: str) -> set[str]:
+def mailbox_names(workspace: Workspace) -> list[str]:
+    """Every mailbox, and those that were removed while they had a warning, which must go too."""
     try:
-        names = {name for name in os.listdir(folder) if not name.startswith(".")}
+        names = [name for name in os.listdir(workspace.root / layout.MAILBOXES) if not name.startswith(".")]
     except OSError:
-        names = set()
-    with workspace.store.lock:  # the warning of one that was removed must go too
+        names = []
+    with workspace.store.lock:
         troubled = [file.path for file in workspace.fleet.files.values() if file.problem]
-    return names | {path.split("/")[2] for path in troubled if path.startswith(layout.MAILBOXES)}
+    return names + [path.split("/")[2] for path in troubled if path.startswith(layout.MAILBOXES)]
 
 
 def _file_of(workspace: Workspace, name: str) -> File | None:
     return workspace.fleet.files.get(file_key(workspace.store.host, inbox_path(_shown(name))))
 
 
+def cursor_of(file: File | None) -> Cursor | None:
+    return file.entry if file and isinstance(file.entry, Cursor) else None
+
+
 def _shown(name: str) -> str:
     return name if name.isprintable() else one_line(name, 80)
 
 
-def _has_news(workspace: Workspace, folder: str, name: str) -> bool:
-    file = _file_of(workspace, name)
-    if file and file.problem and not file.problem_until:
-        return True
-    return not is_drained(f"{folder}/{name}", file.entry if file and isinstance(file.entry, Cursor) else None)
+def _read(workspace: Workspace, name: str, rotate: bool) -> _Mail | None:
+    """Returns None if the mailbox has no news."""
+    with workspace.store.lock:  # or the cursor could be one that another thread has yet to commit
+        file, known = _file_of(workspace, name), workspace.fleet.agents.get(name)
+    folder, cursor = f"{workspace.root}/{layout.MAILBOXES}/{name}", cursor_of(file)
+    is_broken = file is not None and file.problem is not None and not file.problem_until
+    if not is_broken and is_drained(folder, cursor):
+        return None
+    if layout.agent_id_fault(name) or (known and known.host != workspace.store.host):
+        return _Mail(name, cursor, Batch((), cursor))
+    now = workspace.now()
+    if rotate:
+        rotate_inbox(Path(folder), cursor, now)
+    return _Mail(name, cursor, read_inbox(Path(folder), cursor, now, workspace.clock.skew))
 
 
-def _take_mailbox(workspace: Workspace, tx: Transaction, folder: Path, rotate: bool) -> bool:
-    name = folder.name
+def _take(workspace: Workspace, tx: Transaction, mail: _Mail, diagnose: Diagnose) -> bool:
+    """Returns whether the mailbox needs another turn."""
+    name, batch = mail.name, mail.batch
     file = _file_of(workspace, name) or File(tx.host, inbox_path(_shown(name)))
     if fault := _fault_of(tx, name):
-        is_there = os.path.lexists(folder)
+        is_there = os.path.lexists(workspace.root / layout.MAILBOXES / name)
         tx.put(replace(file, problem=f"not read: {fault}; rename the folder", gone=not is_there))
         return False
     if (known := tx.fleet.agents.get(name)) and known.host != tx.host:
         return False
-    cursor = file.entry if isinstance(file.entry, Cursor) else None
-    if rotate:
-        rotate_inbox(folder, cursor, tx.now)
-    batch = read_inbox(folder, cursor, tx.now, workspace.clock.skew)
+    if cursor_of(file) != mail.since:
+        return True  # another process has taken these lines
     refusals = []
     for item in batch.items:
-        cause = item.cause if isinstance(item, Refusal) else take_report(tx, name, item, workspace.diagnose)
+        cause = item.cause if isinstance(item, Refusal) else take_report(tx, name, item, diagnose)
         if cause:
             refusals.append(cause)
         elif isinstance(item, Progress) and (agent := tx.fleet.agents.get(name)) and not agent.life.hooked:

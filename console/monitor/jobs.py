@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from datetime import datetime
+from operator import attrgetter
 
 from console.config.model import AgentConfig
 from console.config.variables import fill
@@ -27,6 +28,8 @@ from store.text import clean
 
 _AT_ONCE = 4
 """Commands of one kind."""
+_COMMANDS = (JobKind.RESUME, JobKind.ANALYSE)
+_turn = attrgetter("due_at", "id")
 _TRIES = 2
 _TAKEN_ELSEWHERE_SECONDS = 1.0
 
@@ -52,9 +55,13 @@ class JobDispatcher:
                 for r in workspace.fleet.open_reviews.values()
                 if r.phase in (Phase.ANTITHESIS, Phase.SYNTHESIS)
             ]
-        for job in sorted(jobs, key=lambda job: (job.due_at, job.id)):
-            if job.due_at <= now or job.created_at > now:
-                self._start_job(job)
+        due = [job for job in jobs if job.due_at <= now or job.created_at > now]
+        commands = [job for job in due if job.kind in _COMMANDS]
+        for job in sorted(commands, key=_turn):
+            if self._workers.count(job.kind) < _AT_ONCE:
+                self._workers.start(f"{job.kind} {job.id}", self._run_job, job)
+        if first := min((job for job in due if job.kind not in _COMMANDS), key=_turn, default=None):
+            self._workers.start("files", self._run_job, first)  # one at a time, since they share the task ids
         for review in reviews:
             reviewer = workspace.fleet.agents.get(review.reviewer_id or "")
             entry = workspace.config_to_use().agents.get(review.reviewer_id or "")
@@ -62,12 +69,6 @@ class JobDispatcher:
             if entry and entry.review_command and is_ours and self._workers.count("review") < _AT_ONCE:
                 self._workers.start(f"review {review.id} {entry.id}", self._review, review, entry)
         return min((job.due_at for job in jobs if job.due_at > now), default=None)
-
-    def _start_job(self, job: Job) -> None:
-        if job.kind not in (JobKind.RESUME, JobKind.ANALYSE):
-            self._workers.start("files", self._run_job, job)  # one at a time, since they share the task ids
-        elif self._workers.count(job.kind) < _AT_ONCE:
-            self._workers.start(f"{job.kind} {job.id}", self._run_job, job)
 
     def _run_job(self, job: Job) -> None:
         JobRunner(self._workspace, self._workers.cancel).run(job.id)

@@ -9,6 +9,7 @@ from datetime import datetime
 
 from console.config.secrets import secret_values
 from console.effects.workers import Workers
+from console.ingest.batches import within_budget
 from console.ingest.ingest import Ingest
 from console.ingest.roster import apply_config
 from console.monitor.jobs import JobDispatcher
@@ -19,6 +20,7 @@ from console.monitor.upkeep import housekeeping
 from console.monitor.upkeep.time_jumps import JumpWatch, absorb_jump
 from console.notify.announcer import Announcer
 from console.notify.outbox import Outbox
+from console.owners.registry import owner_of
 from console.rules.runs import stopped_with_monitor
 from console.transitions.journal import MONITOR, record
 from console.workspace.wakeups import Wakeups
@@ -33,7 +35,10 @@ HEARTBEAT_SECONDS = 2.0
 _RETRY_SECONDS = 0.5
 _ADOPTION_SECONDS = 3.0
 _STEADY_AFTER_SECONDS = 10.0
+_JUDGES_ANYWAY_AFTER_SECONDS = 30.0
+"""So long a backlog may put off judging, which could take an unread agent for a silent one."""
 _OUTAGE_NOTICED_AFTER_SECONDS = 30.0
+_READING_WORKSPACE, _READING_OUTPUT = "reading the workspace", "reading agents' output"
 
 
 class Monitor:
@@ -57,6 +62,7 @@ class Monitor:
         self._jumps = JumpWatch(workspace.clock)
         self._heartbeat_at = 0.0
         self._steady_at = time.monotonic() + _STEADY_AFTER_SECONDS
+        self._behind_since: float | None = None
         self._away_since: float | None = None
         self._outage_noticed = False
         self._faults: dict[str, str] = {}
@@ -66,7 +72,17 @@ class Monitor:
     def is_busy(self) -> bool:
         """Whether some effect is still under way."""
         unfinished = self.supervisor.is_busy or self.workers.count() or self._jobs.decisions
-        return bool(unfinished or self._ingest.has_more or self.scheduler.has_work(self.workspace.now()))
+        return bool(unfinished or self._has_backlog)
+
+    @property
+    def _has_backlog(self) -> bool:
+        """Work that failed is left for the next wake-up, so that a fault cannot spin the loop."""
+        return (
+            self.supervisor.has_events
+            or self.scheduler.has_work(self.workspace.now())
+            or (self._ingest.has_more and _READING_WORKSPACE not in self._faults)
+            or (bool(self.supervisor.output.backlog) and _READING_OUTPUT not in self._faults)
+        )
 
     @property
     def failure(self) -> str | None:
@@ -78,10 +94,15 @@ class Monitor:
         self._enact()
         self.supervisor.await_news(_ADOPTION_SECONDS)
         self._take_exits()
-        with self.workspace.store.write() as tx:
-            decisions = [each for name in sorted(tx.fleet.agents) for each in self.supervisor.tend(tx, name)]
-        self._tell(decisions)
-        self._enact()
+        waiting = sorted(
+            agent.id for agent in self.workspace.fleet.agents.values() if owner_of(agent).starts_runs
+        )
+        while waiting:
+            with self.workspace.store.write() as tx:
+                tended = [self.supervisor.tend(tx, agent_id) for agent_id in within_budget(waiting)]
+            del waiting[: len(tended)]
+            self._tell([decision for decisions in tended for decision in decisions])
+            self._enact()
         self.supervisor.await_news(_ADOPTION_SECONDS)
 
     def run_pass(self, paths: Collection[str] | None) -> float:
@@ -93,12 +114,16 @@ class Monitor:
             is_heartbeat = time.monotonic() >= self._heartbeat_at
             self.workspace.store.refresh()
             self._take_request()
-            with self._isolated("reading the workspace"):
+            with self._isolated(_READING_WORKSPACE):
                 self._ingest.changes(None if self._away_since else paths)
             self._take_exits()
-            if is_heartbeat:
-                with self._isolated("reading agents' output"):
-                    self.supervisor.output.look()
+            if is_heartbeat or self.supervisor.output.backlog:
+                with self._isolated(_READING_OUTPUT):
+                    if is_heartbeat:
+                        self.supervisor.output.look()
+                    self.supervisor.output.read_some()
+                self._take_exits()
+            self.scheduler.is_informed = self._is_informed()
             if is_heartbeat or self.scheduler.has_work(self.workspace.now()):
                 self._decide(is_heartbeat)
             self._enact()
@@ -162,6 +187,13 @@ class Monitor:
             self._enact()
             self._tell(decisions)
 
+    def _is_informed(self) -> bool:
+        if not (self._ingest.is_behind or self.supervisor.output.backlog or self.supervisor.has_events):
+            self._behind_since = None
+            return True
+        self._behind_since = self._behind_since or time.monotonic()
+        return time.monotonic() - self._behind_since > _JUDGES_ANYWAY_AFTER_SECONDS
+
     def _decide(self, is_heartbeat: bool) -> None:
         store = self.workspace.store
         if is_heartbeat:
@@ -169,6 +201,7 @@ class Monitor:
             self.leads = store.database.try_to_lead()
         decisions: list[Decision] = []
         try:
+            self.scheduler.prepare()
             with store.write() as tx:
                 if is_heartbeat:
                     beat = replace(self.workspace.host, monitor_pid=os.getpid(), last_pass_at=tx.now)
@@ -226,7 +259,7 @@ class Monitor:
 
     def _pause(self) -> float:
         now = self.workspace.now()
-        if self._ingest.has_more or self.scheduler.has_work(now):
+        if self._has_backlog:
             return 0.0
         due = [(at - now).total_seconds() for at in (self.scheduler.next_due, *self._work_due) if at]
         heartbeat = self._heartbeat_at - time.monotonic()

@@ -1,12 +1,17 @@
 """Reads supervised agents' logs: growth is a sign of life, and structured output says much more."""
 
+import io
 import os
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Iterable
+from copy import deepcopy
+from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from console.fleet.details import log_path_of
+from console.ingest.batches import Backlog, Diagnose, within_budget, write_diagnosed
+from console.ingest.mailboxes import cursor_of
 from console.ingest.reports import take_report
 from console.owners.registry import owner_of
 from console.rules.reports import with_life
@@ -17,97 +22,150 @@ from store.files.safe_files import open_regular
 from store.records.agents import Agent
 from store.records.entries import Cursor
 from store.records.files import File, file_key
-from store.records.reports import Progress
+from store.records.reports import Progress, Report
 from store.text import clean, mask
 
-_PER_LOOK = 2 * 1024 * 1024
-_LOOKS_AT_EXIT = 4
+_PER_READ = 2 * 1024 * 1024
+_MOST_AT_EXIT = 4 * _PER_READ
 _EVENT = b'"type":'
 
 
+@dataclass(frozen=True, slots=True)
+class _Output:
+    """A stretch of one log, parsed while no lock was held."""
+
+    agent_id: str
+    file: File
+    """With the cursor after this stretch."""
+    grew_at: datetime | None
+    reports: list[Report]
+    scratch: dict[str, Any]
+    shared_tail: str | None
+    offset: int
+    has_more: bool
+
+
 class OutputReader:
+    """Only a host's one monitor reads its logs, so nobody else moves their cursors."""
+
     def __init__(self, workspace: Workspace) -> None:
+        self.backlog = Backlog()
         self._workspace = workspace
-        self._pending: dict[str, dict[str, Any]] = {}
-        self._seen: dict[str, tuple[int, int]] = {}
+        self._scratch: dict[str, dict[str, Any]] = {}
+        self._seen: dict[str, str] = {}
+        """The signature of each log that was read to its end."""
+        self._drain_to: dict[str, int] = {}
 
     def look(self) -> None:
-        workspace = self._workspace
-        with workspace.store.lock:
+        """Put the logs that changed in the backlog."""
+        store = self._workspace.store
+        with store.lock:
             agents = [
-                a
-                for a in workspace.fleet.agents.values()
-                if owner_of(a).starts_runs and a.host == workspace.store.host
+                a for a in store.fleet.agents.values() if owner_of(a).starts_runs and a.host == store.host
             ]
-        grown = []
-        for agent in agents:
-            try:
-                status = os.stat(f"{workspace.root}/{log_path_of(agent)}")
-            except OSError:
-                continue
-            if self._seen.get(agent.id) != (status.st_size, status.st_mtime_ns):
-                grown.append((agent.id, status))
-        if not grown:
-            return
-        with workspace.store.write() as tx:
-            drained = [
-                (name, status)
-                for name, status in grown
-                if name in tx.fleet.agents and self._take(tx, name, status)
-            ]
-        self._seen.update({name: (status.st_size, status.st_mtime_ns) for name, status in drained})
+        self.backlog.add(agent.id for agent in agents if self._changed_log(agent))
 
-    def drain(self, tx: Transaction, agent: Agent) -> None:
-        """Inside the transaction that ends its run."""
-        with suppress(OSError):
+    def read_some(self) -> None:
+        """Take in one batch of the backlog."""
+        read = {agent_id: self._read(agent_id) for agent_id in self.backlog.turns()}
+        self._commit([output for output in read.values() if output])
+        self.backlog.end_turns(read, [name for name, output in read.items() if output and output.has_more])
+
+    def drain(self, agent_ids: Iterable[str]) -> set[str]:
+        """Take in one batch of the last words of ended runs. Returns the agents that have none left."""
+        # Those that have had a turn go last, so that a long log delays no other agent's restart.
+        turns = within_budget(sorted(agent_ids, key=self._drain_to.__contains__))
+        read = {agent_id: self._read(agent_id) for agent_id in turns}
+        self._commit([output for output in read.values() if output])
+        drained = set()
+        for agent_id, output in read.items():
+            if output and output.has_more:
+                limit = self._drain_to.setdefault(agent_id, output.offset + _MOST_AT_EXIT)
+                if output.offset < limit:
+                    continue
+            self._drain_to.pop(agent_id, None)
+            self._scratch.pop(agent_id, None)
+            drained.add(agent_id)
+        return drained
+
+    def _changed_log(self, agent: Agent) -> os.stat_result | None:
+        try:
             status = os.stat(f"{self._workspace.root}/{log_path_of(agent)}")
-            if self._seen.get(agent.id) != (status.st_size, status.st_mtime_ns):
-                for _ in range(_LOOKS_AT_EXIT):
-                    if self._take(tx, agent.id, status):
-                        break
-        self._pending.pop(agent.id, None)
+        except OSError:
+            return None
+        return None if self._seen.get(agent.id) == _signature(status) else status
 
-    def _take(self, tx: Transaction, agent_id: str, status: os.stat_result) -> bool:
-        """Returns whether all of it was read."""
-        workspace, agent = self._workspace, tx.fleet.agents[agent_id]
-        path = log_path_of(agent)
-        file = tx.fleet.files.get(file_key(tx.host, path)) or File(tx.host, path)
-        generation, old = str(status.st_ino), file.entry
-        continues = isinstance(old, Cursor) and old.generation == generation and old.offset <= status.st_size
-        offset = old.offset if isinstance(old, Cursor) and continues else 0
+    def _read(self, agent_id: str) -> _Output | None:
+        workspace, host = self._workspace, self._workspace.store.host
+        agent = workspace.fleet.agents.get(agent_id)
+        if agent is None or (status := self._changed_log(agent)) is None:
+            return None
+        path, generation = log_path_of(agent), str(status.st_ino)
+        file = workspace.fleet.files.get(file_key(host, path)) or File(host, path)
+        old, offset = cursor_of(file), 0
+        if old and old.generation == generation and old.offset <= status.st_size:
+            offset = old.offset
         try:
             with open_regular(workspace.root / path) as log:
-                data = os.pread(log.fileno(), min(_PER_LOOK, status.st_size - offset), offset)
+                data = os.pread(log.fileno(), min(_PER_READ, status.st_size - offset), offset)
         except OSError:
-            return True
-        at = min(workspace.clock.from_timestamp(status.st_mtime), tx.now)
-        signature = f"{status.st_size}:{status.st_mtime_ns}"
-        if status.st_size and signature != file.signature:
-            tx.put(with_life(agent, at))
-        is_behind = offset + len(data) < status.st_size
-        if _EVENT in data and (lines := data[: data.rfind(b"\n") + 1] or (data if is_behind else b"")):
-            self._take_events(tx, agent, lines, at)
-            offset += len(lines)
-        elif _EVENT not in data:  # plain output says nothing more, however much of it there is
-            offset, is_behind = status.st_size if is_behind else offset + data.rfind(b"\n") + 1, False
-        tx.put(replace(file, signature=signature, entry=Cursor(generation, offset)))
-        if workspace.store.database.is_shared:
-            tx.texts[file.key] = clean(tail(workspace.root / path), also=workspace.secrets)
-        return not is_behind
+            return None
+        at = min(workspace.clock.from_timestamp(status.st_mtime), workspace.now())
+        is_cut = len(data) == _PER_READ
+        whole_lines = data.rfind(b"\n") + 1 or (len(data) if is_cut else 0)
+        reports: list[Report] = []
+        scratch = deepcopy(self._scratch.get(agent_id, {}))  # a failed commit must leave it as it was
+        if _EVENT in data:
+            end = offset + whole_lines
+            for line in within_budget(io.BytesIO(data[:whole_lines])):
+                reports += self._reports_in(line, at, scratch)
+                offset += len(line)
+            has_more = is_cut or offset < end
+        else:  # plain output says nothing more, however much of it there is
+            offset, has_more = status.st_size if is_cut else offset + whole_lines, False
+        is_new = _signature(status) != file.signature
+        shared_tail = None
+        if is_new and workspace.store.database.is_shared:
+            shared_tail = clean(tail(workspace.root / path), also=workspace.secrets)
+        file = replace(file, signature=_signature(status), entry=Cursor(generation, offset))
+        grew_at = at if is_new and status.st_size else None
+        return _Output(agent_id, file, grew_at, reports, scratch, shared_tail, offset, has_more)
 
-    def _take_events(self, tx: Transaction, agent: Agent, lines: bytes, at: datetime) -> None:
+    def _reports_in(self, line: bytes, at: datetime, scratch: dict[str, Any]) -> tuple[Report, ...]:
+        if _EVENT not in line:
+            return ()
         from console.coding_agents.streams import read_stream_line
 
-        pending = self._pending.setdefault(agent.id, {})
-        for line in lines.split(b"\n"):
-            if _EVENT not in line:
-                continue
-            text = line.decode(errors="replace")
-            if any(secret in text for secret in self._workspace.secrets):
-                text = mask(text, self._workspace.secrets)
-            for report in read_stream_line(text, at, pending):
-                if agent.life.hooked:  # its hook has told all but the cost and the provider's errors
-                    if not isinstance(report, Progress) or not (report.error or report.cost is not None):
-                        continue
-                    report = replace(report, state=None, doing=None, tokens=0)
-                take_report(tx, agent.id, report, self._workspace.diagnose)
+        text, secrets = line.decode(errors="replace"), self._workspace.secrets
+        if any(secret in text for secret in secrets):
+            text = mask(text, secrets)
+        return read_stream_line(text, at, scratch)
+
+    def _commit(self, outputs: list[_Output]) -> None:
+        if outputs:
+            write_diagnosed(self._workspace, partial(_take, outputs))
+        for output in outputs:
+            self._scratch[output.agent_id] = output.scratch
+            if not output.has_more:
+                self._seen[output.agent_id] = output.file.signature
+
+
+def _take(outputs: list[_Output], tx: Transaction, diagnose: Diagnose) -> None:
+    for output in outputs:
+        if (agent := tx.fleet.agents.get(output.agent_id)) is None:
+            continue
+        if output.grew_at:
+            tx.put(with_life(agent, output.grew_at))
+        for report in output.reports:
+            if agent.life.hooked:  # its hook has told all but the cost and the provider's errors
+                if not isinstance(report, Progress) or not (report.error or report.cost is not None):
+                    continue
+                report = replace(report, state=None, doing=None, tokens=0)
+            take_report(tx, agent.id, report, diagnose)
+        tx.put(output.file)
+        if output.shared_tail is not None:
+            tx.texts[output.file.key] = output.shared_tail
+
+
+def _signature(status: os.stat_result) -> str:
+    return f"{status.st_size}:{status.st_mtime_ns}"

@@ -1,9 +1,11 @@
 """One round of decisions, on whatever changed or fell due."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
 
 from console.fleet.fleet_view import FleetView
+from console.ingest.batches import within_budget
 from console.monitor.incidents import file_incident, follow_up
 from console.monitor.log import Decision
 from console.monitor.stuck import judge_agent, judge_review
@@ -21,6 +23,8 @@ from store.records.events import EventKind
 from store.records.policy import Policy
 
 _NOTICED_AFTER = SILENT_AFTER + timedelta(seconds=3)
+_BATCHES_A_ROUND = 2
+"""Deciding has more time than reading, so that it keeps up."""
 
 
 class Scheduler:
@@ -32,6 +36,11 @@ class Scheduler:
         self._announcer = announcer
         self._changes = workspace.fleet.subscribe(Agent, Incident, Review)
         self._agendas = {Agent: Agenda(), Incident: Agenda(), Review: Agenda()}
+        self._waiting: dict[type, dict[str, None]] = {kind: {} for kind in self._agendas}
+        """What earlier rounds had no time for."""
+        self._unjudged: set[str] = set()
+        self.is_informed = True
+        """False while input lies unread. Agents are then restarted, but nothing is judged or filed."""
         self._setting: tuple[bool, dict[str, tuple[bool, Policy]]] | None = None
 
     @property
@@ -39,8 +48,18 @@ class Scheduler:
         return min(filter(None, (agenda.earliest for agenda in self._agendas.values())), default=None)
 
     def has_work(self, now: datetime) -> bool:
-        due = self.next_due
-        return bool(self._changes) or self._setting is None or (due is not None and due <= now)
+        if self._changes or self._setting is None or self._waiting[Agent]:
+            return True
+        if self.is_informed and (self._unjudged or any(self._waiting.values())):
+            return True
+        return self.next_due is not None and self.next_due <= now
+
+    def prepare(self) -> None:
+        """Build the view that filing an incident needs, so that the transaction has only to amend it."""
+        self._waiting[Incident] |= dict.fromkeys(sorted(self._changes.take(Incident)))
+        incidents = map(self._fleet.incidents.get, self._waiting[Incident])
+        if self.is_informed and any(each and not (each.filed or each.wound_up) for each in incidents):
+            self.view.update()
 
     def start_over(self) -> None:
         """Look at everything next time."""
@@ -55,9 +74,14 @@ class Scheduler:
         )
         everything, self._setting = setting != self._setting, setting
         decisions = []
+        if self.is_informed:
+            self._waiting[Agent] |= dict.fromkeys(sorted(self._unjudged))
+            self._unjudged.clear()
         for agent_id in self._due(Agent, tx.now, everything):
             decisions += self._supervisor.tend(tx, agent_id)
-            if leads:
+            if not self.is_informed:
+                self._unjudged.add(agent_id)
+            elif leads:
                 decisions += judge_agent(tx, agent_id, self._announcer)
             if agent := tx.fleet.agents.get(agent_id):
                 self._agendas[Agent].note(
@@ -84,9 +108,16 @@ class Scheduler:
 
     def _due(
         self, kind: type[Agent | Incident | Review], now: datetime, everything: bool, *also: str
-    ) -> list[str]:
+    ) -> Iterator[str]:
+        """As many keys as a round has time for. What has just changed goes before what was left."""
         keys = self._changes.take(kind) | self._agendas[kind].take_due(now) | set(also)
-        return sorted(keys | self._fleet.tables[kind].keys() if everything else keys)
+        if everything:
+            keys |= self._fleet.tables[kind].keys()
+        waiting = self._waiting[kind] = dict.fromkeys(sorted(keys)) | self._waiting[kind]
+        if kind is Agent or self.is_informed:
+            for key in within_budget(list(waiting), batches=_BATCHES_A_ROUND):
+                del waiting[key]
+                yield key
 
     def _blocks_of(self, agent_id: str) -> tuple[str, ...]:
         self.view.update()

@@ -40,11 +40,11 @@ def run_once(workspace: Workspace) -> list[Decision]:
         log.info("%s", log_line(decision))
 
     with _sole_monitor(workspace, collect, once=True) as monitor:
-        monitor.run_pass(None)
-        while monitor.is_busy and not monitor.failure and not monitor.request:
-            monitor.wakeups.wait(0.02)
-            monitor.run_pass(())
-        monitor.run_pass(None)  # reads back the files that it wrote
+        for _ in range(2):  # the second time reads back the files that it wrote
+            pause = monitor.run_pass(None)
+            while monitor.is_busy and not monitor.failure and not monitor.request:
+                monitor.wakeups.wait(min(pause, 0.02))
+                pause = monitor.run_pass(())
         if monitor.failure:
             raise UserError(monitor.failure)
     return decisions

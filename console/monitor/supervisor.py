@@ -8,6 +8,7 @@ from datetime import datetime
 
 from console.coding_agents.streams import readable
 from console.diagnosis.resets import stated_reset
+from console.ingest.batches import within_budget
 from console.ingest.roster import retire_if_dropped
 from console.monitor.launching import launch_of
 from console.monitor.log import Decision
@@ -78,17 +79,24 @@ class Supervisor:
         return self.has_events or any(not w.is_heard or w.is_stopping for w in self._watched.values())
 
     def take_events(self) -> list[Decision]:
-        """An exit and the run that follows it are one transaction. Events wait until it is committed."""
-        events = [self._events[index] for index in range(len(self._events))]
-        causes = {
-            event.run_id: self._cause_of(event) for event in events if isinstance(event, Exited | StartFailed)
-        }
+        """Take one batch. An exit and the next run are one transaction, and events wait for its commit."""
+        waiting = [self._events[index] for index in range(len(self._events))]
+        # An ended run's log is read first, or its last words would count for the next run.
+        ended = {event.agent_id for event in waiting if isinstance(event, Exited | StartFailed)}
+        unread = ended - self.output.drain(ended)
+        events, causes = [], {}
+        for event in within_budget(event for event in waiting if event.agent_id not in unread):
+            events.append(event)
+            if isinstance(event, Exited | StartFailed):
+                causes[event.run_id] = self._cause_of(event)
+        if not events:
+            return []
         decisions: list[Decision] = []
         with self._workspace.store.write() as tx:
             for event in events:
                 decisions += self._take(tx, event, causes.get(event.run_id))
-        for _ in events:
-            event = self._events.popleft()
+        for event in events:
+            self._events.remove(event)
             if watched := self._watched.get(event.run_id):
                 watched.is_heard = True
                 if isinstance(event, Exited | StartFailed):
@@ -178,8 +186,7 @@ class Supervisor:
         if isinstance(event, Lost):
             tx.put(rules.with_run_lost(agent, event.why))
             return []
-        self.output.drain(tx, agent)  # or its last words would count for the next run
-        decisions = self._end(tx, tx.fleet.agents[agent.id], run, event, cause)
+        decisions = self._end(tx, agent, run, event, cause)
         retire_if_dropped(tx, agent.id, MONITOR)
         return decisions + self.tend(tx, agent.id)
 

@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from store.errors import FixableError
@@ -12,18 +13,45 @@ from store.mailbox.folder import DIRECTIVE, Folder
 from store.mailbox.identity import check_agent_id
 
 
-def write_directive(folder: Path, seq: int, content: Mapping[str, object]) -> bool:
-    """Write the directive, unless it says the same apart from `seq`. Returns whether it was written."""
+class OvertakenError(Exception):
+    """The directive was not written, since a newer one may exist."""
+
+
+def write_directive(
+    folder: Path, seq: int, content: Mapping[str, object], is_current: Callable[[], bool] = lambda: True
+) -> bool:
+    """Returns whether the file had to be written: it is left alone if it says the same apart from `seq`.
+
+    A writer first removes all other drafts, and asks `is_current` only once its own exists. So one that
+    stalls at any point either learns that it is out of date, or has lost its draft to the newer writer.
+    """
     wanted = {"seq": seq, **{key: value for key, value in content.items() if key != "seq"}}
+
+    def confirm() -> None:
+        if not is_current():
+            raise OvertakenError
+
     with Folder(folder) as mailbox:
+        remove_drafts(mailbox)
         try:
             data = mailbox.read(DIRECTIVE)
             if data == _spell({**wanted, "seq": int(json.loads(data)["seq"])}):
                 return False
         except (OSError, ValueError, TypeError, KeyError, OverflowError, RecursionError):
             pass  # missing or tampered with
-        mailbox.replace(DIRECTIVE, _spell(wanted))
+        try:
+            mailbox.replace(DIRECTIVE, _spell(wanted), confirm)
+        except FileNotFoundError:
+            raise OvertakenError from None
     return True
+
+
+def remove_drafts(mailbox: Folder) -> None:
+    """Remove unfinished directives. That is safe at any time: a living writer starts again."""
+    for name in os.listdir(mailbox.descriptor):
+        if name.startswith(f".{DIRECTIVE}."):
+            with suppress(OSError):
+                os.unlink(name, dir_fd=mailbox.descriptor)
 
 
 def _spell(directive: Mapping[str, object]) -> bytes:

@@ -2,6 +2,7 @@
 
 import os
 import stat
+from collections.abc import Callable
 
 INBOX = "inbox.jsonl"
 DRAINING = "inbox.draining"
@@ -61,18 +62,19 @@ class Folder:
         finally:
             os.close(descriptor)
 
-    def replace(self, name: str, data: bytes) -> None:
-        """Replace the file atomically. A link at that name is replaced, not followed."""
+    def replace(self, name: str, data: bytes, confirm: Callable[[], None] = lambda: None) -> None:
+        """Replace the file, or a link at its name, atomically. `confirm` may raise to drop the draft."""
         draft = f".{name}.{os.urandom(6).hex()}"
         descriptor = self.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL)
         try:
             with open(descriptor, "wb") as file:
                 file.write(data)
+            confirm()
             before = self.status(name)
             if before and stat.S_ISDIR(before.st_mode):
                 self.rename(name, f"{draft}.aside")
             self.rename(draft, name)
-        except OSError:
+        except Exception:
             os.unlink(draft, dir_fd=self.descriptor)
             raise
 

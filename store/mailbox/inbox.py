@@ -88,7 +88,7 @@ def read_inbox(folder: Path, cursor: Cursor | None, now: datetime, skew: timedel
 
 
 def rotate_inbox(folder: Path, cursor: Cursor | None, now: datetime) -> None:
-    """Rename a large inbox, or delete a drained one. `cursor` must be the committed one, and stay so."""
+    """Rename a large inbox, or delete a drained one. Only one process may, and with a committed cursor."""
     position = Position.of(cursor)
     if position.draining is None and position.inbox.offset < ROTATE_AT:
         return

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -19,7 +19,7 @@ from store.text import clean, one_line
 from store.workspace import compose, scan
 from store.workspace.compose import IncidentFacts
 from store.workspace.header import parse_header, with_entries
-from store.workspace.lookup import files_in, marked, next_task_id
+from store.workspace.lookup import PathTest, files_in, marked, names_in, next_task_id, no_path
 from store.workspace.markdown import without_code_blocks
 from store.workspace.read import LARGEST_FILE, UnreadableFile, read_task
 from store.workspace.upstream import change_upstream, has_upstream
@@ -91,10 +91,12 @@ def _check_title(tree: Path, path: str, title: str | None) -> None:
         raise UserError(f"{task.id} is now another task, '{task.title}': its id was reused. Read it first.")
 
 
-def write_crash_task(root: Path, facts: IncidentFacts) -> Written:
+def write_crash_task(root: Path, facts: IncidentFacts, is_unrelated: PathTest = no_path) -> Written:
+    """Write the incident's blocked task, unless it has one. `is_unrelated` spares the search those paths."""
+
     def write(tree: Path) -> str:
-        while not (existing := marked(tree, scan.TASK_FOLDERS, facts.mark)):
-            task_id = next_task_id(*{tree, root})
+        while not (existing := marked(tree, scan.TASK_FOLDERS, facts.mark, is_unrelated)):
+            task_id = next_task_id(tree, root, is_unrelated=is_unrelated)
             with suppress(FileExistsError):  # another writer took the id
                 create_file(
                     tree / (path := f"{_BLOCKED}/{task_id}.md"), compose.crash_task_text(facts, task_id)
@@ -105,18 +107,22 @@ def write_crash_task(root: Path, facts: IncidentFacts) -> Written:
     return _written(root, f"write the blocked task of {facts.incident_id}", write)
 
 
-def finish_crash_task(root: Path, facts: IncidentFacts) -> Written | None:
+def finish_crash_task(root: Path, facts: IncidentFacts, is_unrelated: PathTest = no_path) -> Written | None:
     """Move the incident's task to `done/`. None if it is gone, or an agent has claimed it."""
 
     def finish(tree: Path) -> str | None:
-        copies = [path for path in marked(tree, scan.TASK_FOLDERS, facts.mark) if _folder(path) != _CLAIMED]
+        copies = [
+            path
+            for path in marked(tree, scan.TASK_FOLDERS, facts.mark, is_unrelated)
+            if _folder(path) != _CLAIMED
+        ]
         if not copies:
             return None
         target = next((path for path in copies if _folder(path) == _DONE), None)
         if target is None:
             changes: dict[str, str | None] = {"completed_at": datetime.now(UTC).isoformat(timespec="seconds")}
             if os.path.lexists(tree / (target := f"{_DONE}/{_stem(copies[-1])}.md")):  # the id was reused
-                changes["id"] = next_task_id(*{tree, root})
+                changes["id"] = next_task_id(tree, root, is_unrelated=is_unrelated)
                 target = f"{_DONE}/{changes['id']}.md"
             create_file(tree / target, with_entries(_text(tree, copies[-1]), changes))
         for path in copies:
@@ -128,16 +134,21 @@ def finish_crash_task(root: Path, facts: IncidentFacts) -> Written | None:
     return Written(path, has_upstream(root)) if path else None
 
 
-def write_report(root: Path, facts: IncidentFacts) -> Written:
+def write_report(root: Path, facts: IncidentFacts, is_unrelated: PathTest = no_path) -> Written:
     def write(tree: Path) -> str:
         if not any(os.path.lexists(each / scan.INCIDENTS / "README.md") for each in (tree, root)):
             with suppress(FileExistsError):
                 create_file(tree / scan.INCIDENTS / "README.md", WORDING[facts.language].incidents_readme)
-        if existing := marked(tree, _REPORTS, facts.mark):
+        if existing := marked(tree, _REPORTS, facts.mark, is_unrelated):
             return existing[-1]
-        taken = {_stem(path) for each in {tree, root} for path in files_in(each, _REPORTS)}
         stem = f"INCIDENT-{_stamp(facts.opened_at)}"
-        return _create_numbered(tree, scan.INCIDENTS, stem, "-", compose.report_text(facts), taken)
+        present = {name for each in {tree, root} for folder in _REPORTS for name in names_in(each / folder)}
+        names = (
+            name
+            for name in _numbered(stem, "-")
+            if name not in present and not is_unrelated(f"{scan.INCIDENTS}/{name}")
+        )
+        return _create_first(tree, scan.INCIDENTS, names, compose.report_text(facts))
 
     return _written(root, f"write the report of {facts.incident_id}", write)
 
@@ -165,7 +176,7 @@ def archive_report(root: Path, report_path: str) -> Written:
     def archive(tree: Path) -> str:
         source = f"{scan.INCIDENTS}/{name}"
         if _folder(report_path) == scan.INCIDENTS and os.path.lexists(tree / source):
-            target = _create_numbered(tree, scan.ARCHIVE, _stem(source), ".", _text(tree, source), set())
+            target = _create_first(tree, scan.ARCHIVE, _numbered(_stem(source), "."), _text(tree, source))
             (tree / source).unlink(missing_ok=True)
             return target
         same_name = re.compile(rf"{re.escape(_stem(name))}(?:\.\d+)?")
@@ -215,16 +226,17 @@ def _create_once(tree: Path, path: str, text: str) -> None:
             ) from None
 
 
-def _create_numbered(tree: Path, folder: str, stem: str, joint: str, text: str, taken: set[str]) -> str:
-    """Under the first name that is free, or that holds this very text."""
-    numbers = count(2)
-    name = stem
+def _numbered(stem: str, separator: str) -> Iterator[str]:
+    yield f"{stem}.md"
+    yield from (f"{stem}{separator}{number}.md" for number in count(2))
+
+
+def _create_first(tree: Path, folder: str, names: Iterator[str], text: str) -> str:
+    """Create the file under the first name that is free, or that holds this very text."""
     while True:
-        if name not in taken:
-            with suppress(UserError):
-                _create_once(tree, f"{folder}/{name}.md", text)
-                return f"{folder}/{name}.md"
-        name = f"{stem}{joint}{next(numbers)}"
+        with suppress(UserError):
+            _create_once(tree, path := f"{folder}/{next(names)}", text)
+            return path
 
 
 def _report_name(path: str) -> str:

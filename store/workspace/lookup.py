@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from store.files.safe_files import open_regular, read_text
@@ -12,29 +12,44 @@ from store.workspace.header import has_header, parse_header
 from store.workspace.markdown import Mark, find_mark
 from store.workspace.read import LARGEST_FILE
 
-_NUMBER = re.compile(r"TASK-(\d{1,12})(?!\d)", re.IGNORECASE)
+PathTest = Callable[[str], bool]
+
+_NUMBER = re.compile(r"/TASK-(\d{1,12})(?!\d)[^/]*\.md(?=/)", re.IGNORECASE)
 _MARK_WITHIN = 8192
 
 
-def files_in(tree: Path, folders: Iterable[str]) -> Iterator[str]:
+def no_path(path: str) -> bool:
+    return False
+
+
+def files_in(tree: Path, folders: Iterable[str], is_unrelated: PathTest = no_path) -> Iterator[str]:
     for folder in folders:
-        try:
-            names = sorted(os.listdir(tree / folder))
-        except (FileNotFoundError, NotADirectoryError):
-            continue
-        yield from (path for name in names if scan.is_read(path := f"{folder}/{name}"))
+        paths = (f"{folder}/{name}" for name in names_in(tree / folder))
+        yield from sorted(path for path in paths if not is_unrelated(path) and scan.is_read(path))
 
 
-def next_task_id(*trees: Path) -> str:
-    """Above every id in use. Failure notes and locks count, or the new task would inherit them."""
+def next_task_id(*trees: Path, is_unrelated: PathTest = no_path) -> str:
+    """An id above all in use. Failure notes and locks count, or the new task would inherit them."""
     folders = (*scan.TASK_FOLDERS, scan.FAILURES, f"{scan.LOCKS}/manual")
-    matches = (_NUMBER.match(path.rpartition("/")[2]) for tree in trees for path in files_in(tree, folders))
-    return f"TASK-{max((int(match[1]) for match in matches if match), default=0) + 1:03}"
+    # One search of all the names takes a fraction of the time of one match for each.
+    names = "/".join(name for tree in set(trees) for folder in folders for name in names_in(tree / folder))
+    number = max(map(int, _NUMBER.findall(f"/{names}/")), default=0) + 1
+    # A task that was just deleted may still be on record, and `marked` would pass over its successor.
+    while any(is_unrelated(f"{folder}/TASK-{number:03}.md") for folder in scan.TASK_FOLDERS):
+        number += 1
+    return f"TASK-{number:03}"
 
 
-def marked(tree: Path, folders: Iterable[str], mark: Mark) -> list[str]:
-    """The files that carry the mark, in the order of the folders."""
-    return [path for path in files_in(tree, folders) if _carries(f"{tree}/{path}", mark)]
+def marked(tree: Path, folders: Iterable[str], mark: Mark, is_unrelated: PathTest) -> list[str]:
+    """The files that carry the mark, in the order of the folders. Unrelated ones are not opened."""
+    return [path for path in files_in(tree, folders, is_unrelated) if _carries(f"{tree}/{path}", mark)]
+
+
+def names_in(folder: Path) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
 
 
 def _carries(path: str, mark: Mark) -> bool:

@@ -34,6 +34,10 @@ def scan(root: Path) -> dict[str, str]:
 
 def signature(root: Path, path: str) -> str | None:
     """What `scan` would give for this path, or None when nothing is there."""
+    if path.endswith("/"):
+        found: dict[str, str] = {}
+        _scan_folder(root, path.removesuffix("/"), found)
+        return found.get(path)
     full = f"{root}/{path}"
     try:
         return _signature_of(os.stat(full))

@@ -8,14 +8,13 @@ from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
-from console.ingest.mailboxes import inbox_path
+from console.ingest.mailboxes import cursor_of, inbox_path
 from console.monitor.upkeep.leftovers import clear_leftovers
 from console.workspace.workspace import Workspace
 from store.db.retention import thin
 from store.files import layout
 from store.mailbox.folder import INBOX
 from store.mailbox.inbox import is_drained
-from store.records.entries import Cursor
 from store.records.files import file_key
 
 _RESERVE_BYTES = 8 * 1024 * 1024
@@ -61,16 +60,18 @@ def spend_reserve(root: Path) -> bool:
 
 
 def _drop_old_mailboxes(workspace: Workspace, keep: timedelta) -> None:
-    """Those of agents that left the table long ago. Every coding session leaves one."""
-    folders = workspace.root / layout.MAILBOXES
+    """Remove the mailboxes of agents that left the table long ago. Every coding session leaves one."""
+    store, folders = workspace.store, workspace.root / layout.MAILBOXES
     before = (workspace.now() - keep).timestamp()
     for name in os.listdir(folders) if folders.is_dir() else ():
-        if name in workspace.fleet.agents:
-            continue
-        with suppress(OSError), workspace.store.write() as tx:
-            folder, file = folders / name, tx.fleet.files.get(file_key(tx.host, inbox_path(name)))
-            cursor = file.entry if file and isinstance(file.entry, Cursor) else None
-            is_idle = cursor and name not in tx.fleet.agents and is_drained(str(folder), cursor)
-            if file and is_idle and (folder / INBOX).lstat().st_mtime < before:
-                shutil.rmtree(folder)
-                tx.put(replace(file, gone=True))
+        with store.lock:
+            file = store.fleet.files.get(file_key(store.host, inbox_path(name)))
+            if file is None or name in store.fleet.agents:
+                continue
+        folder, cursor = folders / name, cursor_of(file)
+        with suppress(OSError):
+            if cursor and is_drained(str(folder), cursor) and (folder / INBOX).lstat().st_mtime < before:
+                shutil.rmtree(folder)  # before its cursor goes, or a kill would have its lines read again
+                with store.write() as tx:
+                    if tx.fleet.files.get(file.key) == file:
+                        tx.put(replace(file, gone=True))

@@ -1,16 +1,16 @@
 """Removes the small files that a kill leaves between a commit and the tidying after it."""
 
 import fcntl
-import os
 import time
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from console.effects.locks import lock_path, locked
+from console.effects.locks import lock_path
 from console.workspace.workspace import Workspace
 from store.files import layout
 from store.files.safe_files import open_regular
+from store.mailbox.directive import remove_drafts
 from store.mailbox.folder import DIRECTIVE, Folder
 
 _DRAFT_ABANDONED_SECONDS = 3600.0
@@ -30,11 +30,9 @@ def clear_leftovers(workspace: Workspace) -> None:
     with suppress(OSError):
         before = time.time() - _DRAFT_ABANDONED_SECONDS
         _remove(path for path in (root / layout.STATE).glob(".draft-*") if path.lstat().st_mtime < before)
-    if drafts := list((root / layout.MAILBOXES).glob(f"*/.{DIRECTIVE}.*")):
-        with suppress(OSError), locked(root, "directives", wait=0.5) as nobody_writes:
-            for draft in drafts if nobody_writes else ():
-                with suppress(OSError), Folder(draft.parent) as mailbox:  # never through a link
-                    os.unlink(draft.name, dir_fd=mailbox.descriptor)
+    for draft in (root / layout.MAILBOXES).glob(f"*/.{DIRECTIVE}.*"):
+        with suppress(OSError), Folder(draft.parent) as mailbox:  # never through a link
+            remove_drafts(mailbox)
 
 
 def _is_in_use(journal: Path) -> bool:
