@@ -5,24 +5,36 @@ from contextlib import suppress
 from typing import BinaryIO
 
 from store.files.safe_files import AnyPath, open_regular
+from store.files.screen import as_shown
 from store.text import clean
 
 LONGEST_LINE = 16_384
 _BYTES_PER_READ = 262_144
 _LARGEST_BACKLOG = 4 * 1024 * 1024
 _REMEMBERED = 256
+_LAST_LINE_WINDOW = 8192
+_LONGEST_LAST_LINE = 500
 
 
 def tail(path: AnyPath, lines: int = 100, limit: int = 64_000, start: int = 0) -> str:
-    """The last lines after byte `start`, in at most `limit` bytes. Not cleaned. Empty if it is unreadable."""
+    """The last lines after byte `start`, from at most `limit` bytes, as shown. Empty if it is unreadable.
+
+    They are not yet cleaned or masked.
+    """
     try:
         with open_regular(path) as file:
             size = os.fstat(file.fileno()).st_size
             # A log shorter than `start` has been truncated, so all of it is new.
             offset = _start_of_last(file, lines, start if start <= size else 0, size, limit)
-            return os.pread(file.fileno(), size - offset, offset).decode(errors="replace")
+            return as_shown(os.pread(file.fileno(), size - offset, offset).decode(errors="replace"))
     except OSError:
         return ""
+
+
+def last_line(path: AnyPath) -> str:
+    """The last line that is not blank, as shown, ended or not, and cleaned. Of a long one, its end."""
+    line = clean(tail(path, limit=_LAST_LINE_WINDOW)).rstrip().rpartition("\n")[2].strip()
+    return line if len(line) <= _LONGEST_LAST_LINE else "…" + line[1 - _LONGEST_LAST_LINE :]
 
 
 def _start_of_last(file: BinaryIO, lines: int, floor: int, size: int, limit: int) -> int:

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from store.files.logs import LONGEST_LINE, LogFollower, tail
+from store.files.logs import LONGEST_LINE, LogFollower, last_line, tail
 
 
 @pytest.fixture
@@ -25,18 +25,18 @@ def drain(follower):
 @pytest.mark.parametrize(
     ("options", "expected"),
     [
-        ({}, "one\ntwo\n\x1b\ufffd\n"),
-        ({"lines": 2}, "two\n\x1b\ufffd\n"),
-        ({"limit": 7}, "two\n\x1b\ufffd\n"),
-        ({"limit": 6}, "\x1b\ufffd\n"),
+        ({}, "one\ntwo\n!\ufffd\n"),
+        ({"lines": 2}, "two\n!\ufffd\n"),
+        ({"limit": 7}, "two\n!\ufffd\n"),
+        ({"limit": 6}, "!\ufffd\n"),
         ({"limit": 2}, "\ufffd\n"),
-        ({"start": 5}, "wo\n\x1b\ufffd\n"),
+        ({"start": 5}, "wo\n!\ufffd\n"),
         ({"start": 11}, ""),
-        ({"start": 99}, "one\ntwo\n\x1b\ufffd\n"),
+        ({"start": 99}, "one\ntwo\n!\ufffd\n"),
     ],
 )
 def test_tail(log, options, expected):
-    append(log, b"one\ntwo\n\x1b\xff\n")
+    append(log, b"one\ntwo\n!\xff\n")
     assert tail(log, **options) == expected
 
 
@@ -94,3 +94,19 @@ def test_a_pipe_never_blocks(log):
     assert tail(log) == ""
     assert follower.read() == []
     assert follower.problem == "a named pipe, not a regular file"
+
+
+@pytest.mark.parametrize(
+    ("output", "expected"),
+    [
+        (b"one\ntwo\n\n  \n", "two"),
+        (b"one\nContinue? [y/N] ", "Continue? [y/N]"),
+        (b"one\n 10%\r\x1b[32m 90%\x1b[0m\r", "90%"),
+        (b"API_KEY=abcdef123456\n", "API_KEY=***"),
+        pytest.param(b"." * 100_000 + b"end", "…" + "." * 496 + "end", id="endless"),
+        (b"", ""),
+    ],
+)
+def test_last_line(log, output, expected):
+    append(log, output)
+    assert last_line(log) == expected
