@@ -60,6 +60,7 @@ class Installation:
         self.program = venv / "bin/agent-console"
         shutil.copytree(cached, venv, symlinks=True, copy_function=_link_or_copy)
         script = self.program.read_text().replace(str(cached), str(venv))
+        assert str(venv) in script, f"the checkout has moved: delete {_CACHE}"
         self.program.unlink()
         self.program.write_text(script)
         self.program.chmod(0o755)

@@ -60,7 +60,7 @@ exit 1
 """
 LIVE = ("plain", "with-env", "with-cwd", "from-text", "killed-later", "held", "recovered")
 HOOK_FILES = {"claude": ".claude/settings.local.json", "codex": ".codex/hooks.json"}
-_LOOP = [{"type": "tool_call", "tool": "Bash", "input": "pytest", "result": "1 failed", "failed": True}] * 5
+LOOP = [{"type": "tool_call", "tool": "Bash", "input": "pytest", "result": "1 failed", "failed": True}] * 5
 
 
 def populate(workspace):
@@ -68,7 +68,7 @@ def populate(workspace):
     workspace.write("agent-console.toml", CONFIG)
     workspace.write("needs.sh", _NEEDS)
     (workspace.root / "sub folder").mkdir()
-    _write_another_orchestrators_files(workspace)
+    write_another_orchestrators_files(workspace)
     workspace.run("monitor", "--detach")
     workspace.run("stop", "stopped", "--reason", "not needed today")
     _hold_agents(workspace)
@@ -81,7 +81,7 @@ def populate(workspace):
     wait_for(lambda: all(each["report"] for each in workspace.json("incidents")), "the incidents' reports")
 
 
-def _write_another_orchestrators_files(workspace):
+def write_another_orchestrators_files(workspace):
     now = datetime.now(UTC)
     for number, status in ((1, "claimed"), (2, "available")):
         header = f"id: TASK-00{number}\ntitle: 写文档\nrole: implementer\npriority: 1"
@@ -96,14 +96,14 @@ def _write_another_orchestrators_files(workspace):
 
 def _hold_agents(workspace):
     pid = workspace.wait_agent("held", where=lambda agent: agent["pid"])["pid"]
-    workspace.mail("held", *_LOOP)
+    workspace.mail("held", *LOOP)
     session = workspace.wait_agent("held", where=lambda agent: agent["session_id"])["session_id"]
     wait_for(lambda: is_frozen(pid), "the held agent to be frozen")
     workspace.run("review", "thesis", session, "--root-cause", "A flaky test", "--condition", "max_risk=0.5")
 
 
 def _settle_a_review(workspace):
-    workspace.mail("on-probation", *_LOOP)
+    workspace.mail("on-probation", *LOOP)
     session = workspace.wait_agent("on-probation", where=lambda agent: agent["session_id"])["session_id"]
     terms = ("--root-cause", "I reran a failing test", "--condition", "instruction=Read the error first")
     workspace.run("review", "thesis", session, *terms)
@@ -121,7 +121,7 @@ def give_verdict(workspace, session, *terms):
 def _connect_coding_agents(workspace):
     for program in HOOK_FILES:
         workspace.run("connect", program)
-        for _ in _LOOP:
+        for _ in LOOP:
             fire_hook(workspace, program, "PostToolUse", "aaaaaa")
         workspace.wait_agent(f"{program}-fleet-aaaaaa", where=lambda agent: agent["session_id"])
 

@@ -1,19 +1,22 @@
 """The release runs a fleet, the installation is upgraded in place, and the new code takes over."""
 
 import contextlib
+import json
 import os
 import signal
+import tomllib
 from types import SimpleNamespace
 
 import psutil
 import pytest
+from mcp import Client, StdioServerParameters
 
+from tests.support.installed_workspace import NEEDS_ATTENTION, InstalledWorkspace
 from tests.support.postgres import PostgresServer, require_postgres
 from tests.support.waiting import wait_for
 from tests.upgrade.installation import Installation
 from tests.upgrade.records import assert_nothing_lost, read_records
 from tests.upgrade.released_fleet import HOOK_FILES, LIVE, fire_hook, give_verdict, is_frozen, populate
-from tests.upgrade.workspace import InstalledWorkspace
 
 
 @pytest.fixture(scope="module", params=["monitor-stopped", "monitor-running", "postgres-monitor-running"])
@@ -34,10 +37,12 @@ def upgrade(request, tmp_path_factory):
             workspace.run("monitor", "stop")
             seen.left = read_records(workspace)
         seen.pids = {agent["id"]: agent["pid"] for agent in seen.before["status"]["agents"]}
+        seen.mcp_entries = mcp_entries(workspace)
         seen.documents = documents(workspace)
 
         installation.upgrade()
-        seen.read_only = workspace.status("--read-only")
+        seen.read_only = workspace.attempt([workspace.program, "--read-only", "status", "--json"])
+        seen.backups_after_reading = migration_backups(workspace)
         seen.opened = read_records(workspace)
         if request.param != "monitor-stopped":
             workspace.run("monitor", "stop")
@@ -55,6 +60,16 @@ def upgrade(request, tmp_path_factory):
         yield seen
 
 
+def migration_backups(workspace):
+    return sorted(path.name for path in (workspace.root / ".agent-console").glob("*.backup"))
+
+
+def mcp_entries(workspace):
+    claude = json.loads((workspace.root / ".mcp.json").read_text())["mcpServers"]
+    codex = tomllib.loads((workspace.root / ".codex/config.toml").read_text())["mcp_servers"]
+    return {"claude": claude["agent-console"], "codex": codex["agent-console"]}
+
+
 def has_recovered(workspace, name):
     return any(event["kind"] == "recovered" for event in workspace.json("events", "--agent", name))
 
@@ -68,20 +83,27 @@ def is_running(pid):
     return psutil.pid_exists(pid) and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
 
 
-def without_pass_times(status):
-    """A running monitor moves these on by itself."""
+def lasting_part(status):
+    """Leave out the times that a running monitor moves on, and the warning that it is an old one."""
     moving = ("last_pass_at", "last_acted_at")
-    return status | {"monitors": [each | dict.fromkeys(moving) for each in status["monitors"]]}
+    monitors = [each | dict.fromkeys(moving) for each in status["monitors"]]
+    warnings = [each for each in status["warnings"] if each["path"] != "monitor"]
+    return status | {"monitors": monitors, "warnings": warnings}
 
 
 def test_a_read_only_status_can_be_the_first_command(upgrade):
-    assert_nothing_lost(without_pass_times(upgrade.left["status"]), without_pass_times(upgrade.read_only))
+    assert upgrade.read_only.returncode == NEEDS_ATTENTION, upgrade.read_only.stderr
+    status = json.loads(upgrade.read_only.stdout)
+    assert_nothing_lost(lasting_part(upgrade.left["status"]), lasting_part(status))
+
+
+def test_a_read_only_status_migrates_nothing(upgrade):
+    assert upgrade.backups_after_reading == []
 
 
 def test_every_record_opens_whole(upgrade):
     before, opened = (
-        records | {"status": without_pass_times(records["status"])}
-        for records in (upgrade.left, upgrade.opened)
+        records | {"status": lasting_part(records["status"])} for records in (upgrade.left, upgrade.opened)
     )
     assert_nothing_lost(before, opened)
 
@@ -180,3 +202,18 @@ def test_the_released_hook_entries_still_deny_a_held_agent(upgrade, program):
     answer = fire_hook(upgrade.workspace, program, "PreToolUse", "aaaaaa")
     assert answer["permissionDecision"] == "deny"
     assert upgrade.before[f"show {program}-fleet-aaaaaa"]["session_id"] in answer["permissionDecisionReason"]
+
+
+@pytest.mark.parametrize("program", HOOK_FILES)
+def test_connecting_again_leaves_one_hook_entry_that_works(upgrade, program):
+    upgrade.workspace.run("connect", program)
+    assert fire_hook(upgrade.workspace, program, "PreToolUse", "aaaaaa")["permissionDecision"] == "deny"
+
+
+@pytest.mark.parametrize("program", HOOK_FILES)
+async def test_the_released_mcp_entries_still_serve(upgrade, program):
+    workspace, name = upgrade.workspace, f"{program}-fleet-aaaaaa"
+    entry, env = upgrade.mcp_entries[program], workspace.env | {"AGENT_CONSOLE_AGENT": name}
+    async with Client(StdioServerParameters(command=entry["command"], args=entry["args"], env=env)) as client:
+        directive = (await client.call_tool("read_directive")).structured_content
+    assert directive["action"] == "hold"

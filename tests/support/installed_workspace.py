@@ -51,11 +51,14 @@ class InstalledWorkspace:
                     found.append(process)
         return found
 
-    def execute(self, command, stdin="", codes=(0,)):
-        """Run any program in the workspace, and give its output."""
-        ran = subprocess.run(
+    def attempt(self, command, stdin=""):
+        return subprocess.run(
             command, input=stdin, cwd=self.root, env=self.env, capture_output=True, text=True, timeout=120
         )
+
+    def execute(self, command, stdin="", codes=(0,)):
+        """Run any program in the workspace, and give its output."""
+        ran = self.attempt(command, stdin)
         assert ran.returncode in codes, f"{command} gave {ran.returncode}\n{ran.stdout}{ran.stderr}{self.log}"
         return ran.stdout
 
@@ -83,8 +86,9 @@ class InstalledWorkspace:
 
     @property
     def log(self):
+        """The end of the monitor's log, for a failure's message."""
         path = self.root / ".agent-console/monitor.log"
-        return path.read_text() if path.exists() else ""
+        return path.read_text()[-4000:] if path.exists() else ""
 
     def write(self, path, text):
         target = self.root / path
