@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: install demo test lint test-upgrade test-agents soak bench screenshots
+.PHONY: install demo test lint test-root test-upgrade test-installed test-agents soak bench screenshots
 
 install: $(READY)
 
@@ -17,7 +17,7 @@ demo: $(READY)
 
 test: $(READY)
 	@$(BIN)/python -m compileall -q console store
-	$(BIN)/pytest --numprocesses=3 --dist=worksteal --quiet --ignore=tests/upgrade
+	$(BIN)/pytest --numprocesses=3 --dist=worksteal --quiet --ignore=tests/upgrade --ignore=tests/installed
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -25,8 +25,14 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+test-root: $(READY)
+	$(BIN)/pytest --quiet -m needs_root
+
 test-upgrade: $(READY)
 	$(BIN)/pytest --quiet --timeout=600 tests/upgrade
+
+test-installed: $(READY)
+	$(BIN)/pytest --quiet --timeout=600 tests/installed
 
 test-agents: $(READY)
 	AGENT_CONSOLE_TEST_AGENTS=1 $(BIN)/pytest tests/real_agents

@@ -11,9 +11,6 @@ import pytest
 from console.effects.locks import lock_path, locked
 
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
-needs_another_user = pytest.mark.skipif(
-    os.getuid() != 0 or not shutil.which("flock"), reason="needs root, to be another user, and flock"
-)
 
 
 @pytest.fixture
@@ -62,7 +59,8 @@ def test_a_released_monitor_keeps_its_lock(root):
             assert not is_ours
 
 
-@needs_another_user
+@pytest.mark.needs_root
+@pytest.mark.skipif(not shutil.which("flock"), reason="flock is not installed")
 @pytest.mark.parametrize("flag", ["--exclusive", "--shared"])
 def test_a_reader_who_holds_a_released_lock_file_blocks_nothing(root, flag):
     path = as_released(root, "directives")

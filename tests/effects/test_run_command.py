@@ -104,15 +104,16 @@ def test_what_a_resume_command_starts_is_neither_awaited_nor_killed():
         started.kill()
 
 
+@pytest.mark.needs_root
 def test_another_user():
     finished = run("sh", "-c", "touch mine && id -u && id -G && echo $USER", user="nobody")
     nobody = pwd.getpwnam("nobody")
-    if os.geteuid() == 0:
-        assert finished.stdout.split() == [str(nobody.pw_uid), str(nobody.pw_gid), "nobody"]
-    elif os.geteuid() == nobody.pw_uid:
-        assert finished.ok
-    else:
-        assert "only root" in finished.problem
+    assert finished.stdout.split() == [str(nobody.pw_uid), str(nobody.pw_gid), "nobody"]
+
+
+@pytest.mark.skipif(os.geteuid() == 0, reason="root may act as any user")
+def test_only_root_runs_a_command_as_another_user():
+    assert "only root" in run("true", user="root").problem
 
 
 def test_a_user_may_be_given_by_number():

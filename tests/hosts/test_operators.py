@@ -14,7 +14,7 @@ from tests.monitor.agents import QUICK, agent
 from tests.support.fleet import CommandLineFleet, Ran
 from tests.support.waiting import wait_for
 
-pytestmark = pytest.mark.skipif(os.getuid() != 0, reason="acting as other Unix users needs root")
+pytestmark = pytest.mark.needs_root
 
 ANN, BOB, VIEWER, OPERATORS = 61_001, 61_002, 61_003, 61_000
 FOLLOWER = """if True:

@@ -108,7 +108,7 @@ def test_nothing_of_the_monitor_is_inherited(host, events, env):
     assert (agent / "cwd").resolve() == host.folder
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root can change user")
+@pytest.mark.needs_root
 def test_another_user_runs_without_access_to_the_run_files(events):
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o755)

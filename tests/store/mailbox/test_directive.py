@@ -56,8 +56,9 @@ def test_a_mailbox_is_hidden_from_git_and_its_id_is_no_path(tmp_path):
         make_mailbox(tmp_path, "a", "no-such-user")
 
 
-def test_a_users_mailbox_is_closed_to_others(tmp_path):
-    user = pwd.getpwnam("nobody") if os.geteuid() == 0 else pwd.getpwuid(os.geteuid())
+@pytest.mark.parametrize("name", [None, pytest.param("nobody", marks=pytest.mark.needs_root)])
+def test_a_users_mailbox_is_closed_to_others(tmp_path, name):
+    user = pwd.getpwnam(name) if name else pwd.getpwuid(os.geteuid())
     folder = make_mailbox(tmp_path, "a", user.pw_name)
     write_directive(folder, 1, HOLD)
     assert folder.stat().st_uid == user.pw_uid

@@ -1,0 +1,114 @@
+"""A newcomer's first hour with the wheel, installed on each Python in AGENT_CONSOLE_TEST_PYTHONS."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.installed_workspace import InstalledWorkspace
+from tests.support.terminal import Terminal
+from tests.support.waiting import wait_for
+
+CHECKOUT = Path(__file__).parents[2]
+PYTHONS = os.environ.get("AGENT_CONSOLE_TEST_PYTHONS", sys.executable).split(os.pathsep)
+# It never flushes, and it reads its setting from a file so that the test can break and mend it.
+WORKER = """\
+import os
+import time
+
+print("worker is up")
+while os.path.exists("settings.json"):
+    time.sleep(0.05)
+open("settings.json")
+"""
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dist")
+    subprocess.run([sys.executable, "-m", "build", "--wheel", "--outdir", folder, CHECKOUT], check=True)
+    (built,) = folder.glob("*.whl")
+    return built
+
+
+@pytest.fixture(scope="module", params=PYTHONS)
+def program(request, wheel, tmp_path_factory):
+    """The wheel by itself, with no extras, far from the checkout."""
+    venv = tmp_path_factory.mktemp("venv")
+    subprocess.run([request.param, "-m", "venv", venv], check=True)
+    pip = [venv / "bin/pip", "install", "--quiet", "--disable-pip-version-check"]
+    subprocess.run([*pip, "--constraint", CHECKOUT / "constraints.txt", wheel], check=True)
+    return venv / "bin/agent-console"
+
+
+@pytest.fixture
+def workspace(program, tmp_path):
+    with InstalledWorkspace(tmp_path, program) as workspace:
+        yield workspace
+
+
+@pytest.fixture
+def worker(workspace):
+    """The README's steps, up to a running worker."""
+    config = re.search(
+        r"(?s)cat > agent-console.toml <<'END'\n(.*?)END\n", (CHECKOUT / "README.md").read_text()
+    )
+    workspace.write("agent-console.toml", config[1])
+    workspace.write("worker.py", WORKER)
+    workspace.write("settings.json", "{}")
+    workspace.run("doctor")
+    workspace.run("monitor", "--detach")
+    return workspace.wait_agent("worker-1", "working")
+
+
+def console(workspace, *arguments, **variables):
+    inherited = dict.fromkeys(set(os.environ) - {"TERM", "COLORTERM"})
+    env = inherited | workspace.env | variables
+    return Terminal(*arguments, program=workspace.program, cwd=workspace.root, env=env, size=(120, 36))
+
+
+def test_the_demo_runs_and_leaves_nothing_behind(workspace):
+    with console(workspace, "demo", TMPDIR=str(workspace.root)) as terminal:
+        terminal.see("suspended", "DEPLOY_REGION is not set", timeout=90)
+        terminal.press("q")
+        assert terminal.wait_for_exit() == 0
+    assert list(workspace.root.iterdir()) == []
+
+
+def test_the_workers_print_shows_in_logs_and_in_the_console(workspace, worker):
+    wait_for(lambda: "worker is up" in workspace.run("logs", "worker-1"), "the worker's line in `logs`")
+    with console(workspace) as terminal:
+        terminal.see("worker-1", "working")
+        before = terminal.text
+        terminal.press("l")
+        # The detail pane may show the log's end too, so the line counts only once the table has gone.
+        assert "STATE" in before
+        terminal.see_no("STATE")
+        terminal.see("worker is up")
+        terminal.press("escape")
+        terminal.see("STATE")
+        terminal.press("q")
+        assert terminal.wait_for_exit() == 0
+    assert workspace.agents()["worker-1"]["pid"] == worker["pid"]
+
+
+def test_three_crashes_give_a_suspension_a_task_a_report_and_a_verified_resume(workspace, worker):
+    (workspace.root / "settings.json").unlink()
+    suspended = workspace.wait_agent("worker-1", "suspended")
+    assert suspended["crashes"] == 3
+    assert "settings.json" in suspended["diagnosis"]["evidence"]
+    (task,) = wait_for(lambda: list(workspace.root.glob("tasks/blocked/*.md")), "the task")
+    assert "worker-1" in task.read_text()
+    (report,) = wait_for(lambda: list(workspace.root.glob("decisions/incidents/INCIDENT-*.md")), "the report")
+    assert "FileNotFoundError" in report.read_text()
+
+    workspace.write("settings.json", "{}")
+    workspace.run("resume", "worker-1", "--reason", "put the settings back")
+    assert workspace.agents()["worker-1"]["state"] == "working"
+    assert "verified" in [event["kind"] for event in workspace.json("events")]
+    assert [incident["status"] for incident in workspace.json("incidents")] == ["closed"]
+    wait_for((workspace.root / "tasks/done" / task.name).exists, "the task to be done")
+    workspace.run("monitor", "stop", "--agents")
