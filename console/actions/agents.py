@@ -45,7 +45,7 @@ def start_objection(view: AgentView) -> str | None:
 def stop_objection(view: AgentView) -> str | None:
     if refusal := _not_ours(view):
         return refusal
-    if view.agent.restraints.suspension or view.agent.runs.stays_stopped:
+    if view.agent.restraints.suspension or (view.agent.runs.stays_stopped and not view.needs_attention):
         return f"{view.id} is already {spell_state(view.state)}"
     return None
 
@@ -61,7 +61,8 @@ def forget_objection(view: AgentView) -> str | None:
 
 def stop_effect(operator: Operator, view: AgentView) -> str:
     first = f"Cancels {view.review.id}. " if view.review else ""
-    return f"{first}Ends it with SIGTERM, then SIGKILL after {short_age(view.policy.stop_timeout)}."
+    policy = view.policy
+    return f"{first}Ends it with {policy.stop_signal}, then SIGKILL after {short_age(policy.stop_timeout)}."
 
 
 def start(operator: Operator, request: Request) -> Iterator[Outcome]:
@@ -142,7 +143,8 @@ def _outcome(operator: Operator, verb: EventKind, before: Agent) -> Outcome | No
             return Outcome(
                 name, DONE, f"{name} is running as pid {run.pid}" if run.pid else f"{name} is running"
             )
-        if agent.runs.stopped_at:
+        has_run = agent.runs.current is None and agent.work.since != before.work.since
+        if agent.runs.stopped_at or has_run:
             return Outcome(name, DONE, f"{name} ran, and has stopped again")
     if why := steps.no_monitor(operator, agent.host):
         return Outcome(name, UNVERIFIED, f"the {verb} of {name} is recorded, but {why}")

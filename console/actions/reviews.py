@@ -22,8 +22,11 @@ from store.records.vocabulary import Phase, Reason, State
 
 def assign_objection(view: AgentView) -> str | None:
     is_overdue = view.state is State.RESUMING and view.needs_attention
-    if view.review or view.state is State.STUCK or is_overdue:
+    is_stuck = view.state is State.STUCK and view.agent.runs.early_exits is None
+    if view.review or is_stuck or is_overdue:
         return None
+    if view.state is State.STUCK:
+        return f"{view.id} exits at once, so there is nothing to review; mend its command"
     return f"{view.id} is {spell_state(view.state)}; only an agent that is stuck or in review gets a reviewer"
 
 

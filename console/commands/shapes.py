@@ -46,6 +46,7 @@ def of_agent(view: AgentView, summary: str, is_shared: bool) -> Json:
         "needs_attention": view.needs_attention,
         "since": view.since,
         "until": view.until,
+        "next_run_at": None if agent.runs.current else agent.runs.start_at,
         "summary": summary,
         "crashes": agent.crashes.count,
         "coherence": vitals.coherence if vitals else None,

@@ -44,6 +44,8 @@ def _read_agent(agent_id: str, table: dict[str, Any], root: Path, policy: Policy
     own = {key: value for key, value in table.items() if key in _OWN_KEYS}
     own |= {"id": agent_id, "cwd": root, "policy": _read_policy(table, policy), "runner": _read_runner(table)}
     own["sets_activity_timeout"] = "activity_timeout" in (*table, *table.get("policy", ()))
+    if "schedule" in table and own["runner"] is None:
+        raise BadKeyError("schedule", "is only for an agent that the monitor starts; add a command")
     if "cwd" in table:
         with under("cwd"):
             own["cwd"] = root / os.path.expanduser(read(Text, table["cwd"]))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Self
@@ -41,6 +41,17 @@ def _rule(table: object) -> Rule:
     return parse_rule(table)
 
 
+def _schedule(text: str) -> str:
+    from console.rules.schedule import next_slot
+
+    try:
+        next_slot(text, datetime.now(UTC), UTC)
+    except ValueError as error:
+        fields = 'minute, hour, day, month and weekday, like "0 2 * * *"'
+        raise ValueError(f"{text!r} is no cron schedule ({error}); give {fields}") from None
+    return text
+
+
 def _pressed(value: object) -> str:
     if value == []:
         raise ValueError("names no key; give it one or remove the line")
@@ -74,6 +85,7 @@ class AgentConfig(Table):
     role: Name | None = None
     tags: Names = ()
     restart: Restart = Restart.ON_FAILURE
+    schedule: Annotated[Name, AfterValidator(_schedule)] | None = None
     cwd: Path = Path()
     env: dict[Variable, Expandable] = Field(default_factory=dict, repr=False)
     user: Name | None = None

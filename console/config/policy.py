@@ -1,16 +1,29 @@
 """The policy keys. `Policy` declares each with its default; here are only the ranges that are unusual."""
 
+import signal
 from dataclasses import fields, replace
 from datetime import timedelta
 from functools import cache
 from typing import Annotated, Any
 
-from pydantic import create_model
+from pydantic import PlainValidator, create_model
 
 from console.config.values import Duration, DurationOrZero, Table, between
 from store.records.policy import Policy
 
 POLICY_KEYS = frozenset(field.name for field in fields(Policy))
+_STOP_SIGNALS = ("SIGTERM", "SIGINT", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGWINCH", "SIGKILL")
+
+
+def _stop_signal(value: object) -> str:
+    """A signal's name, from the ways that pm2, supervisord and `kill` spell it."""
+    for name in _STOP_SIGNALS:
+        if str(value).upper().removeprefix("SIG") in (
+            name.removeprefix("SIG"),
+            str(signal.Signals[name].value),
+        ):
+            return name
+    raise ValueError(f"must be one of {', '.join(_STOP_SIGNALS)}")
 
 
 @cache
@@ -20,6 +33,7 @@ def _policy_table() -> type[Table]:
     types = {field.name: usual.get(type(field.default), field.type) for field in fields(Policy)}
     waits = ("stable_after", "stop_timeout", "provider_wait_limit", "archive_after", "waiting_notice_after")
     types |= dict.fromkeys((*waits, "thesis_timeout", "collusion_window", "probation"), DurationOrZero)
+    types |= {"restart_delay": DurationOrZero, "stop_signal": Annotated[str, PlainValidator(_stop_signal)]}
     types["auto_resume_limit"] = Annotated[int, between(0, 1_000_000)]
     types["loop_repeats"] = Annotated[int, between(2, 1000)]  # one call is no loop
     types["token_budget"] = Annotated[int, between(1)]

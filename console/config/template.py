@@ -87,6 +87,8 @@ def _policy_lines() -> str:
     for key, default in asdict(Policy()).items():
         if isinstance(default, timedelta):
             lines += f'# {key} = "{spell_duration(default)}"\n'
+        elif isinstance(default, str):
+            lines += f'# {key} = "{default}"\n'
         elif default is not None:
             lines += f"# {key} = {default}\n"
     return lines

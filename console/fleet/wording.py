@@ -6,6 +6,7 @@ from console.fleet.holds import enforcement_of
 from console.fleet.views import AgentView
 from console.owners.protocol import Enforcement
 from console.owners.registry import owner_of
+from console.rules.early_exits import explain_early_exits
 from console.rules.stuck import evidence_of, stuck_of
 from console.rules.vitals import figures_of
 from console.runners.registry import runner_type
@@ -15,6 +16,7 @@ from store.records.diagnosis import Diagnosis
 from store.records.reports import Argument, Conditions
 from store.records.vocabulary import Category, Reason, State
 
+_EARLY_EXITS = (Reason.RESTART_LOOP, Reason.DAEMON)
 _HOLD_NOTES = {
     Enforcement.FROZEN: "frozen",
     Enforcement.NOT_RESTARTED: "kept from restarting",
@@ -36,6 +38,8 @@ def spell_diagnosis(diagnosis: Diagnosis) -> str:
 def current_diagnosis(view: AgentView) -> Diagnosis | None:
     """A diagnosis counts only while the trouble that it explains lasts."""
     agent = view.agent
+    if view.reason in _EARLY_EXITS:
+        return explain_early_exits(agent)
     is_down = agent.restraints.suspension or agent.crashes.down_since or agent.cases.incident_id
     troubled = is_down or agent.work.failing
     return agent.crashes.diagnosis if troubled or view.reason is Reason.PROVIDER_LIMIT else None
@@ -47,7 +51,11 @@ def headline(view: AgentView, now: datetime) -> str:
     diagnosis = current_diagnosis(view)
     cause = spell_diagnosis(diagnosis) if diagnosis else ""
     left = short_age(view.until - now) if view.until and view.until > now else None
+    if view.reason in _EARLY_EXITS:
+        return cause
     match view.state:
+        case State.IDLE if left:
+            return f"next run in {left}"
         case State.SUSPENDED:
             return f"blocked: {diagnosis.cause}" if diagnosis and view.reason is Reason.VERDICT else cause
         case State.STOPPED if agent.runs.current:
@@ -99,6 +107,8 @@ def next_steps(view: AgentView) -> tuple[str, ...]:
     fixes = diagnosis.fixes if diagnosis else ()
     if not view.needs_attention:
         return ()
+    if view.reason in _EARLY_EXITS:
+        return fixes
     match view.state:
         case State.ESCALATED:
             return ("Assign a reviewer, or give the verdict yourself",)

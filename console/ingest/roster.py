@@ -82,4 +82,5 @@ def setup_of(entry: AgentConfig) -> Setup:
         entry.resume_command,
         entry.policy,
         entry.sets_activity_timeout,
+        schedule=entry.schedule,
     )

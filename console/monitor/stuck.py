@@ -9,11 +9,13 @@ from console.notify.announcer import Announcer
 from console.owners.protocol import Enforcement
 from console.owners.registry import owner_of
 from console.rules import reviews as review_rules
+from console.rules.early_exits import early_exit_trouble, explain_early_exits, with_early_exits_noticed
 from console.rules.reports import overspending, with_wait_noticed
 from console.rules.restraints import held_for_budget, without_probation
 from console.rules.reviewers import unfitness
+from console.rules.runs import condemned
 from console.rules.state import is_monitored, long_wait_at
-from console.rules.stuck import Stuck, evidence_of, may_auto_resume, stuck_of
+from console.rules.stuck import Stuck, evidence_of, hang_of, may_auto_resume, stuck_of
 from console.transitions import reviews
 from console.transitions.journal import MONITOR, note, order, record
 from console.transitions.recovery import auto_resume
@@ -30,6 +32,7 @@ def judge_agent(tx: Transaction, agent_id: str, announcer: Announcer) -> list[De
     agent = tx.fleet.agents.get(agent_id)
     if agent is None or not owner_of(agent).does_work:
         return []
+    agent = _notice_early_exits(tx, agent, announcer)
     if agent.restraints.suspension or agent.restraints.hold or agent.runs.stopped_at:
         return []
     if not is_monitored(tx.fleet.hosts.get(agent.host), tx.now):
@@ -46,15 +49,15 @@ def judge_agent(tx: Transaction, agent_id: str, announcer: Announcer) -> list[De
         announcer.budget_spent(tx, agent, spent)
         return [Decision(agent.id, EventKind.PAUSED, Reason.BUDGET)]
     if (stuck := stuck_of(agent, tx.now, policy)) and not _has_had_advice(tx, agent, stuck):
+        if hang := hang_of(stuck, agent, policy):
+            tx.put(condemned(agent, hang))
+            return [Decision(agent.id, EventKind.RESTART, stuck.reason)]
         if may_auto_resume(agent, tx.now, policy):
             auto_resume(tx, agent, stuck)
             return [Decision(agent.id, EventKind.AUTO_RESUMED, stuck.reason)]
         evidence = evidence_of(stuck, agent, policy, tx.now)
-        return [
-            on_review(
-                EventKind.DIALECTIC_TRIGGERED, reviews.open_review(tx, agent, stuck.reason, evidence, MONITOR)
-            )
-        ]
+        review = reviews.open_review(tx, agent, stuck.reason, evidence, MONITOR)
+        return [on_review(EventKind.DIALECTIC_TRIGGERED, review)]
     if probation and probation.until <= tx.now and not agent.restraints.pause:
         record(
             tx, EventKind.PROBATION_ENDED, agent.id, MONITOR, f"kept the conditions of {probation.review_id}"
@@ -65,6 +68,21 @@ def judge_agent(tx: Transaction, agent_id: str, announcer: Announcer) -> list[De
         tx.put(with_wait_noticed(agent))
         announcer.long_wait(tx, agent)
     return []
+
+
+def _notice_early_exits(tx: Transaction, agent: Agent, announcer: Announcer) -> Agent:
+    early, diagnosis = agent.runs.early_exits, explain_early_exits(agent)
+    if (
+        not (early and diagnosis)
+        or early.noticed
+        or not early_exit_trouble(agent, tx.now, tx.fleet.policy_of(agent))
+    ):
+        return agent
+    agent = with_early_exits_noticed(agent)
+    tx.put(agent)
+    record(tx, EventKind.ERROR, agent.id, MONITOR, diagnosis.cause)
+    announcer.early_exits(tx, agent, diagnosis)
+    return agent
 
 
 def _has_had_advice(tx: Transaction, agent: Agent, stuck: Stuck) -> bool:

@@ -4,7 +4,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, tzinfo
 
 from console.coding_agents.streams import readable
 from console.diagnosis.resets import stated_reset
@@ -19,6 +19,7 @@ from console.rules import runs as rules
 from console.rules.crashes import NOT_STARTED, spell_exit
 from console.rules.restraints import is_pause_over
 from console.rules.runs import RunEnd
+from console.rules.schedule import awaits_slot, with_next_slot
 from console.runners.protocol import Exited, Launch, Lost, RunEvent, Runner, Started, StartFailed
 from console.runners.registry import runner_type
 from console.transitions import runs
@@ -31,7 +32,10 @@ from store.records.agents import Agent, Run
 from store.records.diagnosis import Diagnosis
 from store.records.events import EventKind
 from store.records.history import Crash
-from store.text import clean
+from store.records.policy import Policy
+from store.text import clean, one_line
+
+_LAST_WORDS = 3
 
 
 @dataclass
@@ -119,6 +123,8 @@ class Supervisor:
         if rules.is_outdated(agent):
             tx.put(rules.restarting(agent, tx.now))
             record(tx, EventKind.RESTART, agent.id, MONITOR, "its entry in the config changed")
+        if awaits_slot(agent):
+            tx.put(with_next_slot(agent, tx.now, _local_zone()))
         if self.may_start and rules.is_due_to_start(agent, tx.now):
             return [Decision(agent.id, runs.begin_run(tx, agent))]
         return []
@@ -142,7 +148,9 @@ class Supervisor:
             if run.stopping or watched.obstacle:
                 if not watched.is_stopping:
                     watched.is_stopping = True
-                    watched.runner.stop(watched.launch)
+                    watched.runner.stop(
+                        _with_stop_policy(watched.launch, self._workspace.fleet.policy_of(agent))
+                    )
                 continue
             if not watched.is_asked:
                 watched.is_asked = True
@@ -205,8 +213,12 @@ class Supervisor:
             assert isinstance(event, Exited) and event.interrupted
             runs.end_in_interruption(tx, agent, at, event.interrupted)
             return [Decision(agent.id, EventKind.INTERRUPTED)]
-        if ending is RunEnd.CLEAN:
-            runs.end_cleanly(tx, agent, at)
+        if ending is RunEnd.CLEAN and cause is None:
+            assert isinstance(event, Exited)
+            left = event.left_running and one_line(
+                clean(event.left_running, also=self._workspace.secrets), 200
+            )
+            runs.end_cleanly(tx, agent, at, left)
             return []
         assert cause is not None
         task_id = agent.claim.task_id if agent.claim else None
@@ -216,7 +228,9 @@ class Supervisor:
             runs.end_on_request(tx, agent)
             return []
         reset = stated_reset(crash.log_tail, at) if crash.diagnosis.provider_limit else None
-        agent = runs.end_in_crash(tx, agent, crash, reset or agent.work.resets_at, ending is RunEnd.CRASH)
+        agent = runs.end_in_crash(
+            tx, agent, crash, reset or agent.work.resets_at, ending is not RunEnd.NOT_STARTED
+        )
         if suspension := agent.restraints.suspension:
             return [Decision(agent.id, EventKind.SUSPENDED, suspension.reason)]
         pause = agent.restraints.pause
@@ -231,13 +245,47 @@ class Supervisor:
     def _cause_of(self, event: Exited | StartFailed) -> _Cause | None:
         if obstacle := self._obstacle_of(event):
             return _Cause(NOT_STARTED, obstacle, obstacle.evidence or "")
-        if isinstance(event, StartFailed) or event.requested or event.interrupted or event.exit.code == 0:
+        agent = self._workspace.fleet.agents.get(event.agent_id)
+        if isinstance(event, StartFailed) or agent is None or agent.runs.current is None:
             return None
         log = clean(event.log_tail, also=self._workspace.secrets)
-        diagnosis = self._workspace.diagnose(log, event.exit)
+        if fault := agent.runs.current.fault:
+            last_line = log.strip().rpartition("\n")[2]
+            evidence = fault.diagnosis.evidence or one_line(" ".join(readable(last_line)), 300) or None
+            return _Cause(fault.status, replace(fault.diagnosis, evidence=evidence), log)
+        if event.requested or event.interrupted:
+            return None
+        if event.exit.code != 0:
+            diagnosis = self._workspace.diagnose(log, event.exit)
+        elif limit := self._limit_behind_clean_exit(agent, event, log):
+            diagnosis = limit
+        else:
+            return None
         if diagnosis.evidence and (shown := readable(diagnosis.evidence)):  # it may be a JSON event
             diagnosis = replace(diagnosis, evidence=" ".join(shown))
         return _Cause(spell_exit(event.exit), diagnosis, log)
 
+    def _limit_behind_clean_exit(self, agent: Agent, event: Exited, log: str) -> Diagnosis | None:
+        """Some programs print a usage limit and exit with 0. A long run must have ended on that line."""
+        if not rules.runs_again(agent):
+            return None
+        length = rules.lived(agent, event.at + self._workspace.clock.skew)
+        lines = _LAST_WORDS if length < self._workspace.fleet.policy_of(agent).stable_after else 1
+        diagnosis = self._workspace.diagnose("\n".join(log.strip().splitlines()[-lines:]))
+        return diagnosis if diagnosis.provider_limit else None
+
     def _fleet_time(self, tx: Transaction, local: datetime) -> datetime:
         return min(local + self._workspace.clock.skew, tx.now)
+
+
+def _with_stop_policy(launch: Launch, policy: Policy) -> Launch:
+    """The policy in force now, which a reload may have changed since the run began."""
+    return replace(
+        launch, stop_timeout=policy.stop_timeout, stop_signal=policy.stop_signal, stop_scope=policy.stop_scope
+    )
+
+
+def _local_zone() -> tzinfo:
+    from dateutil.tz import tzlocal
+
+    return tzlocal()

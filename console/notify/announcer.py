@@ -14,6 +14,7 @@ from store.db.transaction import Transaction
 from store.durations import short_age
 from store.records.agents import Agent
 from store.records.cases import Incident, Review
+from store.records.diagnosis import Diagnosis
 from store.records.hosts import Host
 from store.records.outbox import Notice, NoticeKind
 from store.records.vocabulary import Language
@@ -30,6 +31,7 @@ _WORDS = {
     "recovery": ("{who} recovered: {cause}", "{who} 已恢复：{cause}"),
     "escalation": ("{who} is stuck, and {session} needs you", "{who} 卡住，{session} 需要人工处理"),
     "waiting": ("{who} has waited {age} for a person", "{who} 已等待人工处理 {age}"),
+    "early": ("{who} needs you: {cause}", "{who} 需要人工处理：{cause}"),
     "budget": ("{who} is held: its budget is spent", "{who} 预算已用完，已暂停"),
     "host": ("The monitor on {who} is silent", "{who} 上的监控进程无响应"),
     "outage": ("The monitor on {who} cannot use its database", "{who} 上的监控进程无法使用数据库"),
@@ -108,6 +110,13 @@ class Announcer:
         why = headline(agent_view(tx.fleet, agent, tx.host, tx.now), tx.now)
         lines = (self._say("cause", text=why), self._say("look", text=f"agent-console show {agent.id}"))
         self._queue(tx, NoticeKind.WAITING, title, lines, agent.id)
+
+    def early_exits(self, tx: Transaction, agent: Agent, diagnosis: Diagnosis) -> None:
+        fixes = (self._say("fix", text=fix) for fix in diagnosis.fixes)
+        lines = (*fixes, self._say("look", text=f"agent-console show {agent.id}"))
+        self._queue(
+            tx, NoticeKind.WAITING, self._say("early", who=agent.id, cause=diagnosis.cause), lines, agent.id
+        )
 
     def budget_spent(self, tx: Transaction, agent: Agent, spent: str) -> None:
         command = f"agent-console resume {agent.id} --force --reason TEXT"

@@ -43,6 +43,7 @@ class Enforcement(Enum):
 
 class Presence(Enum):
     STARTING = auto()
+    BETWEEN_RUNS = auto()
     PRESENT = auto()
     UNSEEN = auto()
 

@@ -27,6 +27,9 @@ class SupervisedOwner(Owner):
 
     def presence(self, agent: Agent, now: datetime, policy: Policy) -> Presence:
         run, life = agent.runs.current, agent.life
+        start_at = agent.runs.start_at
+        if run is None and start_at is not None and start_at > now:
+            return Presence.BETWEEN_RUNS
         if run is None or not self.is_running(agent):
             return Presence.STARTING
         has_spoken = life.has_reported and life.last_at is not None and life.last_at > run.asked_at

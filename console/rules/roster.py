@@ -16,10 +16,13 @@ def configured(
     agent: Agent, setup: Setup, host: str, role: str | None, tags: tuple[str, ...], now: datetime
 ) -> Agent:
     was_supervised = agent.kind is Kind.SUPERVISED
+    is_rescheduled = agent.setup is not None and agent.setup.schedule != setup.schedule
     agent = replace(agent, setup=setup, host=host, role=role or agent.role, tags=tags or agent.tags)
     if setup.launch:
         if not was_supervised:
-            agent = replace(agent, runs=replace(agent.runs, start_at=now, stopped_at=None), observation=None)
+            agent = _waiting_for_first_run(replace(agent, observation=None), now)
+        elif is_rescheduled and _is_between_runs(agent):
+            agent = _waiting_for_first_run(agent, now)
         return replace(agent, kind=Kind.SUPERVISED)
     if was_supervised:
         agent = replace(agent, runs=replace(stopping(agent).runs, start_at=None))
@@ -80,6 +83,18 @@ def after_session(agent: Agent, may_return: bool, now: datetime, policy: Policy)
 
 def retired(agent: Agent) -> Agent:
     return replace(agent, gone=True)
+
+
+def _is_between_runs(agent: Agent) -> bool:
+    is_down = agent.restraints.active or agent.crashes.down_since or agent.recovery.resume
+    is_stopped = agent.runs.was_stopped_on_request and agent.runs.stays_stopped
+    return not (agent.runs.current or is_down or is_stopped)
+
+
+def _waiting_for_first_run(agent: Agent, now: datetime) -> Agent:
+    """Only its monitor knows the zone of a schedule, and so sets that time."""
+    start_at = None if agent.setup and agent.setup.schedule else now
+    return replace(agent, runs=replace(agent.runs, start_at=start_at, stopped_at=None))
 
 
 def _left_to_others(agent: Agent) -> Agent:

@@ -4,12 +4,16 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from enum import Enum, auto
 
-from store.records.agents import Agent, Run, Runs, Work
+from console.rules.backoff import backoff
+from console.rules.schedule import waits_for_slot
+from store.records.agents import Agent, EarlyExits, Run, RunFault, Runs, Work
 from store.records.diagnosis import Diagnosis, Exit
 from store.records.policy import Policy
 from store.records.vocabulary import Category, Restart
 
 _BETWEEN_SHORT_RUNS = timedelta(seconds=1)
+_LONGEST_BETWEEN_RUNS = timedelta(minutes=1)
+CLEAN_EXIT = "exit 0"
 _INTERRUPTED = "interrupted"
 
 
@@ -28,6 +32,8 @@ def ending_of(run: Run, status: Exit | None, was_requested: bool, was_interrupte
     """`status` is None if something kept the run from starting."""
     if status is None:
         return RunEnd.REQUESTED if run.stopping else RunEnd.NOT_STARTED
+    if run.fault:
+        return RunEnd.CRASH
     if was_interrupted:
         return RunEnd.REQUESTED if run.stopping else RunEnd.INTERRUPTED
     if was_requested:
@@ -67,7 +73,9 @@ def with_new_run(agent: Agent, run_id: str, now: datetime) -> Agent:
     run = Run(run_id, agent.setup.launch, now, agent.setup.runner)
     agent = with_fresh_work(agent, now)
     return replace(
-        agent, runs=Runs(run, last_exit=agent.runs.last_exit), life=replace(agent.life, hooked=False)
+        agent,
+        runs=replace(agent.runs, current=run, start_at=None, stopped_at=None),
+        life=replace(agent.life, hooked=False),
     )
 
 
@@ -91,13 +99,19 @@ def without_run(agent: Agent) -> Agent:
 def stopping(agent: Agent) -> Agent:
     """Its run, if it has one, is to be ended. That end is no crash."""
     run = agent.runs.current
-    return _with_run(agent, replace(run, stopping=True)) if run else agent
+    return _with_run(agent, replace(run, stopping=True, fault=None)) if run else agent
+
+
+def condemned(agent: Agent, fault: RunFault) -> Agent:
+    """Its run is to be ended, and that end is a crash, unless an operator stops or restarts it first."""
+    assert agent.runs.current is not None
+    return _with_run(agent, replace(agent.runs.current, stopping=True, fault=fault))
 
 
 def restarting(agent: Agent, at: datetime | None) -> Agent:
     """Its run is to be ended, and the next is due at this time, or with None never."""
     agent = stopping(agent)
-    return replace(agent, runs=replace(agent.runs, start_at=at, stopped_at=None))
+    return replace(agent, runs=replace(agent.runs, start_at=at, stopped_at=None, early_exits=None))
 
 
 def started_by_operator(agent: Agent, now: datetime) -> Agent:
@@ -123,17 +137,33 @@ def stopped_from_outside(agent: Agent, now: datetime) -> Agent:
 def stopped_with_monitor(agent: Agent, now: datetime) -> Agent:
     """It starts again with the next monitor, unless it was down anyway."""
     agent = stopping(agent)
-    if agent.restraints.active or agent.runs.stopped_at:
+    if agent.restraints.active or agent.runs.stopped_at or waits_for_slot(agent):
         return agent
     return replace(agent, runs=Runs(agent.runs.current, start_at=now, stopped_at=now))
 
 
-def after_clean_exit(agent: Agent, at: datetime, policy: Policy) -> Agent:
-    if agent.setup is None or agent.setup.restart is not Restart.ALWAYS:
-        runs = Runs(stopped_at=at, last_exit="exit 0")
-    else:
-        is_short = lived(agent, at) < min(policy.stable_after, _BETWEEN_SHORT_RUNS)
-        runs = Runs(start_at=at + _BETWEEN_SHORT_RUNS if is_short else at, last_exit="exit 0")
+def runs_again(agent: Agent) -> bool:
+    """Whether a clean exit is followed by another run, and not by a stop or a wait for its schedule."""
+    setup = agent.setup
+    return setup is not None and setup.restart is Restart.ALWAYS and setup.schedule is None
+
+
+def after_clean_exit(agent: Agent, at: datetime, policy: Policy, left_running: str | None = None) -> Agent:
+    """Instant runs that nobody asked for come less and less often. A long run's leftovers are no daemon."""
+    length, earlier = lived(agent, at), agent.runs.early_exits
+    daemon = left_running if length < policy.stable_after else None
+    is_instant = length < min(policy.stable_after, _BETWEEN_SHORT_RUNS)
+    early = None
+    if daemon or (is_instant and runs_again(agent) and policy.restart_delay is None):
+        early = replace(
+            earlier or EarlyExits(0, at), count=earlier.count + 1 if earlier else 1, daemon=daemon
+        )
+    runs = Runs(last_exit=CLEAN_EXIT, early_exits=early)
+    if runs_again(agent):
+        delay = backoff(early.count - 1, _LONGEST_BETWEEN_RUNS) if early else timedelta(0)
+        runs = replace(runs, start_at=at + max(delay, policy.restart_delay or delay))
+    elif agent.setup is None or agent.setup.schedule is None:
+        runs = replace(runs, stopped_at=at)
     return replace(agent, runs=runs, crashes=replace(agent.crashes, down_since=None, provider_waited=None))
 
 

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 from console.owners.protocol import Presence
 from console.owners.registry import owner_of
+from console.rules.early_exits import early_exit_trouble
 from console.rules.reports import overspending
 from console.rules.resuming import overdue_at
 from console.rules.stuck import stuck_of, ways_to_be_stuck
@@ -46,6 +47,8 @@ def standing_of(
         return Standing(State.SUSPENDED, suspension.since, True, suspension.reason)
     if not (owner_of(agent).does_work or blind_since or agent.restraints.hold):
         return Standing(State.IDLE, agent.first_seen, why="reviews on request")  # whatever its hooks say
+    if runs.stopped_at and runs.early_exits:
+        return Standing(State.STOPPED, runs.stopped_at, True, Reason.DAEMON)
     if runs.stopped_at:
         reason = Reason.OPERATOR if runs.was_stopped_on_request else None
         return Standing(State.STOPPED, runs.stopped_at, reason=reason)
@@ -83,6 +86,8 @@ def _interrupted(agent: Agent, now: datetime, policy: Policy) -> Standing | None
 def _needing_help(agent: Agent, now: datetime, policy: Policy) -> Standing | None:
     if hold := agent.restraints.hold:
         return Standing(State.WAITING, hold.since, True, hold.reason, why=overspending(agent, policy))
+    if (early := agent.runs.early_exits) and (trouble := early_exit_trouble(agent, now, policy)):
+        return Standing(State.STUCK, early.since, True, trouble, agent.runs.start_at)
     if agent.work.activity is Activity.WAITING:
         reason = Reason.PERMISSION if agent.work.awaits_permission else None
         return Standing(State.WAITING, agent.work.since or agent.first_seen, True, reason)
@@ -101,6 +106,8 @@ def _at_work(agent: Agent, now: datetime, policy: Policy) -> Standing:
     match owner.presence(agent, now, policy):
         case Presence.STARTING:
             return Standing(State.RESUMING, since, until=agent.runs.start_at, why="starting")
+        case Presence.BETWEEN_RUNS:
+            return Standing(State.IDLE, since, until=agent.runs.start_at)
         case Presence.UNSEEN:
             return Standing(State.UNKNOWN, agent.life.last_at or since, why="no recent sign of life")
     return Standing(State.IDLE if agent.work.activity is Activity.IDLE else State.WORKING, since)

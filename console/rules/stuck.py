@@ -7,10 +7,11 @@ from datetime import datetime, timedelta
 from console.owners.registry import owner_of
 from console.rules.loops import find_loop
 from console.rules.vitals import figures_of, is_safe, margin_of
-from store.durations import short_age
-from store.records.agents import Agent
+from store.durations import short_age, spell_duration
+from store.records.agents import Agent, RunFault
+from store.records.diagnosis import Diagnosis
 from store.records.policy import Policy
-from store.records.vocabulary import Activity, Margin, Reason
+from store.records.vocabulary import Activity, Category, Margin, OnSilence, Reason
 
 _HOUR = timedelta(hours=1)
 
@@ -40,7 +41,8 @@ def ways_to_be_stuck(agent: Agent, policy: Policy) -> Iterator[Stuck]:
         yield Stuck(Reason.CRITICAL_MARGIN_TIMEOUT, quiet, quiet + policy.critical_margin_timeout)
     if margin is Margin.TIGHT:
         yield Stuck(Reason.TIGHT_MARGIN_TIMEOUT, quiet, quiet + policy.tight_margin_timeout)
-    if agent.life.has_reported or (agent.setup and agent.setup.sets_activity_timeout):
+    has_timeout = agent.setup is not None and agent.setup.sets_activity_timeout
+    if agent.life.has_reported or has_timeout or _restarts_on_silence(agent, policy):
         yield Stuck(Reason.ACTIVITY_TIMEOUT, quiet, quiet + policy.activity_timeout)
     if agent.claim and agent.claim.locked and agent.claim.since:
         since = max(agent.claim.since, agent.life.quiet_since or agent.claim.since)
@@ -61,6 +63,19 @@ def evidence_of(stuck: Stuck, agent: Agent, policy: Policy, now: datetime) -> st
     if stuck.reason is Reason.CLAIM_TIMEOUT and agent.claim and agent.claim.since:
         return f"claimed {agent.claim.task_id or 'a task'} {short_age(now - agent.claim.since)} ago"
     return f"silent for {short_age(now - stuck.since)} at {figures_of(agent.work.vitals)}"
+
+
+def _restarts_on_silence(agent: Agent, policy: Policy) -> bool:
+    return policy.on_silence is OnSilence.RESTART and owner_of(agent).starts_runs
+
+
+def hang_of(stuck: Stuck, agent: Agent, policy: Policy) -> RunFault | None:
+    """The crash that its silence counts as, if it is to be restarted and not reviewed."""
+    if stuck.reason is not Reason.ACTIVITY_TIMEOUT or not _restarts_on_silence(agent, policy):
+        return None
+    timeout = spell_duration(policy.activity_timeout)
+    fix = f"Read its log for what it waited on, or raise activity_timeout if it may be silent for {timeout}"
+    return RunFault("hung", Diagnosis(Category.ENVIRONMENT, f"it was silent for {timeout}", None, (fix,)))
 
 
 def recent_auto_resumes(agent: Agent, now: datetime) -> tuple[datetime, ...]:

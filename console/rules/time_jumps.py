@@ -3,6 +3,7 @@
 from dataclasses import replace
 from datetime import datetime, timedelta
 
+from console.rules.schedule import waits_for_slot
 from store.records.agents import Agent
 
 
@@ -20,6 +21,7 @@ def shifted(agent: Agent, jump: timedelta, now: datetime) -> Agent:
         return agent  # waits for a provider or a restart did pass, asleep or not
     runs, crashes, pause = agent.runs, agent.crashes, agent.restraints.pause
     run = runs.current and replace(runs.current, started_at=past(runs.current.started_at))
+    start_at = None if waits_for_slot(agent) else runs.start_at and runs.start_at + jump
     pause = pause and replace(pause, until=pause.until and pause.until + jump)
     return replace(
         agent,
@@ -27,6 +29,6 @@ def shifted(agent: Agent, jump: timedelta, now: datetime) -> Agent:
         crashes=replace(
             crashes, down_since=past(crashes.down_since), times=tuple(at + jump for at in crashes.times)
         ),
-        runs=replace(runs, current=run, start_at=runs.start_at and runs.start_at + jump),
+        runs=replace(runs, current=run, start_at=start_at),
         restraints=replace(agent.restraints, pause=pause),
     )

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Protocol
 
 from store.records.diagnosis import Diagnosis, Exit
+from store.records.vocabulary import StopScope
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +28,9 @@ class Launch:
     env: Mapping[str, str] | None = None
     """The agent's environment. Nothing is inherited from the monitor."""
     user: str | None = None
+    stop_signal: str = "SIGTERM"
+    stop_scope: StopScope = StopScope.ALL
+    """Who gets that signal. After `stop_timeout`, all get SIGKILL."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +58,8 @@ class Exited:
     """Someone asked for it: our `stop`, or `docker stop`."""
     interrupted: str | None = None
     """Why what it ran on went away, as in "Docker was restarted". That is neither a crash nor a request."""
+    left_running: str | None = None
+    """The command of something that outlived a clean exit and was then ended, not yet cleaned or masked."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from console.rules import crashes, runs
+from console.rules.schedule import waits_for_slot
 from console.transitions.incidents import open_incident
 from console.transitions.journal import MONITOR, note, record, unique_id
 from console.transitions.recovery import cancel_review, recover
@@ -19,7 +20,8 @@ def begin_run(tx: Transaction, agent: Agent) -> EventKind:
     """Commit a new run. Returns whether that was a start or a restart."""
     tx.put(runs.with_new_run(agent, unique_id(), tx.now))
     down_since, last_exit = agent.crashes.down_since, agent.runs.last_exit
-    kind = EventKind.RESTARTED if down_since or agent.recovery.resume or last_exit else EventKind.STARTED
+    is_again = down_since or agent.recovery.resume or (last_exit and not waits_for_slot(agent))
+    kind = EventKind.RESTARTED if is_again else EventKind.STARTED
     record(tx, kind, agent.id, MONITOR, f"{kind} after {last_exit}" if down_since else kind)
     return kind
 
@@ -39,12 +41,13 @@ def end_in_interruption(tx: Transaction, agent: Agent, at: datetime, why: str) -
     record(tx, EventKind.INTERRUPTED, agent.id, MONITOR, f"interrupted: {why}")
 
 
-def end_cleanly(tx: Transaction, agent: Agent, at: datetime) -> None:
+def end_cleanly(tx: Transaction, agent: Agent, at: datetime, left_running: str | None = None) -> None:
     if agent.recovery.resume or agent.crashes.down_since or agent.cases.incident_id:
         recover(tx, agent, MONITOR, "ran to a clean finish")
-    agent = runs.after_clean_exit(tx.fleet.agents[agent.id], at, tx.fleet.policy_of(agent))
+    agent = runs.after_clean_exit(tx.fleet.agents[agent.id], at, tx.fleet.policy_of(agent), left_running)
     tx.put(agent)
-    record(tx, EventKind.FINISHED, agent.id, MONITOR, "finished with exit 0")
+    ended = f"; what it left running was ended: {left_running}" if left_running else ""
+    record(tx, EventKind.FINISHED, agent.id, MONITOR, f"finished with exit 0{ended}")
     if agent.runs.stopped_at:
         cancel_review(tx, agent.id, MONITOR, "the agent finished")
 

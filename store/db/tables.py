@@ -184,6 +184,7 @@ class AgentRow(Revised, table=True):
     claim: Any = _json(agents.Claim)
     question: Any = _json(agents.Claim)
     kind: Any = _word(Kind, nullable=True)
+    early_exits: Any = _json(agents.EarlyExits)
 
 
 class IncidentRow(Revised, table=True):

@@ -33,6 +33,15 @@ class Setup:
     resume_command: tuple[str, ...] = ()
     policy: Policy | None = None
     sets_activity_timeout: bool = False
+    schedule: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class RunFault:
+    """Why the monitor ends a run, and counts that as a crash."""
+
+    status: str
+    diagnosis: Diagnosis
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +57,7 @@ class Run:
     stopping: bool = False
     lost: str | None = None
     caveat: str | None = None
+    fault: RunFault | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -140,6 +150,17 @@ class MoveFate:
 
 
 @dataclass(frozen=True, slots=True)
+class EarlyExits:
+    """Runs in a row that exited with 0 too soon to have done their work."""
+
+    count: int
+    since: datetime
+    daemon: str | None = None
+    """What the last of them left running in the background, which was then ended."""
+    noticed: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class Runs:
     current: Run | None = None
     start_at: datetime | None = None
@@ -147,6 +168,7 @@ class Runs:
     stopped_at: datetime | None = None
     last_exit: str | None = None
     """How its last run ended by itself. A stop on request clears it."""
+    early_exits: EarlyExits | None = None
 
     @property
     def was_stopped_on_request(self) -> bool:

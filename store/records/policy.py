@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
+from store.records.vocabulary import OnSilence, StopScope
+
 
 @dataclass(frozen=True, slots=True)
 class Policy:
@@ -11,6 +13,9 @@ class Policy:
     stable_after: timedelta = timedelta(seconds=10)
     resume_timeout: timedelta = timedelta(seconds=150)
     stop_timeout: timedelta = timedelta(seconds=10)
+    stop_signal: str = "SIGTERM"
+    stop_scope: StopScope = StopScope.ALL
+    restart_delay: timedelta | None = None
     provider_wait_limit: timedelta = timedelta(hours=6)
     remind_after: timedelta = timedelta(hours=4)
     archive_after: timedelta = timedelta(days=30)
@@ -19,6 +24,7 @@ class Policy:
     critical_margin_timeout: timedelta = timedelta(minutes=5)
     tight_margin_timeout: timedelta = timedelta(minutes=15)
     activity_timeout: timedelta = timedelta(minutes=30)
+    on_silence: OnSilence = OnSilence.REVIEW
     claim_timeout: timedelta = timedelta(minutes=200)
     waiting_notice_after: timedelta = timedelta(minutes=5)
     loop_repeats: int = 5

@@ -42,6 +42,8 @@ class Reason(StrEnum):
     NEEDS_INPUT = "needs_input"
     BUDGET = "budget"
     OPERATOR = "operator"
+    RESTART_LOOP = "restart_loop"
+    DAEMON = "daemon"
 
 
 class SetbackKind(StrEnum):
@@ -75,6 +77,16 @@ class Restart(StrEnum):
     ON_FAILURE = "on-failure"
     ALWAYS = "always"
     NEVER = "never"
+
+
+class OnSilence(StrEnum):
+    REVIEW = "review"
+    RESTART = "restart"
+
+
+class StopScope(StrEnum):
+    ALL = "all"
+    MAIN = "main"
 
 
 class Language(StrEnum):

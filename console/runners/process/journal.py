@@ -30,6 +30,9 @@ class Entries:
     remark: str = ""
     """What the shell said, such as "Cannot fork"."""
     ending: Ending | None = None
+    terminated: bool = False
+    """The wrapper got SIGTERM, which we never send it. A shutdown does, and so does an agent's `kill 0`."""
+    left_running: str | None = None
 
 
 def parse(text: str) -> Entries:
@@ -50,6 +53,10 @@ def parse(text: str) -> Entries:
                     entries.failure = step, int(number)
                 case "status", [status]:
                     entries.status = int(status)
+                case "terminated", _:
+                    entries.terminated = True
+                case "left", _:
+                    entries.left_running = rest
                 case "ended", _:
                     entries.ending = Ending.from_json(rest)
                 case _:

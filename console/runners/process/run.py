@@ -7,6 +7,7 @@ import subprocess
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from console.runners.ending import Ending, exit_of
@@ -18,8 +19,12 @@ from console.runners.process.journal import Entries, Journal
 from console.runners.process.table import LinuxTable, Process, ProcessTable, is_alive, send, session_of
 from console.runners.protocol import Exited, Launch, Lost, RunEvent, Sink, Started, StartFailed
 from store.records.diagnosis import Diagnosis, Exit
+from store.records.vocabulary import StopScope
 
 _UNKILLABLE_AFTER = 10.0
+_SHUTDOWN_SECONDS = 2.0
+_WINDING_DOWN_SECONDS = 0.5
+"""For helpers such as `tee` to end by themselves after a clean exit."""
 _FREEZE_ROUNDS = 20
 _MARKS = range(2**51, 2**52)  # in KiB, so far beyond any real memory
 
@@ -65,9 +70,10 @@ class ProcessRun:
                 self._report(Lost(*self._names, f"Cannot tell whether it runs: {error}"))
             raise
 
-    def stop(self) -> None:
+    def stop(self, launch: Launch) -> None:
         if self._kill_at is not None or self.ended:
             return
+        self.launch = launch
         with suppress(OSError):
             if self._journal.read().status is not None:
                 return  # a crash that came first stays a crash
@@ -171,10 +177,28 @@ class ProcessRun:
         self.watched = next((one for one in (self._wrapper, self._agent) if is_alive(self._table, one)), None)
         if self.watched is None:
             self._died_at = self._died_at or time.time()
-            self._enter(self._sweep)
+            self._enter(self._linger)
         elif self._kill_at is not None:
             self._signal_to_end(self._family())
             self.due = max(self._kill_at, time.monotonic() + 0.05)
+
+    def _linger(self) -> None:
+        """Wait a moment where the exit status alone could mislead."""
+        entries, waited = self._journal.read(), time.monotonic() - self._since
+        if (
+            self._kill_at is None
+            and entries.terminated
+            and self._was_seen_alive
+            and waited < _SHUTDOWN_SECONDS
+        ):
+            self._look_again()  # in a shutdown we are next, and the next monitor will judge this end
+            return
+        if self._kill_at is None and entries.status == 0 and (left := self._family()):
+            if waited < _WINDING_DOWN_SECONDS:
+                self._look_again()
+                return
+            self._journal.note(f"left {_command_of(min(left))}")
+        self._enter(self._sweep)
 
     def _sweep(self) -> None:
         """Kill what the agent left running, and only then report its end, so that two runs never overlap."""
@@ -193,15 +217,20 @@ class ProcessRun:
         )
 
     def _signal_to_end(self, family: set[Process]) -> None:
-        """Send SIGTERM once for a stop, and SIGKILL after its timeout or a crash. The wrapper is spared."""
-        signals: tuple[int, ...] = ()
+        """Send the stop signal once, and SIGKILL after its timeout or a crash. The wrapper is spared."""
+        targets = sorted(family - {self._wrapper}, key=lambda one: one != self._agent)
         if self._kill_at is not None and not self._terminated:
-            signals, self._terminated = (signal.SIGTERM, signal.SIGCONT), True
+            self._terminated = True
+            for process in targets:
+                if process == self._agent or self.launch.stop_scope is StopScope.ALL:
+                    send(self._table, process, signal.Signals[self.launch.stop_signal])
+            for process in family:
+                send(self._table, process, signal.SIGCONT)
         elif self._kill_at is None or time.monotonic() >= self._kill_at:
-            signals = (signal.SIGKILL,)
-        for number in signals:
-            for process in sorted(family, key=lambda one: one != self._agent):
-                send(self._table, process, signal.SIGCONT if process == self._wrapper else number)
+            for process in targets:
+                send(self._table, process, signal.SIGKILL)
+            if self._wrapper in family:
+                send(self._table, self._wrapper, signal.SIGCONT)
 
     def _family(self) -> set[Process]:
         if self._entries.boot != self._table.boot:
@@ -230,7 +259,25 @@ class ProcessRun:
 
     def _end(self, ending: Ending) -> None:
         self._step = None
-        self._report(Exited(*self._names, ending.at, ending.exit, ending.log_tail, ending.requested))
+        exited = Exited(*self._names, ending.at, ending.exit, ending.log_tail, ending.requested)
+        if not ending.requested:
+            entries = self._journal.read()
+            exited = replace(
+                exited, interrupted=self._interruption(entries), left_running=entries.left_running
+            )
+        self._report(exited)
+
+    def _interruption(self, entries: Entries) -> str | None:
+        """Why a run that ended while no monitor watched did not end by itself."""
+        if self._was_seen_alive or not entries.boot:
+            return None
+        if entries.boot != self._table.boot and (entries.terminated or not entries.status):
+            return "the machine was restarted"
+        return "it was shut down along with the monitor" if entries.terminated else None
+
+    @property
+    def _was_seen_alive(self) -> bool:
+        return self._session is not None
 
     def _fail(self, diagnosis: Diagnosis) -> None:
         self._step = None
@@ -243,3 +290,12 @@ class ProcessRun:
     @property
     def _names(self) -> tuple[str, str]:
         return self.launch.agent_id, self.launch.run_id
+
+
+def _command_of(process: Process) -> str:
+    import psutil
+
+    with suppress(psutil.Error):
+        if words := " ".join(psutil.Process(process.pid).cmdline()).split():
+            return " ".join(words)
+    return f"pid {process.pid}"

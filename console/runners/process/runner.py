@@ -67,7 +67,7 @@ class ProcessRunner:
     def stop(self, launch: Launch) -> None:
         with self._lock:
             run = self._run(launch)
-            run.stop()
+            run.stop(launch)
             if run.ended and run.latest:
                 self._events.append(run.latest)
             self._advance(run)

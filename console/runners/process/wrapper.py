@@ -14,8 +14,10 @@ from console.runners.protocol import Launch
 # $1 stop file, $2 mark or nothing, $3 cwd or nothing if become.py claims, then the command.
 # Output is the log and errors go to the journal. The agent runs in the foreground, since a shell makes
 # its background jobs ignore SIGINT and SIGQUIT. The trap saves the wrapper from an agent's `kill 0`.
+# What a clean exit leaves behind is spared if the runner can find it by the mark, and name it.
 _SCRIPT = """\
-trap : HUP INT QUIT TERM USR1 USR2 ALRM
+trap : HUP INT QUIT USR1 USR2 ALRM
+trap 'echo terminated >&2' TERM
 (
 [ -z "$2" ] || ulimit -S -m "$2"
 if [ -z "$3" ]; then shift 3; exec "$@" 3>&2 2>&1; fi
@@ -24,8 +26,9 @@ cd -P "$3" || exit
 echo "claimed $$ $_pid" >&2 || exit
 shift 3; exec "$@" 2>&1
 )
-echo "status $?" >&2
-[ -e "$1" ] || kill -s KILL 0
+_status=$?
+echo "status $_status" >&2
+[ -e "$1" ] || { [ -n "$2" ] && [ $_status = 0 ]; } || kill -s KILL 0
 """
 _SHELLS_ADD = ("PWD", "OLDPWD", "SHLVL", "_")
 _SHELLS_ALTER = frozenset(

@@ -53,17 +53,17 @@ CREATE TABLE agents (
 	failing BOOLEAN NOT NULL, 
 	hooked BOOLEAN NOT NULL, 
 	resumes INTEGER NOT NULL, 
-	crashes INTEGER NOT NULL, kind TEXT, 
+	crashes INTEGER NOT NULL, kind TEXT, early_exits TEXT, 
 	CONSTRAINT pk_agents PRIMARY KEY ("key")
 );
-INSERT INTO "agents" VALUES('writer-1','writer-1','build-1','writer',NULL,NULL,NULL,NULL,NULL,NULL,2,1,'2026-03-01 12:06:00.000000',NULL,NULL,NULL,'2026-03-01 12:00:00.000000','2026-03-01 12:00:00.000000',NULL,NULL,'[]',NULL,'{"flagged":false,"settled_until":null,"last_tail":null,"spare_tail":null}',NULL,'[]',NULL,NULL,NULL,NULL,NULL,NULL,'[]',NULL,NULL,NULL,NULL,'[]',NULL,'{"task_id":"TASK-001","title":"Do the work","since":"2026-03-01T12:00:00Z","locked":true}',NULL,0,0,0,0,0,0,0,0,0,'observed');
-INSERT INTO "agents" VALUES('builder-1','builder-1','build-1','builder',NULL,NULL,'INC-1',NULL,NULL,NULL,2,0,'2026-03-01 12:06:00.000000',NULL,NULL,'2026-03-01 11:59:00.000000',NULL,NULL,NULL,NULL,'[]',NULL,'{"flagged":false,"settled_until":null,"last_tail":"992d0863efb631ad","spare_tail":null}',NULL,'["2026-03-01T11:57:00Z","2026-03-01T11:58:00Z","2026-03-01T11:59:00Z"]','{"category":"config","cause":"OPENAI_API_KEY is not set","evidence":"ERROR: Missing environment variable: `OPENAI_API_KEY`.","fixes":["set OPENAI_API_KEY in the agent''s environment","check that it reaches the agent''s user or container"],"provider_limit":false}',NULL,'{"reason":"crash_loop","since":"2026-03-01T11:59:00Z","until":null}',NULL,NULL,NULL,'[]',NULL,NULL,NULL,NULL,'[]',NULL,NULL,NULL,0,0,0,0,0,0,0,0,3,'observed');
-INSERT INTO "agents" VALUES('coder','coder','build-1',NULL,NULL,NULL,NULL,NULL,'Bash make',NULL,3,1,'2026-03-01 12:00:00.000000',NULL,NULL,NULL,'2026-03-01 12:00:00.000000','2026-03-01 12:00:00.000000','2026-03-01 12:00:00.000000',NULL,'[]',NULL,NULL,NULL,'[]',NULL,NULL,NULL,NULL,NULL,NULL,'[]',NULL,NULL,'working','{"at":"2026-03-01T12:00:00Z","coherence":1.0,"risk":0.0,"void_active":false,"derived":true}','[{"key":"656ba06d2539","failed":false,"polling":false}]',NULL,NULL,NULL,1,0,0,0,0,0,0,0,0,'reporting');
-INSERT INTO "agents" VALUES('critic','critic','build-1',NULL,NULL,NULL,NULL,NULL,NULL,NULL,3,1,'2026-03-01 12:05:00.000000',NULL,NULL,NULL,'2026-03-01 12:05:00.000000','2026-03-01 12:05:00.000000','2026-03-01 12:05:00.000000',NULL,'[]',NULL,NULL,NULL,'[]',NULL,NULL,NULL,NULL,NULL,NULL,'[]',NULL,NULL,'idle','{"at":"2026-03-01T12:05:00Z","coherence":0.9,"risk":0.1,"void_active":false,"derived":false}','[]',NULL,NULL,NULL,1,1,0,0,0,0,0,0,0,'reporting');
-INSERT INTO "agents" VALUES('cured','cured','build-1',NULL,NULL,NULL,NULL,NULL,NULL,NULL,8,1,'2026-03-01 12:00:00.000000',NULL,NULL,NULL,'2026-03-01 12:00:00.000000','2026-03-01 12:07:00.000000','2026-03-01 12:07:00.000000',NULL,'["sql"]',NULL,NULL,NULL,'[]',NULL,NULL,NULL,NULL,NULL,'{"at":"2026-03-01T12:07:00Z","by":"monitor","signs":1,"why":"the verdict of REV-2"}','[]','{"session_id":"REV-2","conditions":{"max_risk":0.5,"min_coherence":null,"cooldown":null,"probation":null,"instruction":null},"since":"2026-03-01T12:07:00Z","until":"2026-03-01T13:07:00Z","breach":null}',NULL,NULL,'{"at":"2026-03-01T12:00:00Z","coherence":0.35,"risk":0.65,"void_active":false,"derived":false}','[]',NULL,NULL,NULL,1,0,0,0,0,0,0,1,0,'reporting');
-INSERT INTO "agents" VALUES('blocked','blocked','build-1',NULL,NULL,NULL,'INC-2',NULL,NULL,NULL,9,1,'2026-03-01 12:00:00.000000',NULL,NULL,NULL,'2026-03-01 12:00:00.000000','2026-03-01 12:00:00.000000',NULL,NULL,'["sql"]',NULL,NULL,NULL,'[]','{"category":"task","cause":"too much at once","evidence":"silent for 6m at risk 0.65, coherence 0.35","fixes":["Read the review: agent-console review show REV-1"],"provider_limit":false}',NULL,'{"reason":"verdict","since":"2026-03-01T12:07:00Z","until":null}',NULL,NULL,NULL,'[]',NULL,NULL,NULL,'{"at":"2026-03-01T12:00:00Z","coherence":0.35,"risk":0.65,"void_active":false,"derived":false}','[]',NULL,NULL,NULL,1,0,0,0,0,0,0,0,0,'reporting');
-INSERT INTO "agents" VALUES('stuck','stuck','build-1',NULL,NULL,NULL,NULL,'REV-3',NULL,NULL,10,1,'2026-03-01 12:03:00.000000',NULL,NULL,NULL,'2026-03-01 12:03:00.000000','2026-03-01 12:03:00.000000',NULL,NULL,'[]',NULL,NULL,NULL,'[]',NULL,NULL,NULL,'{"reason":"critical_margin_timeout","since":"2026-03-01T12:09:00Z","until":null}',NULL,NULL,'[]',NULL,NULL,NULL,'{"at":"2026-03-01T12:03:00Z","coherence":0.3,"risk":0.7,"void_active":false,"derived":false}','[]',NULL,NULL,NULL,1,0,0,0,0,0,0,0,0,'reporting');
-INSERT INTO "agents" VALUES('worker-1','worker-1','build-2',NULL,NULL,NULL,NULL,NULL,NULL,NULL,17,0,'2026-03-01 12:00:00.000000',NULL,NULL,NULL,NULL,NULL,NULL,NULL,'[]','{"launch":"0123456789abcdef","runner":{"kind":"process","settings":[]},"restart":"on-failure","has_review_command":false,"resume_command":[],"policy":null,"sets_activity_timeout":false}',NULL,'{"id":"run-1","launch":"0123456789abcdef","asked_at":"2026-03-01T12:00:00Z","runner":{"kind":"process","settings":[]},"started_at":"2026-03-01T12:00:00Z","pid":4242,"stopping":false,"lost":null,"caveat":null}','[]',NULL,NULL,NULL,NULL,NULL,NULL,'[]',NULL,NULL,NULL,NULL,'[]','{"tokens":8589934592,"cost":1.5,"messages":[],"session":null,"session_cost":0.0,"forgiven_tokens":0,"forgiven_cost":0.0}',NULL,NULL,0,0,0,0,0,0,0,0,0,'supervised');
+INSERT INTO "agents" VALUES('writer-1','writer-1','build-1','writer',NULL,NULL,NULL,NULL,NULL,NULL,2,1,'2026-03-01 12:06:00.000000',NULL,NULL,NULL,'2026-03-01 12:00:00.000000','2026-03-01 12:00:00.000000',NULL,NULL,'[]',NULL,'{"flagged":false,"settled_until":null,"last_tail":null,"spare_tail":null}',NULL,'[]',NULL,NULL,NULL,NULL,NULL,NULL,'[]',NULL,NULL,NULL,NULL,'[]',NULL,'{"task_id":"TASK-001","title":"Do the work","since":"2026-03-01T12:00:00Z","locked":true}',NULL,0,0,0,0,0,0,0,0,0,'observed',NULL);
+INSERT INTO "agents" VALUES('builder-1','builder-1','build-1','builder',NULL,NULL,'INC-1',NULL,NULL,NULL,2,0,'2026-03-01 12:06:00.000000',NULL,NULL,'2026-03-01 11:59:00.000000',NULL,NULL,NULL,NULL,'[]',NULL,'{"flagged":false,"settled_until":null,"last_tail":"992d0863efb631ad","spare_tail":null}',NULL,'["2026-03-01T11:57:00Z","2026-03-01T11:58:00Z","2026-03-01T11:59:00Z"]','{"category":"config","cause":"OPENAI_API_KEY is not set","evidence":"ERROR: Missing environment variable: `OPENAI_API_KEY`.","fixes":["set OPENAI_API_KEY in the agent''s environment","check that it reaches the agent''s user or container"],"provider_limit":false}',NULL,'{"reason":"crash_loop","since":"2026-03-01T11:59:00Z","until":null}',NULL,NULL,NULL,'[]',NULL,NULL,NULL,NULL,'[]',NULL,NULL,NULL,0,0,0,0,0,0,0,0,3,'observed',NULL);
+INSERT INTO "agents" VALUES('critic','critic','build-1',NULL,NULL,NULL,NULL,NULL,NULL,NULL,3,1,'2026-03-01 12:05:00.000000',NULL,NULL,NULL,'2026-03-01 12:05:00.000000','2026-03-01 12:05:00.000000','2026-03-01 12:05:00.000000',NULL,'[]',NULL,NULL,NULL,'[]',NULL,NULL,NULL,NULL,NULL,NULL,'[]',NULL,NULL,'idle','{"at":"2026-03-01T12:05:00Z","coherence":0.9,"risk":0.1,"void_active":false,"derived":false}','[]',NULL,NULL,NULL,1,1,0,0,0,0,0,0,0,'reporting',NULL);
+INSERT INTO "agents" VALUES('coder','coder','build-1',NULL,NULL,NULL,NULL,NULL,'Bash make',NULL,3,1,'2026-03-01 12:00:00.000000',NULL,NULL,NULL,'2026-03-01 12:00:00.000000','2026-03-01 12:00:00.000000','2026-03-01 12:00:00.000000',NULL,'[]',NULL,NULL,NULL,'[]',NULL,NULL,NULL,NULL,NULL,NULL,'[]',NULL,NULL,'working','{"at":"2026-03-01T12:00:00Z","coherence":1.0,"risk":0.0,"void_active":false,"derived":true}','[{"key":"656ba06d2539","failed":false,"polling":false}]',NULL,NULL,NULL,1,0,0,0,0,0,0,0,0,'reporting',NULL);
+INSERT INTO "agents" VALUES('cured','cured','build-1',NULL,NULL,NULL,NULL,NULL,NULL,NULL,8,1,'2026-03-01 12:00:00.000000',NULL,NULL,NULL,'2026-03-01 12:00:00.000000','2026-03-01 12:07:00.000000','2026-03-01 12:07:00.000000',NULL,'["sql"]',NULL,NULL,NULL,'[]',NULL,NULL,NULL,NULL,NULL,'{"at":"2026-03-01T12:07:00Z","by":"monitor","signs":1,"why":"the verdict of REV-2"}','[]','{"session_id":"REV-2","conditions":{"max_risk":0.5,"min_coherence":null,"cooldown":null,"probation":null,"instruction":null},"since":"2026-03-01T12:07:00Z","until":"2026-03-01T13:07:00Z","breach":null}',NULL,NULL,'{"at":"2026-03-01T12:00:00Z","coherence":0.35,"risk":0.65,"void_active":false,"derived":false}','[]',NULL,NULL,NULL,1,0,0,0,0,0,0,1,0,'reporting',NULL);
+INSERT INTO "agents" VALUES('blocked','blocked','build-1',NULL,NULL,NULL,'INC-2',NULL,NULL,NULL,9,1,'2026-03-01 12:00:00.000000',NULL,NULL,NULL,'2026-03-01 12:00:00.000000','2026-03-01 12:00:00.000000',NULL,NULL,'["sql"]',NULL,NULL,NULL,'[]','{"category":"task","cause":"too much at once","evidence":"silent for 6m at risk 0.65, coherence 0.35","fixes":["Read the review: agent-console review show REV-1"],"provider_limit":false}',NULL,'{"reason":"verdict","since":"2026-03-01T12:07:00Z","until":null}',NULL,NULL,NULL,'[]',NULL,NULL,NULL,'{"at":"2026-03-01T12:00:00Z","coherence":0.35,"risk":0.65,"void_active":false,"derived":false}','[]',NULL,NULL,NULL,1,0,0,0,0,0,0,0,0,'reporting',NULL);
+INSERT INTO "agents" VALUES('stuck','stuck','build-1',NULL,NULL,NULL,NULL,'REV-3',NULL,NULL,10,1,'2026-03-01 12:03:00.000000',NULL,NULL,NULL,'2026-03-01 12:03:00.000000','2026-03-01 12:03:00.000000',NULL,NULL,'[]',NULL,NULL,NULL,'[]',NULL,NULL,NULL,'{"reason":"critical_margin_timeout","since":"2026-03-01T12:09:00Z","until":null}',NULL,NULL,'[]',NULL,NULL,NULL,'{"at":"2026-03-01T12:03:00Z","coherence":0.3,"risk":0.7,"void_active":false,"derived":false}','[]',NULL,NULL,NULL,1,0,0,0,0,0,0,0,0,'reporting',NULL);
+INSERT INTO "agents" VALUES('worker-1','worker-1','build-2',NULL,NULL,NULL,NULL,NULL,NULL,NULL,17,0,'2026-03-01 12:00:00.000000',NULL,NULL,NULL,NULL,NULL,NULL,NULL,'[]','{"launch":"0123456789abcdef","runner":{"kind":"process","settings":[]},"restart":"on-failure","has_review_command":false,"resume_command":[],"policy":null,"sets_activity_timeout":false,"schedule":null}',NULL,'{"id":"run-1","launch":"0123456789abcdef","asked_at":"2026-03-01T12:00:00Z","runner":{"kind":"process","settings":[]},"started_at":"2026-03-01T12:00:00Z","pid":4242,"stopping":false,"lost":null,"caveat":null,"fault":null}','[]',NULL,NULL,NULL,NULL,NULL,NULL,'[]',NULL,NULL,NULL,NULL,'[]','{"tokens":8589934592,"cost":1.5,"messages":[],"session":null,"session_cost":0.0,"forgiven_tokens":0,"forgiven_cost":0.0}',NULL,NULL,0,0,0,0,0,0,0,0,0,'supervised',NULL);
 CREATE TABLE crashes (
 	number INTEGER NOT NULL, 
 	source VARCHAR NOT NULL, 
@@ -98,10 +98,10 @@ INSERT INTO "events" VALUES(1,'2026-03-01 12:06:00.000000','crashed','builder-1'
 INSERT INTO "events" VALUES(2,'2026-03-01 12:06:00.000000','crashed','builder-1','workspace','crashed at 2026-03-01 11:58:00 UTC: OPENAI_API_KEY is not set');
 INSERT INTO "events" VALUES(3,'2026-03-01 12:06:00.000000','crashed','builder-1','workspace','crashed at 2026-03-01 11:59:00 UTC: OPENAI_API_KEY is not set');
 INSERT INTO "events" VALUES(4,'2026-03-01 12:06:00.000000','suspended','builder-1','workspace','suspended after 3 crashes (INC-1): OPENAI_API_KEY is not set');
-INSERT INTO "events" VALUES(5,'2026-03-01 12:06:00.000000','registered','blocked','blocked','reported for the first time');
-INSERT INTO "events" VALUES(6,'2026-03-01 12:06:00.000000','registered','coder','coder','reported for the first time');
-INSERT INTO "events" VALUES(7,'2026-03-01 12:06:00.000000','registered','critic','critic','reported for the first time');
-INSERT INTO "events" VALUES(8,'2026-03-01 12:06:00.000000','registered','cured','cured','reported for the first time');
+INSERT INTO "events" VALUES(5,'2026-03-01 12:06:00.000000','registered','cured','cured','reported for the first time');
+INSERT INTO "events" VALUES(6,'2026-03-01 12:06:00.000000','registered','critic','critic','reported for the first time');
+INSERT INTO "events" VALUES(7,'2026-03-01 12:06:00.000000','registered','blocked','blocked','reported for the first time');
+INSERT INTO "events" VALUES(8,'2026-03-01 12:06:00.000000','registered','coder','coder','reported for the first time');
 INSERT INTO "events" VALUES(9,'2026-03-01 12:06:00.000000','registered','stuck','stuck','reported for the first time');
 INSERT INTO "events" VALUES(10,'2026-03-01 12:06:00.000000','dialectic_triggered','blocked','monitor','opened REV-1, reviewer critic: silent for 6m at risk 0.65, coherence 0.35');
 INSERT INTO "events" VALUES(11,'2026-03-01 12:06:00.000000','dialectic_triggered','cured','monitor','opened REV-2, escalated, as no reviewer is eligible: silent for 6m at risk 0.65, coherence 0.35');
@@ -110,10 +110,10 @@ INSERT INTO "events" VALUES(13,'2026-03-01 12:07:00.000000','verdict','cured','r
 INSERT INTO "events" VALUES(14,'2026-03-01 12:07:00.000000','verdict','blocked','root','verdict in REV-1: block; too much at once; max_risk 0.5');
 INSERT INTO "events" VALUES(15,'2026-03-01 12:07:00.000000','suspended','blocked','root','suspended by a verdict (INC-2): too much at once');
 INSERT INTO "events" VALUES(16,'2026-03-01 12:09:00.000000','dialectic_triggered','stuck','monitor','opened REV-3, reviewer critic: silent for 6m at risk 0.70, coherence 0.30');
-INSERT INTO "events" VALUES(17,'2026-03-01 12:09:00.000000','report','blocked','workspace','new report: Incident report: Agent blocked was blocked by a review');
-INSERT INTO "events" VALUES(18,'2026-03-01 12:09:00.000000','resolution','blocked','workspace','new resolution: Review REV-1: blocked');
-INSERT INTO "events" VALUES(19,'2026-03-01 12:09:00.000000','resolution','cured','workspace','new resolution: Review REV-2: cured');
-INSERT INTO "events" VALUES(20,'2026-03-01 12:09:00.000000','task',NULL,'workspace','TASK-004 is blocked: [System fault] Agent blocked was blocked by a review - operator action needed');
+INSERT INTO "events" VALUES(17,'2026-03-01 12:09:00.000000','resolution','blocked','workspace','new resolution: Review REV-1: blocked');
+INSERT INTO "events" VALUES(18,'2026-03-01 12:09:00.000000','resolution','cured','workspace','new resolution: Review REV-2: cured');
+INSERT INTO "events" VALUES(19,'2026-03-01 12:09:00.000000','task',NULL,'workspace','TASK-004 is blocked: [System fault] Agent blocked was blocked by a review - operator action needed');
+INSERT INTO "events" VALUES(20,'2026-03-01 12:09:00.000000','report','blocked','workspace','new report: Incident report: Agent blocked was blocked by a review');
 CREATE TABLE files (
 	"key" VARCHAR NOT NULL, 
 	host VARCHAR NOT NULL, 
@@ -127,33 +127,33 @@ CREATE TABLE files (
 	CONSTRAINT pk_files PRIMARY KEY ("key")
 );
 INSERT INTO "files" VALUES('build-1
-current_tasks/manual/TASK-001.md','build-1','current_tasks/manual/TASK-001.md','1798217413132649276:116:2154882:33188:1798217413132649276',NULL,2,'{"agent_id":"writer-1","at":"2026-03-01T12:00:00Z","task_id":"TASK-001","title":"Do the work","role":null,"kind":"lock"}',NULL,0);
+current_tasks/manual/TASK-001.md','build-1','current_tasks/manual/TASK-001.md','1798218924579152371:116:2973859:33188:1798218924579152371',NULL,2,'{"agent_id":"writer-1","at":"2026-03-01T12:00:00Z","task_id":"TASK-001","title":"Do the work","role":null,"kind":"lock"}',NULL,0);
 INSERT INTO "files" VALUES('build-1
-tasks/blocked/TASK-003.md','build-1','tasks/blocked/TASK-003.md','1798217413132864526:788:2154967:33188:1798217413132864526',NULL,2,'{"id":"TASK-003","title":"[系统故障] Agent builder-1 反复崩溃 - 需要用户介入","status":"blocked","role":"assistant","priority":1,"dependencies":[],"agent_id":null,"claimed_at":null,"completed_at":null,"crashed_agent":"builder-1","incident_id":null,"kind":"task"}',NULL,0);
+tasks/blocked/TASK-003.md','build-1','tasks/blocked/TASK-003.md','1798218924579357426:788:2973865:33188:1798218924579357426',NULL,2,'{"id":"TASK-003","title":"[系统故障] Agent builder-1 反复崩溃 - 需要用户介入","status":"blocked","role":"assistant","priority":1,"dependencies":[],"agent_id":null,"claimed_at":null,"completed_at":null,"crashed_agent":"builder-1","incident_id":null,"kind":"task"}',NULL,0);
 INSERT INTO "files" VALUES('build-1
-tasks/claimed/TASK-001.md','build-1','tasks/claimed/TASK-001.md','1798217413132479805:99:2154833:33188:1798217413132479805',NULL,2,'{"id":"TASK-001","title":"Do the work","status":"claimed","role":"implementer","priority":1,"dependencies":[],"agent_id":"writer-1","claimed_at":null,"completed_at":null,"crashed_agent":null,"incident_id":null,"kind":"task"}',NULL,0);
+tasks/claimed/TASK-001.md','build-1','tasks/claimed/TASK-001.md','1798218924578995768:99:2973856:33188:1798218924578995768',NULL,2,'{"id":"TASK-001","title":"Do the work","status":"claimed","role":"implementer","priority":1,"dependencies":[],"agent_id":"writer-1","claimed_at":null,"completed_at":null,"crashed_agent":null,"incident_id":null,"kind":"task"}',NULL,0);
 INSERT INTO "files" VALUES('build-1
-tasks/needs_input/TASK-002.md','build-1','tasks/needs_input/TASK-002.md','1798217413132752039:105:2154960:33188:1798217413132752039',NULL,2,'{"id":"TASK-002","title":"Do the work","status":"needs_input","role":"implementer","priority":1,"dependencies":["TASK-001"],"agent_id":null,"claimed_at":null,"completed_at":null,"crashed_agent":null,"incident_id":null,"kind":"task"}',NULL,0);
+tasks/needs_input/TASK-002.md','build-1','tasks/needs_input/TASK-002.md','1798218924579244458:105:2973863:33188:1798218924579244458',NULL,2,'{"id":"TASK-002","title":"Do the work","status":"needs_input","role":"implementer","priority":1,"dependencies":["TASK-001"],"agent_id":null,"claimed_at":null,"completed_at":null,"crashed_agent":null,"incident_id":null,"kind":"task"}',NULL,0);
 INSERT INTO "files" VALUES('build-1
-.agent-console/mailboxes/blocked/inbox.jsonl','build-1','.agent-console/mailboxes/blocked/inbox.jsonl','',NULL,3,'{"generation":"[\"2154975:105:1798217413133213645\",0,\"90fa1ce579c3\",false,null]","offset":105,"kind":"cursor"}',NULL,0);
+.agent-console/mailboxes/cured/inbox.jsonl','build-1','.agent-console/mailboxes/cured/inbox.jsonl','',NULL,3,'{"generation":"[\"2973878:105:1798218924579629500\",0,\"90fa1ce579c3\",false,null]","offset":105,"kind":"cursor"}',NULL,0);
 INSERT INTO "files" VALUES('build-1
-.agent-console/mailboxes/coder/inbox.jsonl','build-1','.agent-console/mailboxes/coder/inbox.jsonl','',NULL,3,'{"generation":"[\"2154971:106:1798217413133044955\",0,\"44d2aa984052\",false,null]","offset":106,"kind":"cursor"}',NULL,0);
+.agent-console/mailboxes/critic/inbox.jsonl','build-1','.agent-console/mailboxes/critic/inbox.jsonl','',NULL,3,'{"generation":"[\"2973888:121:1798218924579792493\",0,\"8002c0408eb6\",false,null]","offset":121,"kind":"cursor"}',NULL,0);
 INSERT INTO "files" VALUES('build-1
-.agent-console/mailboxes/critic/inbox.jsonl','build-1','.agent-console/mailboxes/critic/inbox.jsonl','',NULL,3,'{"generation":"[\"2154982:121:1798217413133303479\",0,\"8002c0408eb6\",false,null]","offset":121,"kind":"cursor"}',NULL,0);
+.agent-console/mailboxes/blocked/inbox.jsonl','build-1','.agent-console/mailboxes/blocked/inbox.jsonl','',NULL,3,'{"generation":"[\"2973882:105:1798218924579709139\",0,\"90fa1ce579c3\",false,null]","offset":105,"kind":"cursor"}',NULL,0);
 INSERT INTO "files" VALUES('build-1
-.agent-console/mailboxes/cured/inbox.jsonl','build-1','.agent-console/mailboxes/cured/inbox.jsonl','',NULL,3,'{"generation":"[\"2154973:105:1798217413133134017\",0,\"90fa1ce579c3\",false,null]","offset":105,"kind":"cursor"}',NULL,0);
+.agent-console/mailboxes/coder/inbox.jsonl','build-1','.agent-console/mailboxes/coder/inbox.jsonl','',NULL,3,'{"generation":"[\"2973875:106:1798218924579538905\",0,\"44d2aa984052\",false,null]","offset":106,"kind":"cursor"}',NULL,0);
 INSERT INTO "files" VALUES('build-1
-.agent-console/mailboxes/stuck/inbox.jsonl','build-1','.agent-console/mailboxes/stuck/inbox.jsonl','',NULL,3,'{"generation":"[\"2154984:86:1798217413133377129\",0,\"270906944e6d\",false,null]","offset":86,"kind":"cursor"}',NULL,0);
+.agent-console/mailboxes/stuck/inbox.jsonl','build-1','.agent-console/mailboxes/stuck/inbox.jsonl','',NULL,3,'{"generation":"[\"2973891:86:1798218924580345675\",0,\"270906944e6d\",false,null]","offset":86,"kind":"cursor"}',NULL,0);
 INSERT INTO "files" VALUES('build-1
-decisions/incidents/INCIDENT-20260301T115900Z.md','build-1','decisions/incidents/INCIDENT-20260301T115900Z.md','1798217418141031395:990:2155008:33152:1798217418141031395',NULL,6,'{"kind":"report","id":"INCIDENT-20260301T115900Z","title":"Incident report: Agent builder-1 keeps crashing","at":"2026-03-01T11:59:00Z","is_open":false,"agent_id":"builder-1","task_id":null,"incident_id":"INC-1"}',NULL,0);
+decisions/incidents/INCIDENT-20260301T115900Z.md','build-1','decisions/incidents/INCIDENT-20260301T115900Z.md','1798218925547741851:990:2973851:33152:1798218925547741851',NULL,6,'{"kind":"report","id":"INCIDENT-20260301T115900Z","title":"Incident report: Agent builder-1 keeps crashing","at":"2026-03-01T11:59:00Z","is_open":false,"agent_id":"builder-1","task_id":null,"incident_id":"INC-1"}',NULL,0);
 INSERT INTO "files" VALUES('build-1
-decisions/incidents/INCIDENT-20260301T120700Z.md','build-1','decisions/incidents/INCIDENT-20260301T120700Z.md','1798217420714546949:662:2155000:33152:1798217420739816311',NULL,15,'{"kind":"report","id":"INCIDENT-20260301T120700Z","title":"Incident report: Agent blocked was blocked by a review","at":"2026-03-01T12:07:00Z","is_open":false,"agent_id":"blocked","task_id":null,"incident_id":"INC-2"}',NULL,0);
+decisions/reviews/REV-1-20260301T120600Z.md','build-1','decisions/reviews/REV-1-20260301T120600Z.md','1798218926015034341:354:2973966:33152:1798218926015034341',NULL,15,'{"kind":"resolution","id":"REV-1-20260301T120600Z","title":"Review REV-1: blocked","at":"2026-03-01T12:07:00Z","is_open":false,"agent_id":"blocked","task_id":null,"incident_id":null}',NULL,0);
 INSERT INTO "files" VALUES('build-1
-decisions/reviews/REV-1-20260301T120600Z.md','build-1','decisions/reviews/REV-1-20260301T120600Z.md','1798217420638621479:354:2795087:33152:1798217420674431796',NULL,15,'{"kind":"resolution","id":"REV-1-20260301T120600Z","title":"Review REV-1: blocked","at":"2026-03-01T12:07:00Z","is_open":false,"agent_id":"blocked","task_id":null,"incident_id":null}',NULL,0);
+decisions/reviews/REV-2-20260301T120600Z.md','build-1','decisions/reviews/REV-2-20260301T120600Z.md','1798218926046168909:352:2973968:33152:1798218926046168909',NULL,15,'{"kind":"resolution","id":"REV-2-20260301T120600Z","title":"Review REV-2: cured","at":"2026-03-01T12:07:00Z","is_open":false,"agent_id":"cured","task_id":null,"incident_id":null}',NULL,0);
 INSERT INTO "files" VALUES('build-1
-decisions/reviews/REV-2-20260301T120600Z.md','build-1','decisions/reviews/REV-2-20260301T120600Z.md','1798217420612316107:352:2795078:33152:1798217420626431795',NULL,15,'{"kind":"resolution","id":"REV-2-20260301T120600Z","title":"Review REV-2: cured","at":"2026-03-01T12:07:00Z","is_open":false,"agent_id":"cured","task_id":null,"incident_id":null}',NULL,0);
+tasks/blocked/TASK-004.md','build-1','tasks/blocked/TASK-004.md','1798218926055741882:744:2973969:33188:1798218926055741882',NULL,15,'{"id":"TASK-004","title":"[System fault] Agent blocked was blocked by a review - operator action needed","status":"blocked","role":"assistant","priority":0,"dependencies":[],"agent_id":null,"claimed_at":null,"completed_at":null,"crashed_agent":null,"incident_id":"INC-2","kind":"task"}',NULL,0);
 INSERT INTO "files" VALUES('build-1
-tasks/blocked/TASK-004.md','build-1','tasks/blocked/TASK-004.md','1798217420685376257:744:2155015:33188:1798217420702431797',NULL,15,'{"id":"TASK-004","title":"[System fault] Agent blocked was blocked by a review - operator action needed","status":"blocked","role":"assistant","priority":0,"dependencies":[],"agent_id":null,"claimed_at":null,"completed_at":null,"crashed_agent":null,"incident_id":"INC-2","kind":"task"}',NULL,0);
+decisions/incidents/INCIDENT-20260301T120700Z.md','build-1','decisions/incidents/INCIDENT-20260301T120700Z.md','1798218926033144038:662:2973967:33152:1798218926033144038',NULL,15,'{"kind":"report","id":"INCIDENT-20260301T120700Z","title":"Incident report: Agent blocked was blocked by a review","at":"2026-03-01T12:07:00Z","is_open":false,"agent_id":"blocked","task_id":null,"incident_id":"INC-2"}',NULL,0);
 CREATE TABLE fleet (
 	id INTEGER NOT NULL, 
 	revision BIGINT NOT NULL, 
@@ -179,8 +179,8 @@ CREATE TABLE hosts (
 	last_acted_at DATETIME, monitor_schema VARCHAR, 
 	CONSTRAINT pk_hosts PRIMARY KEY ("key")
 );
-INSERT INTO "hosts" VALUES('build-1','build-1','absent',NULL,16,'{"crash_limit":3,"crash_window":"PT30M","stable_after":"PT10S","resume_timeout":"PT2M30S","stop_timeout":"PT10S","provider_wait_limit":"PT6H","remind_after":"PT4H","archive_after":"P30D","min_coherence":0.4,"max_risk":0.6,"critical_margin_timeout":"PT5M","tight_margin_timeout":"PT15M","activity_timeout":"PT30M","claim_timeout":"PT3H20M","waiting_notice_after":"PT5M","loop_repeats":5,"auto_resume_limit":2,"thesis_timeout":"PT2M","reviewer_timeout":"PT30M","review_timeout":"PT6H","review_rounds":5,"collusion_window":"P1D","probation":"PT1H","token_budget":null,"cost_budget":null}','en','[]',NULL,0,1,0,NULL,'2026-03-01 12:09:00.000000','2026-03-01 12:09:00.000000','0002');
-INSERT INTO "hosts" VALUES('build-2','build-2',NULL,NULL,17,'{"crash_limit":3,"crash_window":"PT30M","stable_after":"PT10S","resume_timeout":"PT2M30S","stop_timeout":"PT10S","provider_wait_limit":"PT6H","remind_after":"PT4H","archive_after":"P30D","min_coherence":0.4,"max_risk":0.6,"critical_margin_timeout":"PT5M","tight_margin_timeout":"PT15M","activity_timeout":"PT30M","claim_timeout":"PT3H20M","waiting_notice_after":"PT5M","loop_repeats":5,"auto_resume_limit":2,"thesis_timeout":"PT2M","reviewer_timeout":"PT30M","review_timeout":"PT6H","review_rounds":5,"collusion_window":"P1D","probation":"PT1H","token_budget":null,"cost_budget":null}','en','[]',NULL,0,0,0,4241,'2026-03-01 12:09:00.000000',NULL,'0002');
+INSERT INTO "hosts" VALUES('build-1','build-1','absent',NULL,16,'{"crash_limit":3,"crash_window":"PT30M","stable_after":"PT10S","resume_timeout":"PT2M30S","stop_timeout":"PT10S","stop_signal":"SIGTERM","stop_scope":"all","restart_delay":null,"provider_wait_limit":"PT6H","remind_after":"PT4H","archive_after":"P30D","min_coherence":0.4,"max_risk":0.6,"critical_margin_timeout":"PT5M","tight_margin_timeout":"PT15M","activity_timeout":"PT30M","on_silence":"review","claim_timeout":"PT3H20M","waiting_notice_after":"PT5M","loop_repeats":5,"auto_resume_limit":2,"thesis_timeout":"PT2M","reviewer_timeout":"PT30M","review_timeout":"PT6H","review_rounds":5,"collusion_window":"P1D","probation":"PT1H","token_budget":null,"cost_budget":null}','en','[]',NULL,0,1,0,NULL,'2026-03-01 12:09:00.000000','2026-03-01 12:09:00.000000','0002');
+INSERT INTO "hosts" VALUES('build-2','build-2',NULL,NULL,17,'{"crash_limit":3,"crash_window":"PT30M","stable_after":"PT10S","resume_timeout":"PT2M30S","stop_timeout":"PT10S","stop_signal":"SIGTERM","stop_scope":"all","restart_delay":null,"provider_wait_limit":"PT6H","remind_after":"PT4H","archive_after":"P30D","min_coherence":0.4,"max_risk":0.6,"critical_margin_timeout":"PT5M","tight_margin_timeout":"PT15M","activity_timeout":"PT30M","on_silence":"review","claim_timeout":"PT3H20M","waiting_notice_after":"PT5M","loop_repeats":5,"auto_resume_limit":2,"thesis_timeout":"PT2M","reviewer_timeout":"PT30M","review_timeout":"PT6H","review_rounds":5,"collusion_window":"P1D","probation":"PT1H","token_budget":null,"cost_budget":null}','en','[]',NULL,0,0,0,4241,'2026-03-01 12:09:00.000000',NULL,'0002');
 CREATE TABLE incidents (
 	"key" VARCHAR NOT NULL, 
 	id VARCHAR NOT NULL, 
@@ -225,11 +225,11 @@ CREATE TABLE jobs (
 	gone BOOLEAN NOT NULL, 
 	CONSTRAINT pk_jobs PRIMARY KEY ("key")
 );
-INSERT INTO "jobs" VALUES('eb8493e7fdc8a9d1','eb8493e7fdc8a9d1','build-1','INC-1','monitor','',NULL,NULL,NULL,5,'write_report','2026-03-01 12:06:00.000000','2026-03-01 12:06:00.000000',0,1);
-INSERT INTO "jobs" VALUES('94bb0c3d5e704e95','94bb0c3d5e704e95','build-1','REV-2','monitor','',NULL,NULL,NULL,11,'write_resolution','2026-03-01 12:09:00.000000','2026-03-01 12:09:00.000000',0,1);
-INSERT INTO "jobs" VALUES('97b8afd87ca98932','97b8afd87ca98932','build-1','REV-1','monitor','',NULL,NULL,NULL,12,'write_resolution','2026-03-01 12:09:00.000000','2026-03-01 12:09:00.000000',0,1);
-INSERT INTO "jobs" VALUES('e9f6a9d4443e88d6','e9f6a9d4443e88d6','build-1','INC-2','monitor','',NULL,NULL,NULL,13,'write_task','2026-03-01 12:09:00.000000','2026-03-01 12:09:00.000000',0,1);
-INSERT INTO "jobs" VALUES('f152fda024427c2a','f152fda024427c2a','build-1','INC-2','monitor','',NULL,NULL,NULL,14,'write_report','2026-03-01 12:09:00.000000','2026-03-01 12:09:00.000000',0,1);
+INSERT INTO "jobs" VALUES('f39ca2126e40bad0','f39ca2126e40bad0','build-1','INC-1','monitor','',NULL,NULL,NULL,5,'write_report','2026-03-01 12:06:00.000000','2026-03-01 12:06:00.000000',0,1);
+INSERT INTO "jobs" VALUES('4b719d6f8b515984','4b719d6f8b515984','build-1','REV-1','monitor','',NULL,NULL,NULL,11,'write_resolution','2026-03-01 12:09:00.000000','2026-03-01 12:09:00.000000',0,1);
+INSERT INTO "jobs" VALUES('76bdd9e8d1b01423','76bdd9e8d1b01423','build-1','INC-2','monitor','',NULL,NULL,NULL,12,'write_report','2026-03-01 12:09:00.000000','2026-03-01 12:09:00.000000',0,1);
+INSERT INTO "jobs" VALUES('ae944d485b972181','ae944d485b972181','build-1','REV-2','monitor','',NULL,NULL,NULL,13,'write_resolution','2026-03-01 12:09:00.000000','2026-03-01 12:09:00.000000',0,1);
+INSERT INTO "jobs" VALUES('dcf969476722dc87','dcf969476722dc87','build-1','INC-2','monitor','',NULL,NULL,NULL,14,'write_task','2026-03-01 12:09:00.000000','2026-03-01 12:09:00.000000',0,1);
 INSERT INTO "jobs" VALUES('job-1','job-1','build-2','TASK-002','ann','use the draft',NULL,NULL,NULL,17,'reply','2026-03-01 12:09:00.000000','2026-03-01 12:09:00.000000',0,0);
 CREATE TABLE messages (
 	number INTEGER NOT NULL, 
@@ -318,18 +318,18 @@ CREATE TABLE samples (
 	risk FLOAT, 
 	CONSTRAINT pk_samples PRIMARY KEY (number)
 );
-INSERT INTO "samples" VALUES(1,'blocked','2026-03-01 12:00:00.000000',0.35,0.65);
-INSERT INTO "samples" VALUES(2,'coder','2026-03-01 12:00:00.000000',1.0,0.0);
-INSERT INTO "samples" VALUES(3,'critic','2026-03-01 12:05:00.000000',0.9,0.1);
-INSERT INTO "samples" VALUES(4,'cured','2026-03-01 12:00:00.000000',0.35,0.65);
+INSERT INTO "samples" VALUES(1,'cured','2026-03-01 12:00:00.000000',0.35,0.65);
+INSERT INTO "samples" VALUES(2,'critic','2026-03-01 12:05:00.000000',0.9,0.1);
+INSERT INTO "samples" VALUES(3,'blocked','2026-03-01 12:00:00.000000',0.35,0.65);
+INSERT INTO "samples" VALUES(4,'coder','2026-03-01 12:00:00.000000',1.0,0.0);
 INSERT INTO "samples" VALUES(5,'stuck','2026-03-01 12:03:00.000000',0.3,0.7);
 CREATE TABLE sources (
 	"key" VARCHAR NOT NULL, 
 	CONSTRAINT pk_sources PRIMARY KEY ("key")
 );
-INSERT INTO "sources" VALUES('crash task:builder-1:2026-03-01T11:59:00+00:00');
-INSERT INTO "sources" VALUES('crash:builder-1:1772366340');
 INSERT INTO "sources" VALUES('crash:builder-1:1772366280');
+INSERT INTO "sources" VALUES('crash:builder-1:1772366340');
+INSERT INTO "sources" VALUES('crash task:builder-1:2026-03-01T11:59:00+00:00');
 INSERT INTO "sources" VALUES('crash:builder-1:1772366220');
 CREATE TABLE texts (
 	"key" VARCHAR NOT NULL, 
@@ -437,44 +437,6 @@ ERROR: Missing environment variable: `OPENAI_API_KEY`.
 3. Resume the agent: `agent-console resume builder-1`
 ');
 INSERT INTO "texts" VALUES('build-1
-decisions/incidents/INCIDENT-20260301T120700Z.md','# Incident report: Agent blocked was blocked by a review
-
-**Time**: 2026-03-01T12:07:00+00:00
-
-**Agent**: blocked
-
-**Crashes**: 0
-
-**Incident**: INC-2 (opened 2026-03-01T12:07:00+00:00)
-
-## Problem summary
-
-A review blocked agent blocked. It stays suspended until an operator resumes it.
-
-**Cause**: too much at once
-
-## Crash logs
-
-No crash is recorded for this incident.
-
-## Root cause analysis
-
-**Category**: task
-
-**Cause**: too much at once
-
-**Evidence**:
-
-```
-silent for 6m at risk 0.65, coherence 0.35
-```
-
-## Recommended fixes
-
-1. Read the review: agent-console review show REV-1
-2. Resume the agent: `agent-console resume blocked --force --reason TEXT`
-');
-INSERT INTO "texts" VALUES('build-1
 decisions/reviews/REV-1-20260301T120600Z.md','# Review REV-1: blocked
 
 **Time**: 2026-03-01T12:07:00+00:00
@@ -549,6 +511,44 @@ tasks/blocked/TASK-004.md','# Agent blocked is suspended
 
 Check the diagnosis above and tell the operator what you find. Change nothing yourself. Once the cause is fixed, the operator runs:
 `agent-console resume blocked --force --reason TEXT`
+');
+INSERT INTO "texts" VALUES('build-1
+decisions/incidents/INCIDENT-20260301T120700Z.md','# Incident report: Agent blocked was blocked by a review
+
+**Time**: 2026-03-01T12:07:00+00:00
+
+**Agent**: blocked
+
+**Crashes**: 0
+
+**Incident**: INC-2 (opened 2026-03-01T12:07:00+00:00)
+
+## Problem summary
+
+A review blocked agent blocked. It stays suspended until an operator resumes it.
+
+**Cause**: too much at once
+
+## Crash logs
+
+No crash is recorded for this incident.
+
+## Root cause analysis
+
+**Category**: task
+
+**Cause**: too much at once
+
+**Evidence**:
+
+```
+silent for 6m at risk 0.65, coherence 0.35
+```
+
+## Recommended fixes
+
+1. Read the review: agent-console review show REV-1
+2. Resume the agent: `agent-console resume blocked --force --reason TEXT`
 ');
 CREATE INDEX ix_agents_revision ON agents (revision);
 CREATE INDEX ix_incidents_revision ON incidents (revision);
