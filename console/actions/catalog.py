@@ -7,6 +7,7 @@ from typing import Any
 
 from console.actions import agents, incidents, monitors, resume, reviews, tasks
 from console.actions.model import Action, Input, Operator, Outcome, Request
+from console.fleet.lookup import with_replicas
 from console.fleet.views import AgentView, MonitorView, TaskView
 from store.errors import UserError, spell_os_error
 from store.records.cases import Incident
@@ -136,6 +137,9 @@ def perform(operator: Operator, action: Action, request: Request) -> Iterator[Ou
     """Blocks while it waits. A refusal of the whole request is raised as a UserError."""
     try:
         prepare(operator)
+        if action.subject is AgentView and action.takes_several:
+            with operator.workspace.store.lock:
+                request = replace(request, targets=with_replicas(operator.workspace.fleet, request.targets))
         yield from action.perform(
             operator, replace(request, reason=one_line(request.reason or "", 500) or None)
         )

@@ -2,32 +2,44 @@
 
 import json
 import os
+import re
 from pathlib import Path
 from typing import Any
 
 from console.config.model import AgentConfig
 from console.config.policy import POLICY_KEYS, override_policy
-from console.config.values import BadKeyError, Text, allow_only, read, under
+from console.config.replicas import replicas_of
+from console.config.values import BadKeyError, Name, Text, allow_only, read, under
 from console.runners.registry import RUNNERS, runner_type
+from store.files.accounts import closed_folder, other_account
 from store.files.layout import agent_id_fault
 from store.records.agents import RunnerSpec
 from store.records.policy import Policy
 
 _TABLES = {kind: runner_type(kind).table() for kind in RUNNERS}
-_OWN_KEYS = AgentConfig.key_names() - {"id", "runner", "sets_activity_timeout"}
+_WORKED_OUT = {"id", "runner", "sets_activity_timeout", "replica_of", "replica"}
+_OWN_KEYS = AgentConfig.key_names() - _WORKED_OUT
 _RUNNER_KEYS = {key: field for table in _TABLES.values() for key, field in table.model_fields.items()}
 _SELECTS = {runner_type(kind).key: kind for kind in RUNNERS}
 AGENT_KEYS = _OWN_KEYS.union(_RUNNER_KEYS)
+_HOME = re.compile(r"(?:~|\$HOME|\$\{HOME\})(?:/+|$)")
+_MOST_ENV_FILES = 20
 
 
 def read_agents(tables: dict[str, Any], root: Path, policy: Policy) -> dict[str, AgentConfig]:
     agents: dict[str, AgentConfig] = {}
     owners: dict[object, str] = {}
+    replicated = 0
     for agent_id, table in tables.items():
         if fault := agent_id_fault(agent_id):
             raise BadKeyError(agent_id, f"{fault}; rename it")
         with under(agent_id):
-            agent = agents[agent_id] = _read_agent(agent_id, read(dict, table), root, policy)
+            agent = _read_agent(agent_id, read(dict, table), root, policy)
+            if agent.replicas is not None:
+                agents.update((each.id, each) for each in replicas_of(agent, tables, replicated))
+                replicated += agent.replicas
+                continue
+            agents[agent_id] = agent
             if agent.runner and not agent.command:
                 runner = runner_type(agent.runner.kind)
                 owner = owners.setdefault((agent.host, runner.describe(agent.runner)), agent_id)
@@ -46,10 +58,40 @@ def _read_agent(agent_id: str, table: dict[str, Any], root: Path, policy: Policy
     own["sets_activity_timeout"] = "activity_timeout" in (*table, *table.get("policy", ()))
     if "schedule" in table and own["runner"] is None:
         raise BadKeyError("schedule", "is only for an agent that the monitor starts; add a command")
+    with under("user"):
+        user = read(Name, table["user"]) if "user" in table else None
     if "cwd" in table:
         with under("cwd"):
-            own["cwd"] = root / os.path.expanduser(read(Text, table["cwd"]))
+            own["cwd"] = _read_cwd(read(Text, table["cwd"]), root, user)
+    if "env_file" in table:
+        with under("env_file"):
+            own["env_file"] = [_path(name, root, user) for name in _file_names(table["env_file"])]
     return AgentConfig.model_validate(own)
+
+
+def _file_names(value: object) -> list[str]:
+    names = value if isinstance(value, list) else [value]
+    if len(names) > _MOST_ENV_FILES or not all(isinstance(name, str) for name in names):
+        raise BadKeyError(f'must be a path in quotes, like ".env", or a list of up to {_MOST_ENV_FILES}')
+    return [read(Text, name) for name in names]
+
+
+def _read_cwd(text: str, root: Path, user: str | None) -> Path:
+    """A folder that works with `~` as the monitor's home stays, or an upgrade would move the agent."""
+    as_released = root / os.path.expanduser(text)
+    if not _HOME.match(text):
+        return as_released
+    account = other_account(user)
+    works = os.path.isdir(as_released) and not (account and closed_folder(as_released, account))
+    return as_released if works else _path(text, root, user)
+
+
+def _path(text: str, root: Path, user: str | None) -> Path:
+    """Relative to the workspace. `~` and `$HOME` are the home of the agent's user."""
+    if home := _HOME.match(text):
+        account = other_account(user)
+        return Path(account.pw_dir if account else os.path.expanduser("~"), text[home.end() :])
+    return root / os.path.expanduser(text)
 
 
 def _read_policy(table: dict[str, Any], base: Policy) -> Policy | None:
@@ -85,7 +127,7 @@ def _read_runner(table: dict[str, Any]) -> RunnerSpec | None:
     if not runner.runs_command:
         if "command" in table:
             raise BadKeyError(selector, f"an agent has a command or a {runner.noun}, not both; remove one")
-        unused = table.keys() & {"cwd", "env", "user"}
+        unused = table.keys() & {"cwd", "env", "env_file", "user"}
         if unused and "review_command" not in table and "resume_command" not in table:
             advice = f"set it when you create the {runner.noun}"
             raise BadKeyError(min(unused), f"has no effect on a {runner.noun}; {advice}")

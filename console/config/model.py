@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 else:
     Rule = Any  # its module is imported only for a config that has rules
 
+MOST_REPLICAS = 1000
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _IS_PLAIN = values.must(_PLAIN_NAME.fullmatch, "must be 1 to 64 letters, digits, '_' and '-'")
 
@@ -88,6 +89,8 @@ class AgentConfig(Table):
     schedule: Annotated[Name, AfterValidator(_schedule)] | None = None
     cwd: Path = Path()
     env: dict[Variable, Expandable] = Field(default_factory=dict, repr=False)
+    env_file: tuple[Path, ...] = ()
+    replicas: Annotated[int, values.between(0, MOST_REPLICAS)] | None = None
     user: Name | None = None
     host: Name | None = None
     review_command: Command = ()
@@ -98,6 +101,9 @@ class AgentConfig(Table):
     id: str
     runner: InstanceOf[RunnerSpec] | None = None
     sets_activity_timeout: bool = False
+    replica_of: str | None = None
+    """The name of its table, if that has `replicas`."""
+    replica: int | None = None
 
 
 class ChannelKind(StrEnum):

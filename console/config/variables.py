@@ -13,8 +13,9 @@ from store.errors import FixableError
 from store.text import SHORTEST_KNOWN_SECRET
 
 if TYPE_CHECKING:
-    from console.config.model import AgentConfig, Channel, Config
+    from console.config.model import Channel, Config
 
+REPLICA_VARIABLE = "AGENT_CONSOLE_REPLICA"
 _REFERENCE = re.compile(r"\$\$\{|\$\{(?:([A-Za-z_][A-Za-z0-9_]*+)\})?")
 _MALFORMED = "has a ${ that is not of the form ${NAME}"
 _ESCAPE_IT = "write $${ for those two characters themselves"
@@ -22,7 +23,25 @@ _DATABASE = "AGENT_CONSOLE_DB"
 _DATABASE_PASSWORDS = ("PGPASSWORD", "PGSSLPASSWORD")
 _DATABASE_SERVER = ("PGDATABASE", "PGHOST", "PGHOSTADDR", "PGPORT", "PGSERVICE", "PGSERVICEFILE")
 _DATABASE_LOGIN = ("PGUSER", "PGPASSFILE", "PGSSLCERT", "PGSSLKEY", *_DATABASE_PASSWORDS)
-_MONITOR_ONLY = frozenset({_DATABASE, *_DATABASE_SERVER, *_DATABASE_LOGIN, "NOTIFY_SOCKET"})
+_MONITOR_ONLY = frozenset({_DATABASE, *_DATABASE_SERVER, *_DATABASE_LOGIN})
+# These tell a program that it runs inside whatever started the monitor. Keys and settings are not among them.
+_OF_THE_SESSION = re.compile(
+    r"""
+      CLAUDECODE | CLAUDE_(PID|PROJECT_DIR|ENV_FILE|PLUGIN_ROOT|PLUGIN_DATA) | AI_AGENT
+    | CLAUDE_CODE_(ENTRYPOINT|EXECPATH|SSE_PORT|SESSION_ID|CHILD_SESSION)
+    | CODEX_(THREAD_ID|SESSION_ID|CI|SANDBOX|SANDBOX_NETWORK_DISABLED|MANAGED_\w+)
+    | GEMINI_CLI | CURSOR_AGENT
+    | TMUX | TMUX_PANE | STY | ZELLIJ | ZELLIJ_(PANE_ID|SESSION_NAME) | SSH_(TTY|CLIENT|CONNECTION) | GPG_TTY
+    | NOTIFY_SOCKET | WATCHDOG_\w* | LISTEN_(PID|FDS|FDNAMES) | INVOCATION_ID | JOURNAL_STREAM
+    | SYSTEMD_EXEC_PID | MAINPID | MANAGERPID | MEMORY_PRESSURE_(WATCH|WRITE)
+    | AGENT_CONSOLE_(AGENT|MAILBOX|REPLICA)
+    """,
+    re.VERBOSE,
+)
+
+
+class UnsetVariableError(FixableError):
+    """A `${NAME}` names no variable."""
 
 
 def expand(text: str, environ: Mapping[str, str]) -> str:
@@ -33,10 +52,14 @@ def expand(text: str, environ: Mapping[str, str]) -> str:
             raise FixableError(f"a value in the config {_MALFORMED}", _ESCAPE_IT)
         if match[1] not in environ:
             fix = "set it in the monitor's environment and restart the monitor"
-            raise FixableError(f"{match[1]} is not set", fix)
+            raise UnsetVariableError(f"{match[1]} is not set", fix)
         return environ[match[1]]
 
     return _REFERENCE.sub(value, text)
+
+
+def references_in(text: str) -> list[str]:
+    return [name for name in _REFERENCE.findall(text) if name]
 
 
 def check_references(text: str) -> str:
@@ -50,27 +73,22 @@ def fill(command: Iterable[str], agent_id: str) -> tuple[str, ...]:
     return tuple(word.replace("{agent}", agent_id) for word in command)
 
 
-def agent_environment(
-    config: Config, agent: AgentConfig | None, environ: Mapping[str, str]
-) -> dict[str, str]:
-    """The monitor's environment without its secrets, plus the agent's own `env`."""
+def handed_on(config: Config, environ: Mapping[str, str]) -> dict[str, str]:
+    """The monitor's environment, without its secrets and without what belongs to its own session."""
     texts = [text for channel in config.channels for text in _texts(channel)]
-    withheld = _MONITOR_ONLY.union(name for text in texts for name in _REFERENCE.findall(text))
+    withheld = _MONITOR_ONLY.union(name for text in texts for name in references_in(text))
     secrets = {value for text in texts if (value := _expanded(text, environ))}
     if "://" in environ.get(_DATABASE, ""):
         secrets.add(environ[_DATABASE])
     long_secrets = [secret for secret in secrets if len(secret) >= SHORTEST_KNOWN_SECRET]
-    kept = {
+    return {
         name: value
         for name, value in environ.items()
         if name not in withheld
-        and not name.startswith("WATCHDOG_")
+        and not _OF_THE_SESSION.fullmatch(name)
         and value not in secrets
         and not any(secret in value for secret in long_secrets)
     }
-    if agent:
-        kept.update({name: expand(value, environ) for name, value in agent.env.items()})
-    return kept
 
 
 def _texts(channel: Channel) -> tuple[str, ...]:

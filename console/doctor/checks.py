@@ -9,10 +9,11 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
 
+from console.config.environment import environment_of
 from console.config.load import load_config
 from console.config.model import AgentConfig, Channel, ChannelKind, Config
-from console.config.variables import agent_environment, expand
-from console.doctor.isolation import closed_folder, governing_paths, user_problems
+from console.config.variables import expand
+from console.doctor.isolation import governing_paths, user_problems
 from console.fleet.fleet_view import FleetView
 from console.fleet.views import MonitorState
 from console.fleet.wording import counted
@@ -25,6 +26,7 @@ from console.workspace.workspace import Workspace
 from store.db.sqlite import SqliteDatabase
 from store.errors import UsageError, UserError
 from store.files import layout
+from store.files.accounts import closed_folder, find_account
 from store.records.outbox import NoticeKind
 
 _LOW_SPACE = 200 * 1024 * 1024
@@ -108,7 +110,7 @@ def _check_store(workspace: Workspace) -> Iterator[Finding]:
 def _check_agent(options: Options, config: Config, entry: AgentConfig) -> Iterator[Finding]:
     faults: list[str | None] = []
     try:
-        path = agent_environment(config, entry, os.environ).get("PATH")
+        path = environment_of(config, entry, os.environ).values.get("PATH")
     except UsageError as error:
         path = os.environ.get("PATH")
         faults.append(str(error))
@@ -124,7 +126,8 @@ def _check_agent(options: Options, config: Config, entry: AgentConfig) -> Iterat
     if entry.user:
         faults += user_problems(options, entry.user)
     findings = [Finding(Level.PROBLEM, entry.id, fault) for fault in faults if fault]
-    if entry.user and (folder := closed_folder(options.root, entry.user)):
+    account = find_account(entry.user) if entry.user else None
+    if account and (folder := closed_folder(options.root, account)):
         message = f"its user {entry.user} cannot enter {folder}, so cannot reach its mailbox"
         findings.append(Finding(Level.WARNING, entry.id, message))
     yield from findings or [Finding(Level.OK, entry.id, "ready")]

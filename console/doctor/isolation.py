@@ -10,7 +10,7 @@ import console
 import store
 from console.workspace.options import Options
 from store.files import layout
-from store.files.accounts import find_account
+from store.files.accounts import find_account, may
 
 
 def user_problems(options: Options, user: str) -> Iterator[str]:
@@ -20,12 +20,6 @@ def user_problems(options: Options, user: str) -> Iterator[str]:
     for what, path in governing_paths(options).items():
         if weak := _writable_part(path, account):
             yield f"its user {user} can write {weak}, and so change {what}; take that right away"
-
-
-def closed_folder(root: Path, user: str) -> Path | None:
-    """The first folder on the way to the workspace that the user cannot enter."""
-    account, way = find_account(user), (*reversed(root.parents), root)
-    return next((folder for folder in way if account and not _may(folder.stat(), account, os.X_OK)), None)
 
 
 def governing_paths(options: Options) -> dict[str, Path]:
@@ -48,15 +42,7 @@ def _writable_part(path: Path, account: struct_passwd) -> Path | None:
         except OSError:
             continue
         is_protected = status.st_mode & stat.S_ISVTX and owner_below not in (None, uid)
-        if uid in (0, status.st_uid) or (_may(status, account, os.W_OK) and not is_protected):
+        if uid in (0, status.st_uid) or (may(status, account, os.W_OK) and not is_protected):
             return part
         owner_below = status.st_uid
     return None
-
-
-def _may(status: os.stat_result, account: struct_passwd, right: int) -> bool:
-    if status.st_uid == account.pw_uid:
-        right <<= 6
-    elif status.st_gid in os.getgrouplist(account.pw_name, account.pw_gid):
-        right <<= 3
-    return account.pw_uid == 0 or bool(status.st_mode & right)

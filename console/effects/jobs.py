@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 
-from console.config.variables import agent_environment
+from console.config.environment import environment_of, resuming_entry
 from console.effects.arrivals import has_arrived
 from console.effects.locks import lock_path, locked
 from console.effects.resume_command import resume_plan_of
@@ -91,8 +91,14 @@ class JobRunner:
         if agent is None or agent.recovery.resume is None:
             return lambda tx: None
         if command := resume_plan_of(agent, self._workspace.host, self._root).command:
-            env = agent_environment(self._config, None, os.environ)
-            ran = run_command(command, cwd=self._root, env=env, timeout=_RESUME_TIMEOUT, cancel=self._cancel)
+            entry = resuming_entry(self._config, agent.id)
+            environment = environment_of(self._config, entry, os.environ)
+            self._workspace.remember_secrets(environment.secrets - self._config.agents.keys())
+            env, user = environment.values, entry.user if entry else None
+            env.pop("AGENT_CONSOLE_AGENT", None)  # it acts for an operator, and may run our own actions
+            ran = run_command(
+                command, cwd=self._root, env=env, timeout=_RESUME_TIMEOUT, user=user, cancel=self._cancel
+            )
             if not ran.ok:
                 raise UserError(f"`{shlex.join(command)}` failed: {ran.problem}")
             outcome = f"ran `{shlex.join(command)}`"
@@ -151,7 +157,7 @@ class JobRunner:
         ran = run_command(
             config.analyst_command,
             stdin=analyst_brief(self._workspace, job.subject),
-            env=agent_environment(config, None, os.environ),
+            env=environment_of(config, None, os.environ).values,
             timeout=config.analyst_timeout,
             cancel=self._cancel,
         )

@@ -23,6 +23,16 @@ def find_agent(fleet: Fleet, agent_id: str) -> Agent:
     return fleet.agents[agent_id]
 
 
+def with_replicas(fleet: Fleet, names: Iterable[str]) -> tuple[str, ...]:
+    """The names, with that of a table that has `replicas` replaced by their ids, in order."""
+    ids: list[str] = []
+    for name in names:
+        others = () if name in fleet.agents else fleet.agents.values()
+        replicas = [agent.id for agent in others if agent.setup and agent.setup.replica_of == name]
+        ids += sorted(replicas, key=lambda agent_id: (len(agent_id), agent_id)) or [name]
+    return tuple(ids)
+
+
 def find_incident(fleet: Fleet, name: str) -> Incident:
     if name.upper() not in fleet.incidents:
         raise not_found("incident", name, (), "incidents")

@@ -83,4 +83,5 @@ def setup_of(entry: AgentConfig) -> Setup:
         entry.policy,
         entry.sets_activity_timeout,
         schedule=entry.schedule,
+        replica_of=entry.replica_of,
     )

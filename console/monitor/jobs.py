@@ -10,7 +10,7 @@ from console.effects.jobs import JobRunner
 from console.effects.run_command import run_command
 from console.effects.workers import Workers
 from console.fleet.briefs import review_brief
-from console.monitor.launching import environment_of
+from console.monitor.launching import fresh_environment
 from console.monitor.log import Decision, on_review
 from console.monitor.review_command import read_answer
 from console.rules.reviews import without_antithesis
@@ -86,7 +86,7 @@ class JobDispatcher:
                 fill(entry.review_command, review.agent_id),
                 stdin=review_brief(workspace, review, for_command=True),
                 cwd=entry.cwd,
-                env=environment_of(workspace.config_to_use(), entry),
+                env=fresh_environment(workspace, workspace.config_to_use(), entry),
                 timeout=policy.reviewer_timeout,
                 user=entry.user,
                 cancel=self._workers.cancel,

@@ -3,8 +3,8 @@
 import os
 from dataclasses import replace
 
+from console.config.environment import environment_of
 from console.config.model import AgentConfig, Config
-from console.config.variables import agent_environment
 from console.fleet.details import log_path_of
 from console.runners.protocol import Launch
 from console.runners.registry import runner_type
@@ -31,7 +31,7 @@ def launch_of(
     try:
         layout.make_folder(str(log.parent))
         mailbox = make_mailbox(workspace.root, agent.id, entry.user)
-        env = environment_of(config, entry) if runs_command else {}
+        env = fresh_environment(workspace, config, entry) if runs_command else {}
     except FixableError as error:
         fix = error.fix[:1].upper() + error.fix[1:]
         return launch, Diagnosis(Category.CONFIG, error.cause, str(error), (fix,))
@@ -42,5 +42,8 @@ def launch_of(
     return replace(launch, command=entry.command, cwd=entry.cwd, env=env, user=entry.user), None
 
 
-def environment_of(config: Config, entry: AgentConfig) -> dict[str, str]:
-    return {**agent_environment(config, entry, os.environ), "AGENT_CONSOLE_AGENT": entry.id}
+def fresh_environment(workspace: Workspace, config: Config, entry: AgentConfig) -> dict[str, str]:
+    """The variables to start with now. The monitor masks what the env files hold from here on."""
+    environment = environment_of(config, entry, os.environ)
+    workspace.remember_secrets(environment.secrets - config.agents.keys())
+    return environment.values

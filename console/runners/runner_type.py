@@ -50,4 +50,5 @@ class RunnerType:
     def digest(self, spec: RunnerSpec, agent: AgentConfig) -> str:
         """An agent restarts when this changes, so the formula is fixed: a new key adds to it only if set."""
         how = (agent.command, self.identity(spec), str(agent.cwd), sorted(agent.env.items()), agent.user)
-        return hashlib.sha256(repr(how).encode(errors="replace")).hexdigest()[:16]
+        files = (tuple(map(str, agent.env_file)),) if agent.env_file else ()
+        return hashlib.sha256(repr(how + files).encode(errors="replace")).hexdigest()[:16]

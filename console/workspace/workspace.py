@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING
@@ -17,6 +18,7 @@ from store.errors import UsageError, UserError
 from store.files import layout
 from store.records.diagnosis import Diagnosis, Exit
 from store.records.hosts import Host
+from store.text import SHORTEST_KNOWN_SECRET
 from store.workspace.scan import signature
 
 if TYPE_CHECKING:
@@ -41,6 +43,7 @@ class Workspace:
         self.root = options.root
         self.clock = Clock(options.now)
         self._config: tuple[str | None, Config] | None = None
+        self._remembered: frozenset[str] = frozenset()
         self.in_force: ConfigInForce | None = None
         """Only a monitor has one."""
         self.is_empty = not options.database and not layout.is_workspace(str(self.root))
@@ -60,7 +63,11 @@ class Workspace:
 
     @property
     def secrets(self) -> tuple[str, ...]:
-        return self.in_force.secrets if self.in_force else ()
+        return (*self._remembered, *self.in_force.secrets) if self.in_force else ()
+
+    def remember_secrets(self, values: Collection[str]) -> None:
+        """Have these masked from now on, whatever a reload brings."""
+        self._remembered |= {value for value in values if len(value) >= SHORTEST_KNOWN_SECRET}
 
     def config_signature(self) -> str:
         return signature(self.root, layout.CONFIG) or "absent"

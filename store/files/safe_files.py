@@ -60,7 +60,7 @@ def read_text(path: AnyPath, limit: int, follow_links: bool = True) -> str:
     readings = from_bytes(data, cp_isolation=_ENCODINGS.split(), threshold=99, preemptive_behaviour=False)
     # They are ranked by how much they look like prose, which UTF-8 with symbols such as `a×b≥c` does not.
     best = min(readings, key=lambda reading: reading.encoding != "utf_8" or b"\0" in data, default=None)
-    if best is None or (best.chaos > _MOST_CHAOS and best.encoding != "utf_8"):
+    if best is None or (best.chaos > _MOST_CHAOS and best.encoding != "utf_8" and not best.bom):
         raise OSError(errno.EILSEQ, "damaged, or in an unknown encoding", os.fspath(path))
     return _with_unix_line_ends(str(best).lstrip("\ufeff"))
 

@@ -34,6 +34,8 @@ class Setup:
     policy: Policy | None = None
     sets_activity_timeout: bool = False
     schedule: str | None = None
+    replica_of: str | None = None
+    """The name of its table in the config, if that has `replicas`."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,8 @@
 import pytest
 
+from console.config.environment import environment_of
 from console.config.secrets import secret_values
-from console.config.variables import agent_environment, expand, fill
+from console.config.variables import expand, fill
 from store.errors import UsageError
 
 TOKEN = "0f6d2c1e-7b3a-4e59-9c84"
@@ -44,14 +45,14 @@ def test_expand(text, expanded):
 def test_an_unset_variable_is_named(load):
     config = load(CONFIG)
     with pytest.raises(UsageError, match=r"^A is not set"):
-        agent_environment(config, config.agents["a"], {})
+        environment_of(config, config.agents["a"], {})
 
 
 def test_agents_and_analysts_get_none_of_the_monitors_secrets(load):
     config = load(CONFIG)
-    assert agent_environment(config, None, ENVIRON) == KEPT
-    own = {"API_KEY": "for-agent-a", "MODE": "production"}
-    assert agent_environment(config, config.agents["a"], ENVIRON) == KEPT | own
+    assert environment_of(config, None, ENVIRON).values == KEPT
+    own = {"API_KEY": "for-agent-a", "MODE": "production", "AGENT_CONSOLE_AGENT": "a"}
+    assert environment_of(config, config.agents["a"], ENVIRON).values == KEPT | own
 
 
 def test_secret_values_are_the_secrets_alone_longest_first(load):
