@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from console.config.model import AgentConfig
     from console.config.values import Table
+    from console.runners.measuring import MemoryLimiter, Meter
     from console.runners.protocol import Runner, Sink
     from store.records.agents import RunnerSpec
 
@@ -25,9 +26,22 @@ class RunnerType:
     runs_command = True
     """Whether it starts `command` with `cwd`, `env` and `user`, or takes over something that exists."""
     can_freeze = False
+    can_limit_memory = False
 
     def make(self, runs: Path, sink: Sink) -> Runner:
         raise NotImplementedError
+
+    def meter(self, runs: Path) -> Meter | None:
+        """What measures its runs' CPU and memory, if anything can."""
+        return None
+
+    def memory_limiter(self, runs: Path) -> MemoryLimiter:
+        """What enforces `max_memory`, for a runner that `can_limit_memory`."""
+        raise NotImplementedError
+
+    def memory_advice(self, spec: RunnerSpec, size: str) -> str:
+        """How to set such a limit, for a runner that cannot."""
+        return f"set the limit on the {self.noun} itself"
 
     def table(self) -> type[Table]:
         """The model of its own config keys. Those that are set are stored, so none may be a secret."""

@@ -39,6 +39,10 @@ class DockerType(RunnerType):
     def describe(self, spec: RunnerSpec) -> str:
         return f"container {dict(spec.settings)['container']}"
 
+    def memory_advice(self, spec: RunnerSpec, size: str) -> str:
+        container = dict(spec.settings)["container"]
+        return f"run `docker update --memory {size} --memory-swap {size} {container}`"
+
     def identity(self, spec: RunnerSpec) -> object:
         return spec.settings[0][1] if len(spec.settings) == 1 else super().identity(spec)  # as released
 

@@ -1,18 +1,32 @@
+import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from console.runners.protocol import Runner, Sink
 from console.runners.runner_type import RunnerType
 from store.records.agents import RunnerSpec
 
+if TYPE_CHECKING:
+    from console.runners.process.meter import TreeMeter
+
 
 class ProcessType(RunnerType):
     key = "command"
     can_freeze = True
+    can_limit_memory = True
 
     def make(self, runs: Path, sink: Sink) -> Runner:
         from console.runners.process.runner import ProcessRunner
 
         return ProcessRunner(runs, sink)
+
+    def meter(self, runs: Path) -> "TreeMeter":
+        from console.runners.process.meter import LinuxMeter, TreeMeter
+
+        return LinuxMeter(runs) if sys.platform == "linux" else TreeMeter(runs)
+
+    def memory_limiter(self, runs: Path) -> "TreeMeter":
+        return self.meter(runs)
 
     def identity(self, spec: RunnerSpec) -> object:
         return super().identity(spec) if spec.settings else None  # as released
