@@ -4,12 +4,11 @@ Hooks run this on every tool call, so a pattern is compiled only when a substrin
 """
 
 import re
-from collections.abc import Iterable
 from functools import cache
 
+from store.known_secrets import known
+
 MASK = "***"
-SHORTEST_KNOWN_SECRET = 6
-"""Masking a shorter literal would blank out ordinary words and numbers."""
 
 _UNSAFE = (
     r"(?:\x1b\[|\x9b)[0-?]*+[ -/]*+[@-~]"
@@ -17,7 +16,19 @@ _UNSAFE = (
     # Badly decoded quotes contain 8-bit introducers, so those may not swallow further lines.
     r"|[\x90\x98\x9d-\x9f][^\x07\x1b\n\x80-\x9f]*+(?:\x07|\x1b\\|\x9c)"
     r"|\x1b[ -/]*+[0-~]"
-    r"|[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff\ud800-\udfff]"
+    r"|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]"
+)
+_INVISIBLE = (
+    # The flags of England, Scotland and Wales are spelled with tag characters, and are kept.
+    r"(\U0001f3f4\U000e0067\U000e0062(?:\U000e0065\U000e006e\U000e0067|\U000e0073\U000e0063\U000e0074"
+    r"|\U000e0077\U000e006c\U000e0073)\U000e007f)"
+    r"|[\xad\u034f\u061c\u115f\u1160\u180e\u200b\u200e\u200f\u202a-\u202e\u2060-\u206f\u3164\ufeff\uffa0"
+    r"\ufff9-\ufffb\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e007f]"
+)
+_JOINERS_AND_SELECTORS = r"[\u200c\u200d\ufe00-\ufe0f\U000e0100-\U000e01ef]+"
+_ONE_OF_EACH = r"[\ufe00-\ufe0f\U000e0100-\U000e01ef]?[\u200c\u200d]?"
+_PRINTABLE_BUT_UNSEEN = frozenset(
+    map(chr, (0x34F, 0x115F, 0x1160, 0x3164, 0xFFA0, *range(0xFE00, 0xFE10), *range(0xE0100, 0xE01F0)))
 )
 
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\n))"
@@ -32,6 +43,8 @@ _SHAPES: tuple[tuple[tuple[str, ...], str], ...] = (
         r"|[A-Za-z0-9+/=]++(?=(?:\s|\\[nr])*+(?:-----END|=))))+)",
     ),
     (("://",), r"(://[^\s/:@]*+:)[^\s/\"]+(?=@)"),
+    # A password with a slash. Digits before the slash are a port, and the rest is a path.
+    (("://",), r"(://[^\s/:@\[]*+:)(?![0-9*]*+/|\$)[^\s@\"]{1,200}+(?=@[\w\[])"),
     (("://",), r"(://)[A-Za-z0-9_-]{20,}+(?=@)"),
     (
         ("hook",),
@@ -57,18 +70,25 @@ _SHAPES: tuple[tuple[tuple[str, ...], str], ...] = (
         r"[\w.~+/=-]++",
     ),
     (
+        ("cookie",),
+        r"(?i)(cookie\\?[\"']?[ \t]{0,8}[:=][ \t]{0,8}\\?[\"']?|--cookie[ =]\\?[\"']?)"
+        r"[\w.%-]{1,100}+=(?:\"[^\s\"]++\"|[^\s;\"'\\]++)"
+        r"(?:; ?[\w.%-]{1,100}+=(?:\"[^\s\"]++\"|[^\s;\"'\\]*+))*+",
+    ),
+    (("curl",), r"(\bcurl [^\n]{0,200}?(?<= )(?:-u|--user) ?[\"']?[\w.@-]{1,100}+:)(?!\$)[^\s\"'\\]++"),
+    (
         ("bearer ", "basic "),
         r"(\b(?:[Bb]earer|BEARER|Basic) {1,8})(?=[\w.~+/-]{1,40}?[0-9=]|[A-Za-z]{24})[\w.~+/=-]{12,}+",
     ),
 )
 
-_NAME_HINTS = ("key", "token", "secret", "pass", "pwd", "credential")
+_NAME_HINTS = ("key", "token", "secret", "pass", "pwd", "credential", "_pat")
 _NAME_END = (
-    r"(?i)(?:key|token|secret|pass(?:word|wd|phrase)?|pwd|credentials?)"
+    r"(?i)(?:key|token|secret|pass(?:word|wd|phrase)?|pwd|credentials?|_pat)"
     r"(?P<separator>\\?[\"']?[ \t]{0,8}[:=][ \t]{0,8}| {1,8})"
 )
 _SECRET_NAME = (
-    r"[A-Z0-9]_(?:KEY|PASS|PWD)$|[?&]key$|(?i:(?:api|access|secret|private|auth|master|signing|encryption"
+    r"[A-Z0-9]_(?:KEY|PASS|PWD|PAT)$|[?&]key$|(?i:(?:api|access|secret|private|auth|master|signing|encryption"
     r"|subscription|account|license)[_.-]?key|token|secret|pass(?:word|wd|phrase)|[_-]credentials?)$"
 )
 _NOT_A_VALUE = (
@@ -88,9 +108,9 @@ def _pattern(source: str) -> re.Pattern[str]:
     return re.compile(source)
 
 
-def clean(text: str, also: Iterable[str] = ()) -> str:
+def clean(text: str) -> str:
     """The text without escapes, control characters or secrets. Newlines and tabs stay."""
-    return mask(_without_controls(text), also)
+    return mask(visible(text))
 
 
 def one_line(text: str, limit: int = 200) -> str:
@@ -104,6 +124,30 @@ def one_line(text: str, limit: int = 200) -> str:
     return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"
 
 
+def head(text: str, length: int) -> str:
+    """The start of a text that is too long to clean whole. The cut never halves a known secret."""
+    return mask_known(text)[:length]
+
+
+def visible(text: str) -> str:
+    """The text without escapes and control characters, nor invisible ones that reorder or hide text."""
+    text = _without_controls(text)
+    if text.isascii():
+        return text
+    if text.replace("\n", "").replace("\t", "").isprintable() and _PRINTABLE_BUT_UNSEEN.isdisjoint(text):
+        return text
+    text = _pattern(_INVISIBLE).sub(r"\1", text)
+    return _pattern(_JOINERS_AND_SELECTORS).sub(_needed_by_neighbours, text)
+
+
+def _needed_by_neighbours(run: re.Match[str]) -> str:
+    """Emoji, Persian and Indic scripts need one selector or joiner at a time. ASCII needs none."""
+    before = run.string[max(0, run.start() - 1) : run.start()]
+    after = run.string[run.end() : run.end() + 1]
+    needed = _pattern(_ONE_OF_EACH).match(run[0])
+    return needed[0] if needed and not (before + after).isascii() else ""
+
+
 def _without_controls(text: str) -> str:
     if text.isprintable():
         return text
@@ -113,11 +157,9 @@ def _without_controls(text: str) -> str:
     return _pattern(_UNSAFE).sub("", text)
 
 
-def mask(text: str, also: Iterable[str] = ()) -> str:
-    """The text with whatever looks like a secret, and each literal in `also`, replaced by `MASK`."""
-    for secret in sorted(also, key=len, reverse=True):
-        if len(secret) >= SHORTEST_KNOWN_SECRET:
-            text = text.replace(secret, MASK)
+def mask(text: str) -> str:
+    """The text with each known secret and whatever looks like one replaced by `MASK`."""
+    text = mask_known(text)
     lowered = text.lower()
     for hints, source in _SHAPES:
         for hint in hints:
@@ -127,6 +169,17 @@ def mask(text: str, also: Iterable[str] = ()) -> str:
     if ("=" in text or ":" in text or "--" in text) and any(hint in lowered for hint in _NAME_HINTS):
         text = _mask_assignments(text)
     return text
+
+
+def mask_known(text: str) -> str:
+    """The text with `MASK` for each secret that this process knows by value."""
+    pieces: list[str] = []
+    done = 0
+    for start, end in known.spans_in(text):
+        if start >= done:
+            pieces += [text[done:start], MASK]
+        done = max(done, end)
+    return "".join(pieces) + text[done:]
 
 
 def _mask_assignments(text: str) -> str:

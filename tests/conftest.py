@@ -3,6 +3,8 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from store.known_secrets import known
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
@@ -20,7 +22,8 @@ def pytest_runtest_setup(item):
 
 @pytest.fixture(autouse=True)
 def own_environment(monkeypatch, tmp_path):
-    """No test sees the developer's fleet or Docker engine."""
+    """No test sees the developer's fleet or Docker engine, nor another test's secrets."""
+    known.__init__()
     for name in list(os.environ):
         if name.startswith("AGENT_CONSOLE_") and not name.startswith("AGENT_CONSOLE_TEST_"):
             monkeypatch.delenv(name)

@@ -2,7 +2,7 @@
 
 from console.coding_agents.signals import Line, finished_call, started_call, text_at
 from store.mailbox.tool_calls import summarize
-from store.text import one_line
+from store.text import head, one_line
 
 EVENTS = (
     "SessionStart",
@@ -60,7 +60,7 @@ def hook_lines(event: dict[str, object], *, outlives_session: bool) -> list[Line
             progress = {"state": "idle", "doing": ""}
         case "StopFailure":
             said = text_at(event, "last_assistant_message") or text_at(event, "error_details")
-            error = one_line(said[:4000] or f"API Error: {text_at(event, 'error')[:100]}", 500)
+            error = one_line(head(said, 4000) or f"API Error: {text_at(event, 'error')[:100]}", 500)
             progress = {"state": "idle", "doing": "", "error": error}
         case "SessionEnd":
             goes_on = outlives_session and event.get("reason") in ("clear", "resume")

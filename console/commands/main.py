@@ -5,6 +5,8 @@ import os
 import sys
 
 from store.errors import UsageError, UserError, spell_os_error
+from store.known_secrets import known
+from store.secret_choice import secrets_among
 
 _VALUED_FLAGS = ("-C", "--db", "--now")
 _INTERRUPTED = 130
@@ -23,6 +25,7 @@ def main() -> None:
 
 def execute(arguments: list[str]) -> int:
     flags, command, rest = _split(arguments)
+    known.learn(secrets_among({**os.environ, "--db": flags.get("--db", "")}))
     if command == "hook":
         from console.commands import hook
 

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from store.errors import FixableError
 from store.files.accounts import other_account
 from store.files.safe_files import read_text
+from store.secret_choice import is_ordinary
 
 if TYPE_CHECKING:
     from dotenv.parser import Binding
@@ -25,7 +26,9 @@ VALUE_LIMIT = 128_000
 _NAME = re.compile(r"[A-Za-z_][\w.:-]{0,254}")
 _LONGEST_WORD = 12
 _SECRET = re.compile(r"KEY|TOKEN|SECRET|PASS|PW|AUTH|CREDENTIAL")
-_SETTING = re.compile(r"(?:^|_)(?:ENV|LEVEL|MODE|MODEL|HOST|PORT|PATH|DIR|HOME|LANG|TZ|REGION|ROLE)$")
+_SETTING = re.compile(
+    r"(?:^|_)(?:ENV|LEVEL|MODE|MODEL|HOST|PORT|PATH|DIR|HOME|LANG|TZ|REGION|ROLE|NAME|BRANCH|VERSION|TASK_ID)$"
+)
 
 
 class EnvFileError(FixableError):
@@ -54,7 +57,7 @@ class Assignment:
         """Every value is, except a setting such as NODE_ENV, or a word whose masking would garble prose."""
         name = self.name.upper()
         is_word = self.value.isalpha() and len(self.value) <= _LONGEST_WORD and not _SECRET.search(name)
-        return not (is_word or (_SETTING.search(name) and "@" not in self.value))
+        return not (is_word or is_ordinary(self.value) or (_SETTING.search(name) and "@" not in self.value))
 
 
 def read_env_files(entry: AgentConfig, inherited: Mapping[str, str]) -> list[Assignment]:

@@ -11,6 +11,7 @@ from console.config.login import after_login
 from console.config.variables import REPLICA_VARIABLE, UnsetVariableError, expand, handed_on, references_in
 from store.errors import FixableError
 from store.files.accounts import other_account
+from store.secret_choice import secrets_among
 
 if TYPE_CHECKING:
     from console.config.model import AgentConfig, Config
@@ -24,9 +25,10 @@ class Environment:
 
     @property
     def secrets(self) -> set[str]:
-        """The env files' values that are to be masked. A log may show one line of a value alone."""
+        """The values that are to be masked. A log may show one line of an env file's value alone."""
         values = [assignment.value for assignment in self.assignments if assignment.is_secret]
-        return {*values, *(line.strip() for value in values for line in value.splitlines())}
+        lines = (line.strip() for value in values for line in value.splitlines())
+        return {*values, *lines, *secrets_among(self.values)}
 
 
 def environment_of(config: Config, entry: AgentConfig | None, environ: Mapping[str, str]) -> Environment:

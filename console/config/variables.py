@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from store.errors import FixableError
-from store.text import SHORTEST_KNOWN_SECRET
+from store.known_secrets import SHORTEST_KNOWN_SECRET
 
 if TYPE_CHECKING:
     from console.config.model import Channel, Config

@@ -145,4 +145,4 @@ def _log_tail(workspace: Workspace, review: Review) -> str:
     except OSError:
         return ""
     lines = (shown for line in text.splitlines() for shown in readable(line))
-    return clean("\n".join(lines), also=workspace.secrets)[-6000:].strip()
+    return clean("\n".join(lines))[-6000:].strip()

@@ -91,7 +91,7 @@ class JobDispatcher:
                 user=entry.user,
                 cancel=self._workers.cancel,
             )
-            answer = ran.problem or read_answer(clean(ran.stdout, also=workspace.secrets), policy)
+            answer = ran.problem or read_answer(clean(ran.stdout), policy)
         except (UserError, ValueError) as error:
             answer = str(error)
         if self._workers.cancel.is_set():

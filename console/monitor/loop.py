@@ -24,7 +24,7 @@ from console.owners.registry import owner_of
 from console.rules.runs import stopped_with_monitor
 from console.transitions.journal import MONITOR, record
 from console.workspace.wakeups import Wakeups
-from console.workspace.workspace import ConfigInForce, Workspace
+from console.workspace.workspace import Workspace
 from store.db.database import SCHEMA
 from store.errors import DatabaseAwayError, UsageError
 from store.records.events import EventKind
@@ -162,7 +162,8 @@ class Monitor:
             apply_config(tx, config, signature, MONITOR, by_monitor=True)
             tx.put(replace(workspace.host, request=None, problem=None))
             self._outbox.configure(tx, config)
-        workspace.in_force = ConfigInForce(config, secret_values(config, os.environ))
+        workspace.in_force = config
+        workspace.remember_secrets(secret_values(config, os.environ))
         self.scheduler.start_over()
 
     def _take_request(self) -> None:

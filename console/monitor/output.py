@@ -23,7 +23,7 @@ from store.records.agents import Agent
 from store.records.entries import Cursor
 from store.records.files import File, file_key
 from store.records.reports import Progress, Report
-from store.text import clean, mask
+from store.text import clean
 
 _PER_READ = 2 * 1024 * 1024
 _MOST_AT_EXIT = 4 * _PER_READ
@@ -126,7 +126,7 @@ class OutputReader:
         is_new = _signature(status) != file.signature
         shared_tail = None
         if is_new and workspace.store.database.is_shared:
-            shared_tail = clean(tail(workspace.root / path), also=workspace.secrets)
+            shared_tail = clean(tail(workspace.root / path))
         file = replace(file, signature=_signature(status), entry=Cursor(generation, offset))
         grew_at = at if is_new and status.st_size else None
         return _Output(agent_id, file, grew_at, reports, scratch, shared_tail, offset, has_more)
@@ -136,10 +136,7 @@ class OutputReader:
             return ()
         from console.coding_agents.streams import read_stream_line
 
-        text, secrets = line.decode(errors="replace"), self._workspace.secrets
-        if any(secret in text for secret in secrets):
-            text = mask(text, secrets)
-        return read_stream_line(text, at, scratch)
+        return read_stream_line(line.decode(errors="replace"), at, scratch)
 
     def _commit(self, outputs: list[_Output]) -> None:
         if outputs:

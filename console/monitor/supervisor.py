@@ -215,9 +215,7 @@ class Supervisor:
             return [Decision(agent.id, EventKind.INTERRUPTED)]
         if ending is RunEnd.CLEAN and cause is None:
             assert isinstance(event, Exited)
-            left = event.left_running and one_line(
-                clean(event.left_running, also=self._workspace.secrets), 200
-            )
+            left = event.left_running and one_line(event.left_running, 200)
             runs.end_cleanly(tx, agent, at, left)
             return []
         assert cause is not None
@@ -248,7 +246,7 @@ class Supervisor:
         agent = self._workspace.fleet.agents.get(event.agent_id)
         if isinstance(event, StartFailed) or agent is None or agent.runs.current is None:
             return None
-        log = clean(event.log_tail, also=self._workspace.secrets)
+        log = clean(event.log_tail)
         if fault := agent.runs.current.fault:
             last_line = log.strip().rpartition("\n")[2]
             evidence = fault.diagnosis.evidence or one_line(" ".join(readable(last_line)), 300) or None

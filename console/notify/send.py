@@ -15,6 +15,7 @@ from console.notify.pacing import Pacer
 from console.notify.posting import post_json, status_failure
 from console.notify.webhook import webhook_body, webhook_headers
 from store.errors import UsageError
+from store.known_secrets import known
 from store.text import clean, one_line
 
 _LONGEST_PAUSE = 1.0
@@ -28,7 +29,7 @@ class Sender:
         self._channel = channel
         self._environ = environ
         self._time_limit = time_limit
-        self._secrets = channel_secrets(channel, environ)
+        known.learn(channel_secrets(channel, environ))
         self._pacer = Pacer(feishu.RATE_LIMITS)
         self._turn = threading.Lock()
 
@@ -48,7 +49,7 @@ class Sender:
         return replace(message, title=one_line(self._cleaned(message.title), 150), lines=lines)
 
     def _cleaned(self, text: str) -> str:
-        return clean(text.encode(errors="replace").decode(), also=self._secrets)
+        return clean(text.encode(errors="replace").decode())
 
     def _deliver(self, message: OutgoingNotice) -> Failure | None:
         channel = self._channel

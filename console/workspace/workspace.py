@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection
-from dataclasses import dataclass
+from contextlib import suppress
 from datetime import datetime
 from typing import TYPE_CHECKING
 
@@ -16,22 +16,14 @@ from store.db.opening import database_at
 from store.db.store import Store
 from store.errors import UsageError, UserError
 from store.files import layout
+from store.files.fingerprints import Fingerprints
+from store.known_secrets import known
 from store.records.diagnosis import Diagnosis, Exit
 from store.records.hosts import Host
-from store.text import SHORTEST_KNOWN_SECRET
 from store.workspace.scan import signature
 
 if TYPE_CHECKING:
     from console.config.model import Config
-
-
-@dataclass(frozen=True, slots=True)
-class ConfigInForce:
-    """What a monitor acts on, whatever the file says now. A reload swaps it whole."""
-
-    config: Config
-    secrets: tuple[str, ...]
-    """Values to mask wherever a log is quoted."""
 
 
 class Workspace:
@@ -41,14 +33,17 @@ class Workspace:
             raise UsageError(f"{options.root} is not a folder. Name the workspace with -C.")
         self.options = options
         self.root = options.root
+        self._fingerprints = Fingerprints(self.root)
+        known.consult(str(self.root), self._fingerprints.spans_in)
         self.clock = Clock(options.now)
         self._config: tuple[str | None, Config] | None = None
-        self._remembered: frozenset[str] = frozenset()
-        self.in_force: ConfigInForce | None = None
-        """Only a monitor has one."""
+        self.in_force: Config | None = None
+        """What a monitor acts on, whatever the file says now. Nobody else has one."""
         self.is_empty = not options.database and not layout.is_workspace(str(self.root))
         """Whether the folder has shown no sign of a fleet. We create nothing there until it does."""
         saves = not (options.read_only or options.now or self.is_empty)
+        if saves:
+            layout.close_to_strangers(str(self.root))
         self.store = Store(database_at(options.database, self.root, self.clock, saves), self.clock)
         self.store.refresh()
         self._unwritable = saves and not self.store.saves
@@ -61,13 +56,11 @@ class Workspace:
     def now(self) -> datetime:
         return self.clock.now()
 
-    @property
-    def secrets(self) -> tuple[str, ...]:
-        return (*self._remembered, *self.in_force.secrets) if self.in_force else ()
-
     def remember_secrets(self, values: Collection[str]) -> None:
-        """Have these masked from now on, whatever a reload brings."""
-        self._remembered |= {value for value in values if len(value) >= SHORTEST_KNOWN_SECRET}
+        """Have these masked from now on, here and by every other process that opens the workspace."""
+        known.learn(values)
+        with suppress(OSError):  # a full disk must not stop a start, and the next start tries again
+            self._fingerprints.add(values)
 
     def config_signature(self) -> str:
         return signature(self.root, layout.CONFIG) or "absent"
@@ -82,7 +75,7 @@ class Workspace:
     def config_to_use(self) -> Config:
         """A monitor's config in force. For anyone else the file, as it last read well."""
         if self.in_force:
-            return self.in_force.config
+            return self.in_force
         try:
             return self.read_config()
         except UsageError:
@@ -136,8 +129,11 @@ class Workspace:
 
     def _load_config(self) -> Config:
         from console.config.load import load_config
+        from console.config.secrets import secret_values
 
-        return load_config(self.root)
+        config = load_config(self.root)
+        known.learn(secret_values(config, os.environ))
+        return config
 
 
 def operator_name() -> str:

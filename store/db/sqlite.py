@@ -64,6 +64,11 @@ class SqliteDatabase(Database):
             self._create_file()
         elif not self.path.is_file():
             raise UserError(f"{self.path} is not a regular file. Give --db the path of a database file.")
+        elif not os.access(self.path, os.R_OK):
+            raise UserError(
+                f"{self.path} is for operators only, and you may not read it. Ask its owner to give the "
+                "workspace to a group that you are in (docs/operations.md)."
+            )
         inode = self.path.stat().st_ino
         if self._inode not in (None, inode):
             self.generation += 1
@@ -77,7 +82,7 @@ class SqliteDatabase(Database):
             if folder.name == layout.STATE:
                 layout.make_state_folder(str(folder.parent))
             with suppress(FileExistsError), open(self.path, "xb") as file:
-                layout.share_file(file.fileno(), str(folder))
+                layout.share_with_operators(file.fileno(), str(folder))
         except FileNotFoundError:
             raise UserError(f"{folder} does not exist. Create it, or give --db another path.") from None
         except OSError as error:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from enum import StrEnum
 from typing import TypeVar
 
-from store.text import clean, one_line
+from store.text import clean, head, one_line
 
 Fields = Mapping[str, object]
 _Word = TypeVar("_Word", bound=StrEnum)
@@ -16,7 +16,7 @@ _LONGEST_PROSE = 4000
 def shown(value: object) -> str:
     if isinstance(value, Mapping | list):
         return "a list" if isinstance(value, list) else "an object"
-    return one_line(json.dumps(value, ensure_ascii=False, default=str)[:500], 40)
+    return one_line(head(json.dumps(value, ensure_ascii=False, default=str), 500), 40)
 
 
 def number(fields: Fields, name: str, highest: float = 1) -> float | None:
@@ -102,4 +102,4 @@ def _string(fields: Fields, name: str, limit: int) -> str | None:
 
 def _head(text: str, limit: int) -> str:
     """The part worth masking, which is slow: what is kept, and enough more to know a secret that is cut."""
-    return text[: 2 * limit + 500]
+    return head(text, 2 * limit + 500)

@@ -6,6 +6,7 @@ import time
 
 from store.errors import UsageError
 from store.mailbox.folder import DIRECTIVE, INBOX, LONGEST_LINE, Folder
+from store.text import mask_known
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 def append_line(folder: str | os.PathLike[str], fields: "Mapping[str, object]") -> None:
     """Append in one write, so that processes' lines never mix. Raises OSError, or ValueError if too long."""
-    spelled = json.dumps(fields, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+    spelled = json.dumps(_masked(fields), ensure_ascii=False, allow_nan=False, separators=(",", ":"))
     line = spelled.encode(errors="replace") + b"\n"
     if len(line) > LONGEST_LINE:
         raise ValueError(f"the line is longer than {LONGEST_LINE // 1024} KiB; shorten its texts")
@@ -29,6 +30,15 @@ def append_line(folder: str | os.PathLike[str], fields: "Mapping[str, object]") 
             raise OSError(f"only part of the line fitted in {INBOX}; free some disk space")
     finally:
         os.close(descriptor)
+
+
+def _masked(value: object) -> object:
+    """Only the agent's own process may know the secrets of its environment."""
+    if isinstance(value, dict):
+        return {key: _masked(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_masked(item) for item in value]
+    return mask_known(value) if isinstance(value, str) else value
 
 
 def read_directive(folder: str | os.PathLike[str]) -> "dict[str, Any]":

@@ -3,7 +3,7 @@
 import json
 import re
 
-from store.text import one_line
+from store.text import head, one_line
 
 # Models reword these on each try, and programs stamp them on each result.
 _INCIDENTAL = frozenset(
@@ -41,7 +41,7 @@ def _subject_of(tool_input: object) -> str:
 
 
 def summarize(tool: str, tool_input: object) -> str:
-    return one_line(f"{tool[:80]} {_subject_of(tool_input)[:_SCANNED]}", 120)
+    return one_line(f"{tool[:80]} {head(_subject_of(tool_input), _SCANNED)}", 120)
 
 
 def is_polling(tool: str, tool_input: object) -> bool:

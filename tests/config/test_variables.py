@@ -55,11 +55,10 @@ def test_agents_and_analysts_get_none_of_the_monitors_secrets(load):
     assert environment_of(config, config.agents["a"], ENVIRON).values == KEPT | own
 
 
-def test_secret_values_are_the_secrets_alone_longest_first(load):
+def test_secret_values_are_the_secrets_alone(load):
     values = secret_values(load(CONFIG), ENVIRON | {"GH_TOKEN": "inherited"})
     channels = {URL, TOKEN, "literal-signing-word"}
     assert set(values) == channels | {"p%40ssword1", "p@ssword1", "pg-word-1", "for-agent-a", "inherited"}
-    assert list(values) == sorted(values, key=len, reverse=True)
 
 
 def test_fill_stays_in_one_argument_and_leaves_other_braces():

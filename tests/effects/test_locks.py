@@ -24,6 +24,7 @@ def root():
 def as_released(root, name):
     with locked(root, name):
         lock_path(root, name).chmod(0o644)
+        lock_path(root, name).parent.chmod(0o755)
     return lock_path(root, name)
 
 

@@ -1,6 +1,7 @@
 """Several Unix users in one workspace. Only root can become them."""
 
 import os
+import pwd
 import shutil
 import subprocess
 import sys
@@ -16,7 +17,7 @@ from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.needs_root
 
-ANN, BOB, VIEWER, OPERATORS = 61_001, 61_002, 61_003, 61_000
+ANN, BOB, VIEWER, STRANGER, OPERATORS = 61_001, 61_002, 61_003, 61_004, 61_000
 FOLLOWER = """if True:
     import sys
     from pathlib import Path
@@ -33,7 +34,7 @@ FOLLOWER = """if True:
 
 
 def as_user(uid, umask=0o022):
-    groups = [] if uid == VIEWER else [OPERATORS]
+    groups = [] if uid == STRANGER else [OPERATORS]
     env = {"PATH": "/usr/bin:/bin", "LANG": "C.UTF-8", "DOCKER_HOST": os.environ.get("DOCKER_HOST", "")}
     return {"user": uid, "group": uid, "extra_groups": groups, "umask": umask, "cwd": "/", "env": env}
 
@@ -118,6 +119,7 @@ def test_one_operator_acts_on_the_monitor_of_another(shared, mode, umask):
 
 
 def test_a_user_who_may_only_read_follows_changes_and_cannot_act(shared):
+    shared.root.chmod(0o751)
     ann, viewer = User(shared.root, ANN, 0o077), User(shared.root, VIEWER)
     configure(shared, QUICK + agent("steady"))
     ann.run("status")
@@ -145,3 +147,45 @@ def test_a_user_who_may_only_read_follows_changes_and_cannot_act(shared):
         assert viewer.states()["steady"] == "stopped"
     assert "failed" not in shown.read_text()
     assert VIEWER not in {path.stat().st_uid for path in shared.root.rglob("*")}
+
+
+def readable_by(uid, folder):
+    """The files under the folder that this user can open, even knowing their names."""
+    paths = [str(path) for path in folder.rglob("*") if path.is_file() and path.name != "reserve"]
+    script = 'for path; do test -r "$path" && echo "$path"; done'
+    ran = subprocess.run(["sh", "-c", script, "-", *paths], capture_output=True, text=True, **as_user(uid))
+    return sorted(str(Path(line).relative_to(folder)) for line in ran.stdout.splitlines())
+
+
+@pytest.mark.parametrize(("mode", "outsider"), [(0o755, BOB), (0o775, STRANGER)])
+def test_the_state_is_for_operators_also_where_an_older_version_opened_it(shared, mode, outsider):
+    shared.root.chmod(mode)
+    ann, state = User(shared.root, ANN), shared.root / ".agent-console"
+    configure(shared, QUICK + agent("steady") + "env = { API_KEY = 'plum-tree-top' }\n")
+    shared.monitors.append(ann.spawn("monitor", stderr=subprocess.DEVNULL))
+    wait_for((state / "logs/steady.log").exists, shared.monitor_log)
+    ann.ok("checkin", "--agent", "early", "--state", "idle")
+    assert readable_by(outsider, state) == [".gitignore"]
+    assert "for operators only" in User(shared.root, outsider).run("status").err
+
+    for path in state.rglob("*"):
+        path.chmod(mode if path.is_dir() else mode & 0o666)
+    assert "console.db-wal" in readable_by(outsider, state)
+    ann.run("status")
+    assert readable_by(outsider, state) == [".gitignore"]
+
+
+def test_a_contained_agent_reaches_only_its_mailbox_and_the_owner_still_sees_all(shared):
+    shared.root.chmod(0o755)
+    state, nobody = shared.root / ".agent-console", pwd.getpwnam("nobody").pw_uid
+    line = '{"type": "checkin", "state": "idle"}'
+    script = shared.write(
+        "agent.sh", f"echo hi; echo '{line}' >>$AGENT_CONSOLE_MAILBOX/inbox.jsonl; sleep 600"
+    )
+    script.chmod(0o644)
+    configure(shared, QUICK + agent("steady") + agent("caged", "['sh', 'agent.sh']") + "user = 'nobody'\n")
+    shared.start_monitor()
+    shared.wait_state("caged", "idle")
+    reached = {str(Path(path).parent) for path in readable_by(nobody, state) if path != ".gitignore"}
+    assert reached == {"mailboxes/caged"}
+    assert User(shared.root, ANN).ok("logs", "caged").out == "hi\n"

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from store.text import clean, mask, one_line
+from store.text import clean, one_line
 
 # Secrets are put together here so that no scanner takes them for real ones.
 BODY = "Zq7" * 12
@@ -25,6 +25,10 @@ BODY = "Zq7" * 12
         ("a\x1b]never closed\nnext", "anever closed\nnext"),
         ("a\x00\x07\x08\x7f\x85b", "ab"),
         ("safe\u202etxt.exe\u2066", "safetxt.exe"),
+        ("a\U000e0001\U000e0041\U000e007fb\u200b\u2060\u3164\xad", "ab"),
+        ("pass\u200dword\ufe0f", "password"),
+        ("😀\ufe0f\ufe01\U000e0100\u200d\u200d", "😀\ufe0f"),
+        ("🏴\U000e0068\U000e0069\U000e007f", "🏴"),
         ("\ufeffa\udc80b", "ab"),
         ("a\r\nb\rc\td\n", "a\nb\nc\td\n"),
         ("任务 [bold]完成[/] 👩\u200d💻", "任务 [bold]完成[/] 👩\u200d💻"),
@@ -56,6 +60,11 @@ def test_escapes_and_controls_go_and_text_stays(raw, shown):
         "run --api-key=<{}> --fast",
         "https://example.org/v1?key=<{}>&alt=sse",
         "postgresql://ada:<p@ss:word>@db:5432/fleet",
+        "amqp://ada:<pl/um+x>@mq/0",
+        "curl -H 'Cookie: <sid=plum; theme=dark>' example.org",
+        '{{"set-cookie": "<sid=plum; Path=/>"}}',
+        "curl -s -u ada:<plum> example.org",
+        "GITHUB_PAT=<plum> run",
         "redis://:<{}>@cache",
         "https://<{}>@example.org/repo.git",
         "https://open.feishu.cn/open-apis/bot/v2/hook/<0a1b-{}>",
@@ -88,19 +97,34 @@ def test_only_the_secret_is_masked(template):
         "task-0123456789abcdef0123 uses sk-learn-style-estimators",
         "https://example.org:8080/a@b and ssh://git@example.org/x",
         "PWD=/home/ada",
+        "invalid cookie: expired; file:///srv/a@b http://[::1]:80/@me",
     ],
 )
 def test_talk_about_secrets_is_left_alone(text):
     assert clean(text) == text
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(
+            "می\u200cخواهم",
+            "PDF\u200cها",
+            "क्\u200dष",
+            "അവന്\u200d ",
+            "❤\ufe0f\u200d🔥",
+            "1\ufe0f\u20e3",
+            "葛\U000e0100",
+        ),
+        "🏴\U000e0067\U000e0062\U000e0073\U000e0063\U000e0074\U000e007f",
+    ],
+)
+def test_joiners_and_selectors_that_scripts_and_emoji_need_stay(text):
+    assert clean(text) == text
+
+
 def test_an_escape_cannot_hide_a_secret():
     assert clean(f"sk-\x1b[0m{BODY}") == "***"
-
-
-def test_known_values_are_masked_longest_first_unless_too_short():
-    assert mask("plum-tree, plum-tree-top, 1", also=["plum-tree", "plum-tree-top", "1", ""]) == "***, ***, 1"
-    assert clean("plum\x1b[0m-tree", also=iter(["plum-tree"])) == "***"
 
 
 def test_one_line_folds_masks_and_then_cuts():
@@ -114,6 +138,7 @@ def test_one_line_folds_masks_and_then_cuts():
 FRAGMENTS = [
     *"\x1b\x9b\x9d\x07[]\\\"'=: \n\r@/*,.-m",
     *("API_KEY", "token", "--token", "password", "Bearer ", "Authorization: ", "://", "sk-", "eyJ", "not"),
+    *("\u200d", "\ufe0f", "\u202e", "é", "Cookie: "),
     *(BODY, "word", "-----BEGIN PRIVATE KEY-----", "hooks.slack.com/services/"),
 ]
 texts = st.text() | st.lists(st.sampled_from(FRAGMENTS), max_size=14).map("".join)
@@ -140,6 +165,7 @@ def test_one_line_keeps_its_limit(text, limit):
     [
         *("\x1b[1", "\x1b]", "\x9d", "\x1b ", "sk-", "eyJ-", "://a:", "://", "token=", "token=$A", 'token="'),
         *('token=\\"', "key ", "Bearer ", "-----BEGIN PRIVATE KEY-----\n", "password: a ", "a"),
+        *("://a:b/", "cookie:a", "cookie:a=b;", "curl ", "\u200d"),
     ],
 )
 def test_long_hostile_lines_finish(unit):
