@@ -1,15 +1,14 @@
 """`logs`."""
 
 import gc
-import json
 import select
 import sys
+import time
 from argparse import Namespace
-from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from console.coding_agents.streams import readable
+from console.commands.log_printer import LogPrinter, for_people
 from console.commands.printing import say, say_json
 from console.commands.snapshot import snapshot
 from console.fleet.details import log_of, log_path_of
@@ -20,22 +19,26 @@ from store.files.logs import LogFollower
 from store.records.agents import Agent
 
 _FOLLOW_MS, _FOLLOW_STORED_MS = 100, 1000
+_MOST_BACKLOG_READS = 20
 
 
 def logs(options: Options, args: Namespace) -> int:
     with snapshot(options) as look:
-        agent = look.agent(args.agent).agent
-        batches = _batches(look.workspace, agent, args.lines, args.follow)
+        workspace, agent = look.workspace, look.agent(args.agent).agent
+        log, path = log_of(workspace, agent), workspace.root / log_path_of(agent)
+        stored = log.splitlines() if isinstance(log, str) else []
         if args.follow:
             gc.enable()
-            for batch in batches:  # with --json, one string a line
-                print(
-                    "".join(f"{json.dumps(line) if args.json else line}\n" for line in batch),
-                    end="",
-                    flush=True,
-                )
+            printer = LogPrinter(as_json=args.json)
+            printer.print_lines(_last(stored, args.lines))
+            if agent.host == workspace.store.host:
+                _follow_file(path, args.lines, printer)
+            else:
+                _follow_stored(workspace, agent, stored, printer)
             return 0
-        lines = [line for batch in batches for line in batch]
+        lines = for_people(
+            _read_file(path, args.lines) if isinstance(log, Path) else _last(stored, args.lines)
+        )
     if args.json:
         say_json(lines)
     elif lines:
@@ -45,34 +48,52 @@ def logs(options: Options, args: Namespace) -> int:
     return 0
 
 
-def _batches(workspace: Workspace, agent: Agent, backlog: int, follow: bool) -> Iterator[list[str]]:
-    log = log_of(workspace, agent)
-    shown = log.splitlines() if isinstance(log, str) else []
-    yield _readable(shown[-backlog:] if backlog else [])
-    if agent.host == workspace.store.host and (follow or isinstance(log, Path)):
-        yield from _from_file(workspace.root / log_path_of(agent), backlog, follow)
-        return
-    while follow and _reader_is_there(_FOLLOW_STORED_MS):
+def _read_file(path: Path, count: int) -> list[str]:
+    with closing(LogFollower(path, count)) as follower:
+        lines = _backlog(follower)
+        if follower.problem:
+            raise UserError(f"{path}: {follower.problem}")
+    return _last(lines, count)
+
+
+def _backlog(follower: LogFollower) -> list[str]:
+    lines: list[str] = []
+    for _ in range(_MOST_BACKLOG_READS):  # a flood has no end
+        follower.read().apply_to(lines)
+        if not follower.has_more:
+            break
+    return lines
+
+
+def _follow_file(path: Path, count: int, printer: LogPrinter) -> None:
+    with closing(LogFollower(path, count)) as follower:
+        printer.begin(_backlog(follower), count, follower.is_mid_line)
+        problem = None
+        while follower.has_more or _reader_is_there(_FOLLOW_MS):
+            printer.show(follower.read(), follower.is_mid_line, time.monotonic())
+            if follower.problem and follower.problem != problem:
+                print(f"{path}: {follower.problem}", file=sys.stderr)
+            problem = follower.problem
+
+
+def _follow_stored(workspace: Workspace, agent: Agent, shown: list[str], printer: LogPrinter) -> None:
+    while _reader_is_there(_FOLLOW_STORED_MS):
         stored = str(log_of(workspace, agent)).splitlines()
-        overlap = next(
-            n for n in range(min(len(shown), len(stored)), -1, -1) if shown[len(shown) - n :] == stored[:n]
-        )
-        yield _readable(stored[overlap:])
+        printer.print_lines(stored[_overlap(shown, stored) :])
         shown = stored
 
 
-def _from_file(path: Path, backlog: int, follow: bool) -> Iterator[list[str]]:
-    with closing(LogFollower(path, backlog)) as follower:
-        while True:
-            yield _readable(follower.read())
-            if follower.problem and path.exists() and not follow:
-                raise UserError(f"{path}: {follower.problem}")
-            if not follower.has_more and not (follow and _reader_is_there(_FOLLOW_MS)):
-                return
+def _overlap(shown: list[str], stored: list[str]) -> int:
+    """How many lines at the start of `stored` were shown already. The last of them may have been redrawn."""
+    for old in (shown, shown[:-1]):
+        for count in range(min(len(old), len(stored)), 0, -1):
+            if old[-count:] == stored[:count]:
+                return count
+    return 0
 
 
-def _readable(lines: list[str]) -> list[str]:
-    return [shown for line in lines for shown in readable(line)]
+def _last(lines: list[str], count: int) -> list[str]:
+    return lines[max(0, len(lines) - count) :]
 
 
 def _reader_is_there(wait_ms: int) -> bool:

@@ -1,6 +1,8 @@
-"""Agents' logs: keeping them small, and reading one run's end."""
+"""Agents' logs: keeping them small and in place, and reading one run's end."""
 
+import logging
 import os
+import resource
 import threading
 import time
 from collections.abc import Callable
@@ -9,17 +11,23 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from console.runners.opening import open_shared
+from console.runners.relay import Relay, open_terminal
+from store.files.safe_files import open_regular
+from store.files.screen import as_shown
 
 LOG_CAP = 10 * 1024 * 1024
 TAIL_BYTES = 64 * 1024
 TAIL_LINES = 100
 _QUIET_CHECK = 1.0
 _BUSY_CHECK = 0.02
+_NO_INODE = -1
+_logger = logging.getLogger(__name__)
 
 
 def last_lines(output: bytes) -> str:
-    lines = output[-TAIL_BYTES:].removesuffix(b"\n").rsplit(b"\n", TAIL_LINES)[-TAIL_LINES:]
-    return b"\n".join(lines).decode(errors="replace")
+    """The end of some output, as a terminal would leave it."""
+    shown = as_shown(output[-TAIL_BYTES:].decode(errors="replace"))
+    return "\n".join(shown.removesuffix("\n").rsplit("\n", TAIL_LINES)[-TAIL_LINES:])
 
 
 def _older(path: Path) -> Path:
@@ -38,11 +46,12 @@ def rotate(path: Path, cap: int) -> int:
             with open(open_shared(draft, os.O_WRONLY | os.O_TRUNC), "wb") as copy:
                 copy.write(os.pread(log.fileno(), min(cap, size), max(0, size - cap)))
                 copy.flush()
-                late = os.pread(log.fileno(), TAIL_BYTES, size)
+                grown = os.fstat(log.fileno()).st_size
+                late = _read_end(log.fileno(), size, TAIL_BYTES, grown)  # these may be its last words
                 log.truncate(0)
                 copy.write(late)
             os.replace(draft, _older(path))
-            return size + len(late)
+            return grown
         except OSError:  # no room for the copy, so making room matters all the more
             log.truncate(0)
             draft.unlink(missing_ok=True)
@@ -50,15 +59,27 @@ def rotate(path: Path, cap: int) -> int:
             return size
 
 
-def _read_end(path: Path, start: int, most: int) -> bytes:
+def _read_end(file: int, start: int, most: int, end: int | None = None) -> bytes:
+    size = os.fstat(file).st_size if end is None else end
+    start = max(0 if start > size else start, size - most)  # past the end, someone has truncated it
+    return os.pread(file, size - start, start)
+
+
+def _read_end_of(path: Path, start: int, most: int) -> bytes:
     try:
-        with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb", buffering=0) as file:
-            size = os.fstat(file.fileno()).st_size
-            if start > size:  # someone truncated it
-                start = 0
-            return os.pread(file.fileno(), most, max(start, size - most))
+        with open_regular(path, follow_links=False) as file:
+            return _read_end(file.fileno(), start, most)
     except OSError:
         return b""
+
+
+def _if_spare(descriptor: int) -> int | None:
+    """Keep a descriptor that is only a safeguard, unless the monitor is running short of them."""
+    limit, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if limit == resource.RLIM_INFINITY or descriptor < limit // 3:
+        return descriptor
+    os.close(descriptor)
+    return None
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,48 +90,251 @@ class LogPosition:
     carried: int = 0
 
 
-class CappedLog:
-    """One agent's log, and the place in it of the latest run."""
+@dataclass(slots=True)
+class _MovedLog:
+    """A file that was the log until it was renamed or deleted, and that may still be written."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    file: int
+    copied: int
+    is_left: bool = False
+    """Its writer has been told to reopen the log."""
+
+    def copy_to(self, path: Path, cap: int) -> None:
+        status = os.fstat(self.file)
+        if status.st_size != self.copied:
+            with open(open_shared(path, os.O_WRONLY | os.O_APPEND), "ab") as log:
+                log.write(_read_end(self.file, self.copied, cap, status.st_size))
+            self.copied = status.st_size
+        if not status.st_nlink and status.st_size > cap:  # nobody else can free its space
+            os.ftruncate(self.file, 0)
+            self.copied = 0
+
+
+class CappedLog:
+    """One agent's log, the place in it of the latest run, and the way of that run's output into it."""
+
+    def __init__(self, path: Path, cap: int) -> None:
+        self._path, self._cap = path, cap
         self._lock = threading.Lock()
+        self._relay = Relay(path)
         self._place = LogPosition()
         self._moved: Callable[[LogPosition], None] | None = None
         self._size = 0
+        # The rest is known only during a run.
+        self._inode: int | None = None
+        self._file: int | None = None
+        self._terminal: int | None = None
+        self._has_relay = self._has_complained = False
+        self._former: _MovedLog | None = None
+        self._before_move = b""
 
     def begin(self, place: LogPosition | None, moved: Callable[[LogPosition], None]) -> LogPosition:
-        """Follow a run from `place`, or from the log's end. `moved` hears when a rotation shifts it."""
+        """Follow a run from `place`, or a new one from the log's end. `moved` hears when that shifts."""
         with self._lock:
-            self._place, self._moved = place or LogPosition(self._measure()), moved
+            self._release()
+            if place:
+                self._adopt()
+            else:
+                self._end_last_line()
+            self._size = self._measure()
+            self._place, self._moved = place or LogPosition(self._size), moved
             return self._place
 
+    def open_output(self, on_terminal: bool, owner: int | None) -> int:
+        """A descriptor for a new run to write to: a relayed terminal if one can be had, or the log itself."""
+        with self._lock:
+            log = open_shared(self._path, os.O_RDWR | os.O_APPEND)
+            try:
+                output = self._open_relayed(log, owner) if on_terminal else None
+                if output is None:
+                    self._relay.do_without(log)
+                    output = open_shared(self._path, os.O_WRONLY | os.O_APPEND)
+            finally:
+                self._hold(log)
+            return output
+
+    def is_drained(self) -> bool:
+        """Whether all that an ended run wrote has reached the log."""
+        with self._lock:
+            if not self._has_relay:
+                return True
+            relay = self._relay.read()
+            if relay.was_killed and self._terminal is not None:
+                with suppress(OSError):
+                    self._replace_relay()
+                    return False
+            return relay.has_ended or not relay.is_alive
+
     def tail(self) -> str:
+        """The last lines of the run, which has ended."""
         with self._lock:
             self._moved = None
-            output = _read_end(self._path, self._place.offset, TAIL_BYTES)
-            if carried := self._place.carried:
-                output = _read_end(_older(self._path), 0, carried) + output
+            with suppress(OSError):
+                if self._former and self._is_moved(self._status()):
+                    self._follow_move()
+                elif self._former:
+                    self._former.copy_to(self._path, self._cap)
+            output = self._own_end()
+            self._release()
+            self._relay.forget()
         return last_lines(output)
 
-    def trim(self, cap: int) -> bool:
-        """Rotate if it is time. True if the log grows so fast that it needs another look soon."""
-        before, self._size = self._size, self._measure()
-        if self._size <= cap:
-            return self._size - before > cap // 100
-        with self._lock, suppress(OSError):
-            own = max(0, rotate(self._path, cap) - self._place.offset)
-            place = LogPosition(0, min(own, TAIL_BYTES))
-            if place != self._place and self._moved:
-                self._moved(place)
-            self._place, self._size = place, 0
-        return not self._size
+    def close(self) -> None:
+        with self._lock:
+            self._release()
+
+    def keep(self) -> bool:
+        """Mend and rotate as needed. True if the log grows so fast that it needs another look soon."""
+        with self._lock:
+            status = self._status()
+            size = status.st_size if status else 0
+            try:
+                if self._is_moved(status):
+                    self._follow_move()
+                    return True
+                self._look_after_writer()
+            except OSError as error:  # the next look tries again
+                if not self._has_complained:
+                    _logger.warning("Output may not reach %s: %s", self._path, error)
+                self._has_complained = True
+            before, self._size = self._size, size
+            if size < self._place.offset or size < before:  # someone truncated it
+                self._shift(LogPosition())
+            if size <= self._cap:
+                return size - before > self._cap // 100
+            with suppress(OSError):
+                own = max(0, rotate(self._path, self._cap) - self._place.offset)
+                self._shift(LogPosition(0, min(own, TAIL_BYTES)))
+                self._size, self._before_move = 0, b""
+            return not self._size
+
+    def _open_relayed(self, log: int, owner: int | None) -> int | None:
+        try:
+            terminal, output = open_terminal(owner)
+        except OSError as error:
+            _logger.warning("No terminal for %s, so its lines may come late: %s", self._path.name, error)
+            return None
+        try:
+            self._relay.start(terminal, log)
+        except OSError:
+            os.close(output)
+            raise
+        finally:
+            self._terminal = _if_spare(terminal)
+        self._has_relay = True
+        return output
+
+    def _adopt(self) -> None:
+        """Find the file that the run writes, which may have been renamed while no monitor ran."""
+        relay, status = self._relay.read(), self._status()
+        self._has_relay = relay.is_alive or relay.pid is not None
+        self._inode = relay.inode or (status.st_ino if status else _NO_INODE)
+        with suppress(OSError, StopIteration):
+            path = self._path
+            if not status or status.st_ino != self._inode:
+                path = next(one for one in path.parent.iterdir() if one.lstat().st_ino == self._inode)
+            self._hold(open_shared(path, os.O_RDWR | os.O_APPEND))
+
+    def _look_after_writer(self) -> None:
+        if former := self._former:
+            former.copy_to(self._path, self._cap)
+            if former.is_left:
+                os.close(former.file)
+                self._former = None
+        if self._has_relay and not self._relay.is_own_and_alive() and self._relay.read().was_killed:
+            if self._terminal is not None:
+                self._replace_relay()
+            else:
+                self._has_relay = False
+                self._warn("the process that kept this log was killed")
+
+    def _replace_relay(self) -> None:
+        assert self._terminal is not None
+        _logger.warning("The relay of %s was killed; starting another", self._path.name)
+        with open(open_shared(self._path, os.O_WRONLY | os.O_APPEND), "ab") as log:
+            self._relay.start(self._terminal, log.fileno())
+
+    def _is_moved(self, status: os.stat_result | None) -> bool:
+        return self._inode is not None and (status is None or status.st_ino != self._inode)
+
+    def _follow_move(self) -> None:
+        """Begin a new log, since the old one was renamed or deleted."""
+        log = open_shared(self._path, os.O_RDWR | os.O_APPEND)
+        old, size = self._file, os.fstat(log).st_size
+        if old is not None:
+            status = os.fstat(old)
+            # What a deleted file got since the last look would be lost with it.
+            kept = status.st_size if status.st_nlink or self._former else min(self._size, status.st_size)
+            self._before_move = self._own_end(kept)
+            if self._former:
+                os.close(old)
+            else:
+                self._former = _MovedLog(old, kept)
+        self._hold(log)
+        self._size = size
+        self._shift(LogPosition(size))
+        if self._former:
+            with suppress(OSError):
+                self._former.copy_to(self._path, self._cap)
+        assert self._inode is not None
+        is_reopened = self._has_relay and self._relay.reopen(self._inode)
+        if self._former:
+            self._former.is_left = is_reopened
+        elif not is_reopened:
+            self._warn("this log was moved or deleted")
+
+    def _own_end(self, end: int | None = None) -> bytes:
+        """The last bytes of the run's own output."""
+        output = self._before_move
+        if carried := self._place.carried:
+            output += _read_end_of(_older(self._path), 0, carried)
+        if self._file is None:
+            output += _read_end_of(self._path, self._place.offset, TAIL_BYTES)
+        else:
+            with suppress(OSError):
+                output += _read_end(self._file, self._place.offset, TAIL_BYTES, end)
+        return output[-TAIL_BYTES:]
+
+    def _warn(self, trouble: str) -> None:
+        warning = f"{trouble}, so the agent's output no longer arrives. Restart the agent."
+        _logger.warning("%s: %s", self._path.name, warning)
+        self._append(f"\nagent-console: {warning}\n")
+
+    def _end_last_line(self) -> None:
+        """Keep a new run's first line apart from a line that the last run left unfinished."""
+        if _read_end_of(self._path, 0, 1) not in (b"", b"\n"):
+            self._append("\n")
+
+    def _append(self, text: str) -> None:
+        with suppress(OSError), open(open_shared(self._path, os.O_WRONLY | os.O_APPEND), "ab") as log:
+            log.write(text.encode())
+
+    def _shift(self, place: LogPosition) -> None:
+        if place != self._place and self._moved:
+            self._moved(place)
+        self._place = place
+
+    def _hold(self, log: int) -> None:
+        self._inode = os.fstat(log).st_ino
+        self._file = _if_spare(log)
+
+    def _release(self) -> None:
+        for descriptor in (self._file, self._terminal, self._former.file if self._former else None):
+            if descriptor is not None:
+                os.close(descriptor)
+        self._inode = self._file = self._terminal = self._former = None
+        self._has_relay = self._has_complained = False
+        self._before_move = b""
+
+    def _status(self) -> os.stat_result | None:
+        try:
+            return os.stat(self._path)
+        except OSError:
+            return None
 
     def _measure(self) -> int:
-        try:
-            return os.stat(self._path).st_size
-        except OSError:
-            return 0
+        status = self._status()
+        return status.st_size if status else 0
 
 
 class LogKeeper:
@@ -124,15 +348,17 @@ class LogKeeper:
         self._thread.start()
 
     def log(self, path: Path) -> CappedLog:
-        return self._logs.setdefault(path, CappedLog(path))
+        return self._logs.setdefault(path, CappedLog(path, self._cap))
 
     def close(self) -> None:
         self._closed.set()
         self._thread.join()
+        for log in self._logs.values():
+            log.close()
 
     def _keep(self) -> None:
         busy_until = 0.0
         while not self._closed.wait(_BUSY_CHECK if time.monotonic() < busy_until else _QUIET_CHECK):
-            growing = [log for log in list(self._logs.values()) if log.trim(self._cap)]
+            growing = [log for log in list(self._logs.values()) if log.keep()]
             if growing:
                 busy_until = time.monotonic() + _QUIET_CHECK

@@ -9,7 +9,7 @@ from store.files.layout import make_folder, share_file, share_lock
 
 
 def open_shared(path: Path, flags: int, is_lock: bool = False) -> int:
-    """Open or create a regular file for the operators. A link or a FIFO in its place is refused."""
+    """Open or create a regular file for the operators alone. A link or a FIFO in its place is refused."""
     folder = str(path.absolute().parent)
     make_folder(folder)
     descriptor = os.open(path, flags | os.O_CREAT | os.O_NOFOLLOW | os.O_NONBLOCK, 0o600)
@@ -19,9 +19,12 @@ def open_shared(path: Path, flags: int, is_lock: bool = False) -> int:
             raise OSError(f"{path} is not a regular file")
         if is_lock or not found.st_size:
             (share_lock if is_lock else share_file)(descriptor, folder)
-            if (mode := os.fstat(descriptor).st_mode) & stat.S_IWOTH:
-                with suppress(PermissionError):  # another operator made it
-                    os.fchmod(descriptor, mode & (0o770 if is_lock else 0o775))
+            if os.geteuid() == 0:  # or the workspace's owner could not read it
+                with suppress(OSError):
+                    os.fchown(descriptor, os.stat(folder).st_uid, -1)
+        if (mode := os.fstat(descriptor).st_mode) & stat.S_IRWXO:
+            with suppress(OSError):  # another operator made it, or the file system has no modes
+                os.fchmod(descriptor, mode & 0o770)
         os.set_blocking(descriptor, True)
     except OSError:
         os.close(descriptor)

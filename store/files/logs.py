@@ -1,17 +1,20 @@
 """The end of a log, and following one as it grows. The cost never depends on the log's size."""
 
+import codecs
 import os
+import re
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import BinaryIO
 
 from store.files.safe_files import AnyPath, open_regular
-from store.files.screen import as_shown
+from store.files.screen import Screen, as_shown, shortened
 from store.text import clean
 
-LONGEST_LINE = 16_384
 _BYTES_PER_READ = 262_144
 _LARGEST_BACKLOG = 4 * 1024 * 1024
 _REMEMBERED = 256
+_CURSOR_UP = re.compile(rb"\x1b\[\d*[AF]")
 _LAST_LINE_WINDOW = 8192
 _LONGEST_LAST_LINE = 500
 
@@ -52,6 +55,17 @@ def _start_of_last(file: BinaryIO, lines: int, floor: int, size: int, limit: int
     return offset + position + 1
 
 
+@dataclass(frozen=True, slots=True)
+class LogChange:
+    """Take back the last `withdrawn` lines, which were unfinished or have been redrawn, and add `lines`."""
+
+    withdrawn: int
+    lines: list[str]
+
+    def apply_to(self, shown: list[str]) -> None:
+        shown[len(shown) - self.withdrawn :] = self.lines
+
+
 class _OpenLog:
     """An open log file and how far it has been read. It stays the same file when it is renamed."""
 
@@ -59,86 +73,75 @@ class _OpenLog:
         self.file = file
         self.status = os.fstat(file.fileno())
         self.is_drained = True
-        self._offset = 0
+        self.offset = 0
         self._before = b""
-        self._unfinished = b""
-        self._skipping = False
+        self._decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
 
     def skip_to_last(self, lines: int) -> None:
         size = self.status.st_size
-        if size and os.pread(self.file.fileno(), 1, size - 1) != b"\n":
-            lines += 1  # the unfinished line is not part of the backlog: it is the first new one
-        self._offset = _start_of_last(self.file, lines, 0, size, _LARGEST_BACKLOG)
-        remembered = min(self._offset, _REMEMBERED)
-        self._before = os.pread(self.file.fileno(), remembered, self._offset - remembered)
+        self.offset = _start_of_last(self.file, lines, 0, size, _LARGEST_BACKLOG)
+        if _CURSOR_UP.search(os.pread(self.file.fileno(), _BYTES_PER_READ, self.offset)):
+            # Redrawn lines take no room, so more are needed to fill the backlog.
+            self.offset = min(self.offset, _start_of_last(self.file, size, 0, size, _BYTES_PER_READ))
+        remembered = min(self.offset, _REMEMBERED)
+        self._before = os.pread(self.file.fileno(), remembered, self.offset - remembered)
 
-    def read(self) -> list[bytes]:
-        lines = []
+    def read_into(self, screen: Screen) -> None:
         known = len(self._before)
-        data = os.pread(self.file.fileno(), known + _BYTES_PER_READ, self._offset - known)
+        data = os.pread(self.file.fileno(), known + _BYTES_PER_READ, self.offset - known)
         if data.startswith(self._before):
             data = data[known:]
         else:  # truncated, even if it has since grown past where we were
-            lines = self.flush()
-            self._offset = 0
+            screen.end_line()
+            self.offset = 0
             self._before = b""
             data = os.pread(self.file.fileno(), _BYTES_PER_READ, 0)
         self.is_drained = len(data) < _BYTES_PER_READ
-        self._offset += len(data)
+        self.offset += len(data)
         self._before = (self._before + data)[-_REMEMBERED:]
-        return lines + self._split(data)
-
-    def flush(self) -> list[bytes]:
-        """Give up waiting for the last line's end, and return that line if there is one."""
-        lines = [self._unfinished] if self._unfinished else []
-        self._unfinished = b""
-        self._skipping = False
-        return lines
-
-    def _split(self, data: bytes) -> list[bytes]:
-        if self._skipping:
-            _, newline, data = data.partition(b"\n")
-            self._skipping = not newline
-        # A writer that kept its offset through a truncation leaves a hole of zeros.
-        *lines, self._unfinished = (self._unfinished + data.replace(b"\0", b"")).split(b"\n")
-        if len(self._unfinished) > LONGEST_LINE:
-            lines += self.flush()
-            self._skipping = True
-        return [line if len(line) <= LONGEST_LINE else line[:LONGEST_LINE] + "…".encode() for line in lines]
+        screen.feed(self._decoder.decode(data))
 
 
 class LogFollower:
-    """Gives each line of a log once, through rename, recreation and truncation."""
+    """Keeps up with what a log shows, through rename, recreation and truncation."""
 
     def __init__(self, path: AnyPath, backlog_lines: int) -> None:
+        """The backlog may turn out longer than asked for, where lines were redrawn."""
         self.problem: str | None = None
         """Why the log cannot be read. None while it can, and while it does not exist."""
         self._path = path
+        self._screen = Screen()
         self._rotated: _OpenLog | None = None
         self._current: _OpenLog | None = None
         self._backlog_lines: int | None = backlog_lines
         self._switch()
+        self.start = self._current.offset if self._current else 0
+        """The byte at which the backlog begins."""
 
     @property
     def has_more(self) -> bool:
         """Whether the last `read` stopped at its bound, so that another is due at once."""
         return any(log and not log.is_drained for log in (self._rotated, self._current))
 
-    def read(self) -> list[str]:
-        """New complete lines, cleaned. A bounded amount: see `has_more`."""
-        lines: list[bytes] = []
+    @property
+    def is_mid_line(self) -> bool:
+        """Whether the last line that was read has no end yet."""
+        return self._screen.is_mid_line
+
+    def read(self) -> LogChange:
+        """What has changed, cleaned. A bounded amount: see `has_more`. Only JSON lines can be very long."""
         try:
             # A writer may go on with the renamed file for a while.
             if self._rotated:
-                lines += self._rotated.read()
+                self._rotated.read_into(self._screen)
             if self._current and (self._rotated is None or self._rotated.is_drained):
-                lines += self._current.read()
-            if not self.has_more and (last := self._switch()) is not None and self._current:
-                lines += last
-                lines += self._current.read()
+                self._current.read_into(self._screen)
+            if not self.has_more and self._switch() and self._current:
+                self._current.read_into(self._screen)
         except OSError as error:
             self.problem = error.strerror
-        return _cleaned(lines)
+        withdrawn, lines = self._screen.take_changes()
+        return LogChange(withdrawn, _cleaned(lines))
 
     def close(self) -> None:
         for log in (self._rotated, self._current):
@@ -150,35 +153,42 @@ class LogFollower:
         with suppress(OSError):
             self.close()
 
-    def _switch(self) -> list[bytes] | None:
-        """Open the file that now has the name, if it is a new one, and give the old one's last lines."""
+    def _switch(self) -> bool:
+        """Open the file that now has the name, and say whether it is a new one."""
         try:
             if self._current and os.path.samestat(self._current.status, os.stat(self._path)):
                 self.problem = None
-                return None
+                return False
             opened = _OpenLog(open_regular(self._path))
             if self._backlog_lines is not None:
                 opened.skip_to_last(self._backlog_lines)
         except FileNotFoundError:
             self.problem = self._backlog_lines = None  # whatever appears later is all new
-            return None
+            return False
         except OSError as error:
             self.problem = error.strerror
-            return None
+            return False
         self.problem = self._backlog_lines = None
-        last = self._current.read() if self._current else []
-        if self._current and self._current.is_drained:
-            last += self._current.flush()
+        if self._current:
+            self._current.read_into(self._screen)
+            if self._current.is_drained:
+                self._screen.end_line()
         if self._rotated and os.path.samestat(self._rotated.status, opened.status):  # renamed back
             opened.file.close()
             opened = self._rotated
         elif self._rotated:
             self._rotated.file.close()
         self._rotated, self._current = self._current, opened
-        return last
+        return True
 
 
-def _cleaned(lines: list[bytes]) -> list[str]:
-    """Clean the lines as one text, so that a private key, which spans lines, is masked."""
-    text = b"\n".join(line.rstrip(b"\r") for line in lines).decode(errors="replace")
-    return clean(text).split("\n") if lines else []
+def _cleaned(lines: list[str]) -> list[str]:
+    """As many lines, cleaned as one text, so that a private key, which spans lines, is masked."""
+    if not lines:
+        return []
+    text = "\n".join(lines).replace("\u2028", " ").replace("\u2029", " ")
+    cleaned = clean(text).split("\n")
+    if missing := len(lines) - len(cleaned):
+        after_key = next((index + 1 for index, line in enumerate(cleaned) if "PRIVATE KEY" in line), 0)
+        cleaned[after_key:after_key] = [""] * missing
+    return [line if line.startswith('{"') else shortened(line) for line in cleaned]

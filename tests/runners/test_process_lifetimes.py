@@ -146,7 +146,7 @@ def test_a_reused_pid_is_dead_and_never_signalled(host, events, differs):
 
 def test_the_tail_is_text_of_bounded_size(host, events):
     assert finish(host, events, host.launch(r"printf 'mine \377'")).log_tail == "mine �"
-    assert len(finish(host, events, host.launch("head -c 999999 /dev/zero")).log_tail) == 65536
+    assert len(finish(host, events, host.launch("printf %999999s .")).log_tail) == 65536
 
 
 def test_the_tail_spans_a_rotation_and_a_new_monitor(host, events):
@@ -167,6 +167,6 @@ def test_endless_output_is_rotated_again_and_again(host, events):
     wait_for(older.exists)
     wait_for(lambda: seen.add(older.stat().st_mtime_ns) or len(seen) > 3)
     runner.stop(launch)
-    assert events.exited(launch).log_tail.endswith("flood")
+    assert "flood\nflood" in events.exited(launch).log_tail
     wait_for(lambda: launch.log.stat().st_size <= 10_000)
     assert older.stat().st_size <= 10_000 + 65536

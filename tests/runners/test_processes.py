@@ -49,6 +49,7 @@ def test_environment_is_exact_and_no_argument_shows_it(host, events, odd):
         "PWD": "/elsewhere",
         "EMPTY": "",
         "PYTHONUNBUFFERED": "",
+        "AGENT_CONSOLE_OUTPUT": "file",
         **odd,
     }
     launch = host.launch(command=("/usr/bin/env",), env=env)
@@ -102,7 +103,8 @@ def test_nothing_of_the_monitor_is_inherited(host, events, env):
     agent = Path(f"/proc/{events.started(launch).pid}")
     wait_for(lambda: "(sleep) S" in (agent / "stat").read_text())
     files = {link.name: os.readlink(link) for link in (agent / "fd").iterdir()}
-    assert files == {"0": "/dev/null", "1": str(launch.log), "2": str(launch.log)}
+    assert files == {"0": "/dev/null", "1": files["1"], "2": files["1"]}
+    assert files["1"].startswith("/dev/pts/")
     status = dict(line.split(":", 1) for line in (agent / "status").read_text().splitlines())
     assert int(status["SigIgn"], 16) & 0x7FFFFFFF == int(status["SigBlk"], 16) == 0
     assert (agent / "cwd").resolve() == host.folder

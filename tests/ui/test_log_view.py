@@ -143,3 +143,13 @@ async def test_a_coding_agents_stream_reads_as_text_and_secrets_are_masked(path,
 async def test_a_log_that_cannot_be_read_says_why(path, read):
     path.mkdir()
     await (await read()).see("cannot be read: a folder")
+
+
+async def test_unfinished_and_redrawn_lines_are_shown_as_on_a_terminal(read, path):
+    path.write_text("a: waiting\nb: waiting\n10%")
+    reader = await read()
+    await reader.see("a: waiting", "10%")
+    with open(path, "a") as log:
+        log.write("\x1b[2A\r\x1b[2Ka: done\x1b[2B\r\x1b[KGo on? ")
+    await reader.see("Go on?")
+    assert reader.log.lines == ["a: done", "b: waiting", "Go on? "]

@@ -26,6 +26,7 @@ _SHUTDOWN_SECONDS = 2.0
 _WINDING_DOWN_SECONDS = 0.5
 """For helpers such as `tee` to end by themselves after a clean exit."""
 _FREEZE_ROUNDS = 20
+_LAST_WORDS_WITHIN = 2.0
 _MARKS = range(2**51, 2**52)  # in KiB, so far beyond any real memory
 
 
@@ -53,6 +54,7 @@ class ProcessRun:
         self._kill_at: float | None = None
         self._terminated = False
         self._died_at: float | None = None
+        self._swept_at: float | None = None
 
     @property
     def ended(self) -> bool:
@@ -139,7 +141,7 @@ class ProcessRun:
             os.write(
                 lock, f"\nbegin {self._table.boot} {mark} {time.time()}\nlog {place.offset} 0\n".encode()
             )
-            self.child = wrapper.spawn(self.launch, lock, self._journal.stop_path, mark)
+            self.child = wrapper.spawn(self.launch, lock, self._journal.stop_path, mark, self._log)
         except Exception as error:
             self._fail(diagnose_start(error))
             if not isinstance(error, CannotStartError | OSError):
@@ -205,6 +207,10 @@ class ProcessRun:
         left = self._family()
         if left and time.monotonic() < max(self._since, self._kill_at or 0) + _UNKILLABLE_AFTER:
             self._signal_to_end(left)
+            self._look_again()
+            return
+        self._swept_at = self._swept_at or time.monotonic()
+        if not self._log.is_drained() and time.monotonic() < self._swept_at + _LAST_WORDS_WITHIN:
             self._look_again()
             return
         entries = self._journal.read()

@@ -7,12 +7,13 @@ import sys
 import threading
 from pathlib import Path
 
-from console.runners.opening import open_shared
+from console.runners.logs import CappedLog
 from console.runners.process.checks import check, user_ids
+from console.runners.process.output import with_output_variables, writes_to_terminal
 from console.runners.protocol import Launch
 
 # $1 stop file, $2 mark or nothing, $3 cwd or nothing if become.py claims, then the command.
-# Output is the log and errors go to the journal. The agent runs in the foreground, since a shell makes
+# Output leads to the log and errors go to the journal. The agent runs in the foreground, since a shell makes
 # its background jobs ignore SIGINT and SIGQUIT. The trap saves the wrapper from an agent's `kill 0`.
 # What a clean exit leaves behind is spared if the runner can find it by the mark, and name it.
 _SCRIPT = """\
@@ -35,8 +36,6 @@ _SHELLS_ALTER = frozenset(
     {*_SHELLS_ADD, "IFS", "OPTIND", "OPTERR", "PPID", "PS1", "PS2", "PS4", "LINENO", "RANDOM", "SECONDS"}
     | {"SHELLOPTS", "BASHOPTS", "BASH", "BASH_VERSION", "_pid", "_rest"}
 )
-# Python holds back what it prints to a file, so a healthy agent would look silent.
-_DEFAULT_ENV = {"PYTHONUNBUFFERED": "1"}
 _BECOME = str(Path(__file__).with_name("become.py"))
 
 
@@ -51,12 +50,15 @@ def catch_ignored_signals() -> None:
                 signal.signal(number, lambda *_: None)
 
 
-def spawn(launch: Launch, journal: int, stop_path: Path, mark: int) -> subprocess.Popen[bytes]:
+def spawn(
+    launch: Launch, journal: int, stop_path: Path, mark: int, log: CappedLog
+) -> subprocess.Popen[bytes]:
     """Start the wrapper in a session of its own. It inherits `journal`, and with it the lock."""
     cwd = os.path.abspath(launch.cwd or ".")
     check(launch, cwd)
-    arguments, env = _invocation(launch, cwd)
-    log = open_shared(launch.log, os.O_WRONLY | os.O_APPEND)
+    ids, on_terminal = user_ids(launch.user), writes_to_terminal(launch.command, launch.env or {})
+    arguments, env = _invocation(launch, cwd, ids, with_output_variables(launch.env or {}, on_terminal))
+    output = log.open_output(on_terminal, owner=ids[0] if ids else None)
     blocked = signal.pthread_sigmask(signal.SIG_SETMASK, ())  # the child inherits this thread's mask
     try:
         # Not posix_spawn, which lacks `setsid` in builds for an old libc, such as conda-forge's.
@@ -65,19 +67,19 @@ def spawn(launch: Launch, journal: int, stop_path: Path, mark: int) -> subproces
             executable="/bin/sh",
             env=env,
             stdin=subprocess.DEVNULL,
-            stdout=log,
+            stdout=output,
             stderr=journal,
             start_new_session=True,
         )
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
-        os.close(log)
+        os.close(output)
 
 
-def _invocation(launch: Launch, cwd: str) -> tuple[list[str], dict[str, str]]:
+def _invocation(
+    launch: Launch, cwd: str, ids: tuple[int, ...], env: dict[str, str]
+) -> tuple[list[str], dict[str, str]]:
     """Arguments and environment for the wrapper. Anyone can read arguments, so they hold no secrets."""
-    env = {**_DEFAULT_ENV, **(launch.env or {})}
-    ids = user_ids(launch.user)
     plain_names = all(name.isascii() and name.isidentifier() for name in env)
     if ids or not plain_names or "=" in launch.command[0] or launch.command[0].startswith("-"):
         packed = {f"AGENT_{index}": f"{name}={value}" for index, (name, value) in enumerate(env.items())}

@@ -2,16 +2,19 @@
 
 import asyncio
 import os
+from collections import deque
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import BinaryIO
 
 from console.coding_agents.streams import readable
-from store.files.logs import LONGEST_LINE, LogFollower
+from store.files.logs import LogFollower
 from store.files.safe_files import open_regular
+from store.files.screen import REDRAWN_ROWS, as_shown, shortened
 from store.text import clean
 
 MOST_LINES = 100_000
+_FIRST_LINES = 200
 _PAGE_BYTES = 64 * 1024
 _POLL_SECONDS = 0.1
 
@@ -52,6 +55,8 @@ class FileScrollback(Scrollback):
         self._following = True
         self._wants_earlier = False
         self._woken = asyncio.Event()
+        self._heights: deque[int] = deque(maxlen=REDRAWN_ROWS + 1)
+        """How many lines are shown for each of the log's last lines, which may yet be withdrawn."""
 
     def ask_for_earlier(self) -> None:
         if self.has_earlier:
@@ -66,7 +71,10 @@ class FileScrollback(Scrollback):
         while True:
             follower, pages = await asyncio.to_thread(_open, self._path)
             try:
-                self.lines, self.first = await asyncio.to_thread(pages.earlier), 0
+                withdrawn, newer = await asyncio.to_thread(_read, follower)
+                self.lines, self.first = [], 0
+                self._heights.clear()
+                self._apply(withdrawn, newer)
                 self.has_earlier, self.is_loading, self.problem = pages.has_earlier, False, follower.problem
                 changed()
                 await self._read_on(follower, pages, changed)
@@ -85,9 +93,9 @@ class FileScrollback(Scrollback):
                 changed()
                 continue
             has_room = len(self.lines) < MOST_LINES
-            newer = await asyncio.to_thread(lambda: _shown(follower.read())) if has_room else []
-            if newer or follower.problem != self.problem:
-                self.lines += newer
+            withdrawn, newer = await asyncio.to_thread(_read, follower) if has_room else (0, [])
+            if withdrawn or newer or follower.problem != self.problem:
+                self._apply(withdrawn, newer)
                 self.problem = follower.problem
                 changed()
             if not (has_room and follower.has_more):
@@ -95,41 +103,37 @@ class FileScrollback(Scrollback):
                 await self._woken.wait()
                 timer.cancel()
 
+    def _apply(self, withdrawn: int, newer: list[list[str]]) -> None:
+        height = sum(self._heights.pop() for _ in range(withdrawn))
+        del self.lines[len(self.lines) - height :]
+        self.lines += [part for parts in newer for part in parts]
+        self._heights.extend(map(len, newer))
+
 
 class _Pages:
-    """Reads a file backwards from its last whole line."""
+    """Reads a file backwards from the start of a line."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, offset: int) -> None:
         self._file: BinaryIO | None
         try:
             self._file = open_regular(path)
         except OSError:
             self._file = None  # the follower says why
-        self._offset = self.size()
-        self._unfinished_dropped = False
+        self._offset = offset
 
     @property
     def has_earlier(self) -> bool:
         return self._offset > 0
 
-    def size(self) -> int:
-        return os.fstat(self._file.fileno()).st_size if self._file else 0
-
-    def grew(self) -> bool:
-        return self.size() != self._offset
-
     def earlier(self) -> list[str]:
-        if not self._file or self.size() < self._offset:  # truncated: what came before is gone
-            self._offset = 0
+        if not self._file or os.fstat(self._file.fileno()).st_size < self._offset:
+            self._offset = 0  # truncated: what came before is gone
             return []
         start = max(0, self._offset - _PAGE_BYTES)
         data = os.pread(self._file.fileno(), self._offset - start, start)
         cut_line = data.find(b"\n", 0, len(data) - 1) + 1 if start else 0
-        self._offset, data = start + cut_line, data[cut_line:]
-        if not self._unfinished_dropped:  # it is the follower's first line
-            data, self._unfinished_dropped = data[: data.rfind(b"\n") + 1], True
-        lines = clean(data.decode(errors="replace")).splitlines()
-        return _shown(line if len(line) <= LONGEST_LINE else line[:LONGEST_LINE] + "…" for line in lines)
+        self._offset = start + cut_line
+        return _shown(clean(as_shown(data[cut_line:].decode(errors="replace"))).splitlines())
 
     def close(self) -> None:
         if self._file:
@@ -137,16 +141,14 @@ class _Pages:
 
 
 def _open(path: Path) -> tuple[LogFollower, _Pages]:
-    """Both at the same place in the file, so that no line falls between them."""
-    for tries_left in range(20, -1, -1):
-        pages = _Pages(path)
-        follower = LogFollower(path, backlog_lines=0)
-        if not (tries_left and pages.grew()):
-            break
-        pages.close()
-        follower.close()
-    return follower, pages
+    follower = LogFollower(path, _FIRST_LINES)
+    return follower, _Pages(path, follower.start)
+
+
+def _read(follower: LogFollower) -> tuple[int, list[list[str]]]:
+    change = follower.read()
+    return change.withdrawn, [_shown([line]) for line in change.lines]
 
 
 def _shown(lines: Iterable[str]) -> list[str]:
-    return [part.expandtabs(4) for line in lines for part in readable(line)]
+    return [shortened(part).expandtabs(4) for line in lines for part in readable(line)]
