@@ -53,10 +53,10 @@ def test_an_env_files_old_and_new_values_are_masked_across_monitors(fleet):
     fleet.configure(
         QUICK + agent("a", "['sh', '-c', 'echo use $THING; exec sleep 600']") + "env_file = '.env'\n"
     )
-    for count, value in enumerate(("plum-1-old", "plum-2-new"), 1):
+    for value in ("plum-1-old", "plum-2-new"):
         fleet.write(".env", f"THING={value}\n")
         monitor = fleet.start_monitor()
-        fleet.ok("restart" if count > 1 else "start", "a")
+        fleet.ok("restart", "a")
         wait_for(lambda value=value: value in (fleet.root / ".agent-console/logs/a.log").read_text())
         monitor.terminate()
         monitor.wait()
