@@ -45,7 +45,10 @@ def start_objection(view: AgentView) -> str | None:
 def stop_objection(view: AgentView) -> str | None:
     if refusal := _not_ours(view):
         return refusal
-    if view.agent.restraints.suspension or (view.agent.runs.stays_stopped and not view.needs_attention):
+    runs = view.agent.runs
+    if (view.agent.restraints.suspension and not runs.is_on) or (
+        runs.stays_stopped and not view.needs_attention
+    ):
         return f"{view.id} is already {spell_state(view.state)}"
     return None
 

@@ -7,6 +7,7 @@ from console.fleet.views import AgentView
 from console.owners.protocol import Enforcement
 from console.owners.registry import owner_of
 from console.rules.early_exits import explain_early_exits
+from console.rules.runs import runs_despite_restraint
 from console.rules.stuck import evidence_of, stuck_of
 from console.rules.vitals import figures_of
 from console.runners.registry import runner_type
@@ -40,6 +41,8 @@ def current_diagnosis(view: AgentView) -> Diagnosis | None:
     agent = view.agent
     if view.reason in _EARLY_EXITS:
         return explain_early_exits(agent)
+    if view.state is State.STUCK and (run := agent.runs.current) and run.unwell:
+        return run.unwell
     is_down = agent.restraints.suspension or agent.crashes.down_since or agent.cases.incident_id
     troubled = is_down or agent.work.failing
     return agent.crashes.diagnosis if troubled or view.reason is Reason.PROVIDER_LIMIT else None
@@ -56,6 +59,10 @@ def headline(view: AgentView, now: datetime) -> str:
     match view.state:
         case State.IDLE if left:
             return f"next run in {left}"
+        case State.SUSPENDED | State.PAUSED if agent.runs.is_on and runs_despite_restraint(agent):
+            return "running: it was started from outside"
+        case State.STUCK if agent.runs.current and agent.runs.current.unwell:
+            return agent.runs.current.unwell.cause
         case State.SUSPENDED:
             return f"blocked: {diagnosis.cause}" if diagnosis and view.reason is Reason.VERDICT else cause
         case State.STOPPED if agent.runs.current:
@@ -110,6 +117,10 @@ def next_steps(view: AgentView) -> tuple[str, ...]:
     if view.reason in _EARLY_EXITS:
         return fixes
     match view.state:
+        case State.SUSPENDED | State.PAUSED if agent.runs.is_on and runs_despite_restraint(agent):
+            return ("Resume it, which restarts it under supervision, or stop it", *fixes)
+        case State.STUCK if agent.runs.current and agent.runs.current.unwell:
+            return fixes
         case State.ESCALATED:
             return ("Assign a reviewer, or give the verdict yourself",)
         case State.IN_REVIEW:

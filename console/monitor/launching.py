@@ -23,7 +23,7 @@ def launch_of(
     """The launch, and why it cannot start, if it cannot. Even then it serves to adopt or stop the run."""
     log = workspace.root / log_path_of(agent)
     launch = Launch(agent.id, run.id, log, workspace.fleet.policy_of(agent).stop_timeout)
-    launch = replace(launch, settings=dict(run.runner.settings))
+    launch = replace(launch, settings=dict(run.runner.settings), began_outside=run.began_outside)
     entry = config.agents.get(agent.id)
     runs_command = runner_type(run.runner.kind).runs_command
     if entry is None or (runs_command and not entry.command):

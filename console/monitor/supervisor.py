@@ -12,6 +12,7 @@ from console.ingest.batches import within_budget
 from console.ingest.roster import retire_if_dropped
 from console.monitor.launching import launch_of
 from console.monitor.log import Decision
+from console.monitor.lookouts import Lookouts
 from console.monitor.output import OutputReader
 from console.monitor.upkeep.leftovers import clear_leftovers
 from console.owners.registry import owner_of
@@ -20,7 +21,7 @@ from console.rules.crashes import NOT_STARTED, spell_exit
 from console.rules.restraints import is_pause_over
 from console.rules.runs import RunEnd
 from console.rules.schedule import awaits_slot, with_next_slot
-from console.runners.protocol import Exited, Launch, Lost, RunEvent, Runner, Started, StartFailed
+from console.runners.protocol import Exited, Launch, Lost, RunEvent, Runner, Started, StartFailed, Unwell
 from console.runners.registry import runner_type
 from console.transitions import runs
 from console.transitions.journal import MONITOR, record
@@ -71,11 +72,12 @@ class Supervisor:
         self._events: deque[RunEvent] = deque()
         self._watched: dict[str, _Watched] = {}
         self._runners: dict[str, Runner] = {}
+        self._lookouts = Lookouts(self._runner, wake)
         clear_leftovers(workspace)
 
     @property
     def has_events(self) -> bool:
-        return bool(self._events)
+        return bool(self._events) or (self.may_start and self._lookouts.has_sightings)
 
     @property
     def is_busy(self) -> bool:
@@ -84,6 +86,8 @@ class Supervisor:
 
     def take_events(self) -> list[Decision]:
         """Take one batch. An exit and the next run are one transaction, and events wait for its commit."""
+        if self.may_start and self._lookouts.has_sightings:
+            return self._lookouts.adopt_one(self._workspace.store)
         waiting = [self._events[index] for index in range(len(self._events))]
         # An ended run's log is read first, or its last words would count for the next run.
         ended = {event.agent_id for event in waiting if isinstance(event, Exited | StartFailed)}
@@ -133,8 +137,9 @@ class Supervisor:
         """The committed runs that changed, each with its mailbox made."""
         workspace, changed = self._workspace, []
         with workspace.store.lock:
-            agents = [workspace.fleet.agents.get(agent_id) for agent_id in sorted(self._changes.take(Agent))]
-        for agent in agents:
+            agents = {name: workspace.fleet.agents.get(name) for name in sorted(self._changes.take(Agent))}
+        for name, agent in agents.items():
+            self._lookouts.follow(name, agent if agent and agent.host == workspace.store.host else None)
             if agent and (run := agent.runs.current) and agent.host == workspace.store.host:
                 if run.id not in self._watched:
                     launch, obstacle = launch_of(workspace, workspace.config_to_use(), agent, run)
@@ -194,6 +199,10 @@ class Supervisor:
         if isinstance(event, Lost):
             tx.put(rules.with_run_lost(agent, event.why))
             return []
+        if isinstance(event, Unwell):
+            evidence = clean(event.diagnosis.evidence or "", also=self._workspace.secrets) or None
+            runs.mark_unwell(tx, agent, replace(event.diagnosis, evidence=evidence))
+            return []
         decisions = self._end(tx, agent, run, event, cause)
         retire_if_dropped(tx, agent.id, MONITOR)
         return decisions + self.tend(tx, agent.id)
@@ -201,6 +210,9 @@ class Supervisor:
     def _end(
         self, tx: Transaction, agent: Agent, run: Run, event: Exited | StartFailed, cause: _Cause | None
     ) -> list[Decision]:
+        if rules.runs_despite_restraint(agent):
+            tx.put(rules.without_run(agent))
+            return []
         if isinstance(event, Exited) and not self._obstacle_of(event):
             ending = rules.ending_of(run, event.exit, event.requested, bool(event.interrupted))
             at = self._fleet_time(tx, event.at)

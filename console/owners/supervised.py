@@ -52,4 +52,4 @@ class SupervisedOwner(Owner):
 
 def _up_since(agent: Agent) -> datetime | None:
     run = agent.runs.current
-    return None if run is None or run.stopping or run.lost else run.started_at
+    return None if run is None or run.stopping or run.lost or run.unwell else run.started_at

@@ -84,7 +84,28 @@ def with_run_seen(agent: Agent, at: datetime, pid: int | None, caveat: str | Non
     run = agent.runs.current
     assert run is not None
     started_at = run.started_at if run.started_at and run.pid == pid else at
+    run = replace(run, unwell=None, unwell_since=None)
     return _with_run(agent, replace(run, started_at=started_at, pid=pid, lost=None, caveat=caveat))
+
+
+def with_run_from_outside(agent: Agent, run_id: str, now: datetime) -> Agent:
+    """Someone else started it. That counts as an operator's start, so it lifts no suspension or hold."""
+    agent = with_new_run(agent, run_id, now)
+    assert agent.runs.current is not None
+    agent = _with_run(agent, replace(agent.runs.current, began_outside=True))
+    return replace(agent, restraints=replace(agent.restraints, pause=agent.restraints.cooldown))
+
+
+def runs_despite_restraint(agent: Agent) -> bool:
+    """Whether it was started from outside while it should be down. The end of such a run decides nothing."""
+    run, restraints = agent.runs.current, agent.restraints
+    return run is not None and run.began_outside and bool(restraints.suspension or restraints.cooldown)
+
+
+def with_run_unwell(agent: Agent, diagnosis: Diagnosis, now: datetime) -> Agent:
+    run = agent.runs.current
+    assert run is not None
+    return _with_run(agent, replace(run, lost=None, unwell=diagnosis, unwell_since=run.unwell_since or now))
 
 
 def with_run_lost(agent: Agent, why: str) -> Agent:

@@ -9,6 +9,7 @@ from console.owners.registry import owner_of
 from console.rules.early_exits import early_exit_trouble
 from console.rules.reports import overspending
 from console.rules.resuming import overdue_at
+from console.rules.runs import runs_despite_restraint
 from console.rules.stuck import stuck_of, ways_to_be_stuck
 from store.records.agents import Agent
 from store.records.cases import Review
@@ -59,6 +60,8 @@ def standing_of(
         return Standing(State.UNKNOWN, blind_since, True, why="its monitor is not running")
     if (run := runs.current) and run.lost:
         return Standing(State.UNKNOWN, agent.life.last_at or run.asked_at, True, why=run.lost)
+    if run and run.unwell and run.unwell_since and runs.is_on:
+        return Standing(State.STUCK, run.unwell_since, True, why=run.unwell.cause)
     return (
         _interrupted(agent, now, policy) or _needing_help(agent, now, policy) or _at_work(agent, now, policy)
     )
@@ -74,7 +77,7 @@ def _interrupted(agent: Agent, now: datetime, policy: Policy) -> Standing | None
         goes_on_by_itself = owner_of(agent).starts_runs or agent.restraints.cooldown
         if is_over and agent.work.failing and not goes_on_by_itself:
             return Standing(State.WAITING, agent.life.last_at or agent.first_seen, True)
-        return Standing(State.PAUSED, pause.since, False, pause.reason, pause.until)
+        return Standing(State.PAUSED, pause.since, runs_despite_restraint(agent), pause.reason, pause.until)
     if recovery.resume and (overdue := overdue_at(agent, policy)):
         why = recovery.setback.text if recovery.setback else None
         if why is None and now > overdue:

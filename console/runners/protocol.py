@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from store.records.diagnosis import Diagnosis, Exit
 from store.records.vocabulary import StopScope
@@ -31,6 +31,8 @@ class Launch:
     stop_signal: str = "SIGTERM"
     stop_scope: StopScope = StopScope.ALL
     """Who gets that signal. After `stop_timeout`, all get SIGKILL."""
+    began_outside: bool = False
+    """A `Lookout` saw it begin. It is adopted, even if it has ended since, and never started."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +80,16 @@ class Lost:
     why: str
 
 
-RunEvent = Started | Exited | StartFailed | Lost
+@dataclass(frozen=True, slots=True)
+class Unwell:
+    """The run is alive but cannot work: unhealthy, or paused by another. `Started` follows when it can."""
+
+    agent_id: str
+    run_id: str
+    diagnosis: Diagnosis
+
+
+RunEvent = Started | Exited | StartFailed | Lost | Unwell
 Sink = Callable[[RunEvent], None]
 
 
@@ -97,3 +108,14 @@ class Runner(Protocol):
 
     def close(self) -> None:
         """Stop watching. Agents keep running."""
+
+
+@runtime_checkable
+class Lookout(Protocol):
+    """What a runner also offers if others can start what it runs (`RunnerType.can_begin_outside`)."""
+
+    def watch(self, agent_id: str, settings: Mapping[str, str], began: Callable[[], None]) -> None:
+        """Call `began`, from any thread, if this agent with no run is running now or is started later."""
+
+    def unwatch(self, agent_id: str) -> None:
+        """A call of `began` that is under way may still arrive."""

@@ -27,6 +27,8 @@ class RunnerType:
     """Whether it starts `command` with `cwd`, `env` and `user`, or takes over something that exists."""
     can_freeze = False
     can_limit_memory = False
+    can_begin_outside = False
+    """Whether others can start what it runs. If so, its runner is also a `Lookout`."""
 
     def make(self, runs: Path, sink: Sink) -> Runner:
         raise NotImplementedError

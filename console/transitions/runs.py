@@ -12,6 +12,7 @@ from console.transitions.reviews import mark_relapse
 from store.db.transaction import Transaction
 from store.durations import short_age
 from store.records.agents import Agent
+from store.records.diagnosis import Diagnosis
 from store.records.events import EventKind
 from store.records.history import Crash
 
@@ -24,6 +25,18 @@ def begin_run(tx: Transaction, agent: Agent) -> EventKind:
     kind = EventKind.RESTARTED if is_again else EventKind.STARTED
     record(tx, kind, agent.id, MONITOR, f"{kind} after {last_exit}" if down_since else kind)
     return kind
+
+
+def adopt_outside_run(tx: Transaction, agent: Agent) -> None:
+    tx.put(runs.with_run_from_outside(agent, unique_id(), tx.now))
+    record(tx, EventKind.STARTED, agent.id, MONITOR, "started from outside")
+
+
+def mark_unwell(tx: Transaction, agent: Agent, diagnosis: Diagnosis) -> None:
+    was = agent.runs.current.unwell if agent.runs.current else None
+    tx.put(runs.with_run_unwell(agent, diagnosis, tx.now))
+    if was is None or was.cause != diagnosis.cause:
+        record(tx, EventKind.UNWELL, agent.id, MONITOR, diagnosis.cause)
 
 
 def end_on_request(tx: Transaction, agent: Agent) -> None:

@@ -60,6 +60,10 @@ class Run:
     lost: str | None = None
     caveat: str | None = None
     fault: RunFault | None = None
+    began_outside: bool = False
+    unwell: Diagnosis | None = None
+    """Why it cannot work although it is alive."""
+    unwell_since: datetime | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,6 +11,7 @@ class EventKind(StrEnum):
     STOPPED = auto()
     CRASHED = auto()
     INTERRUPTED = auto()
+    UNWELL = auto()
     PAUSED = auto()
     SUSPENDED = auto()
     HELD = auto()
