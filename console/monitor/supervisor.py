@@ -200,7 +200,7 @@ class Supervisor:
             tx.put(rules.with_run_lost(agent, event.why))
             return []
         if isinstance(event, Unwell):
-            evidence = clean(event.diagnosis.evidence or "", also=self._workspace.secrets) or None
+            evidence = clean(event.diagnosis.evidence or "") or None
             runs.mark_unwell(tx, agent, replace(event.diagnosis, evidence=evidence))
             return []
         decisions = self._end(tx, agent, run, event, cause)
