@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: install demo test lint test-root test-upgrade test-installed test-agents soak bench screenshots
+.PHONY: install demo test lint test-root test-docker test-upgrade test-installed test-agents soak bench screenshots
 
 install: $(READY)
 
@@ -27,6 +27,9 @@ lint: $(READY)
 
 test-root: $(READY)
 	$(BIN)/pytest --quiet -m needs_root
+
+test-docker: $(READY)
+	$(BIN)/pytest --quiet -m real_docker tests/docker tests/doctor tests/monitor tests/runners
 
 test-upgrade: $(READY)
 	$(BIN)/pytest --quiet --timeout=600 tests/upgrade

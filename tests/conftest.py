@@ -12,6 +12,7 @@ settings.load_profile("seeded")
 
 
 def pytest_configure(config):
+    config.addinivalue_line("markers", "real_docker: starts a real engine; `make test-docker` runs these")
     config.addinivalue_line("markers", "needs_root: acts as other Unix users; `make test-root` runs these")
 
 
@@ -38,6 +39,16 @@ def fleet(tmp_path):
     (fleet.root / "tasks/available").mkdir(parents=True)
     yield fleet
     fleet.close()
+
+
+@pytest.fixture(params=["stand-in", pytest.param("real", marks=pytest.mark.real_docker)])
+def any_engine(request):
+    """A Docker engine: the stand-in, and under `make test-docker` a real one."""
+    from tests.runners.real_engine import RealEngine
+    from tests.support.docker_engine import StandInEngine
+
+    with RealEngine() if request.param == "real" else StandInEngine() as engine:
+        yield engine
 
 
 @pytest.fixture

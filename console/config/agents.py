@@ -127,6 +127,12 @@ def _read_runner(table: dict[str, Any]) -> RunnerSpec | None:
     if not runner.runs_command:
         if "command" in table:
             raise BadKeyError(selector, f"an agent has a command or a {runner.noun}, not both; remove one")
+        policy = table.get("policy")
+        if "all" in (table.get("stop_scope"), isinstance(policy, dict) and policy.get("stop_scope")):
+            advice = "remove it, and run the program under an init that signals its group, such as `tini -g`"
+            raise BadKeyError(
+                "stop_scope", f"only the first process of a {runner.noun} is signalled; {advice}"
+            )
         unused = table.keys() & {"cwd", "env", "env_file", "user"}
         if unused and "review_command" not in table and "resume_command" not in table:
             advice = f"set it when you create the {runner.noun}"

@@ -3,7 +3,6 @@ import pwd
 
 import pytest
 
-from tests.support.docker_engine import StandInEngine
 from tests.support.feishu import FeishuServer
 
 
@@ -47,11 +46,10 @@ def test_agents_under_our_own_user_are_called_trusted(fleet):
     assert "trusted, not contained" in fleet.ok("doctor").out
 
 
-def test_a_restart_policy_that_would_fight_ours_is_reported(fleet):
+def test_a_restart_policy_that_would_fight_ours_is_reported(fleet, any_engine):
     fleet.configure("[agents.a]\ncontainer = 'box'")
-    with StandInEngine() as engine:
-        engine.create("box", restart_policy="always")
-        ran = fleet.run("doctor", "--json", env={"DOCKER_HOST": engine.host})
+    any_engine.create("box", restart_policy="always")
+    ran = fleet.run("doctor", "--json", env={"DOCKER_HOST": any_engine.host})
     assert "docker update --restart=no box" in problems(ran)[0][1]
 
 

@@ -5,7 +5,6 @@ import signal
 import pytest
 
 from tests.monitor.agents import NEEDS_KEY, QUICK, agent
-from tests.support.docker_engine import StandInEngine
 from tests.support.feishu import FeishuServer
 from tests.support.waiting import wait_for
 
@@ -52,24 +51,24 @@ def test_three_kills_suspend_report_and_notify_and_a_resume_is_verified(fleet):
         wait_for(lambda: not fleet.processes(), "the monitor and its agents to end")
 
 
-def test_docker_kill_is_a_crash_and_docker_stop_is_not(fleet):
-    with StandInEngine() as engine:
-        for name in ("box", "other"):
-            engine.create(name)
-        fleet.configure(QUICK + "[agents.a]\ncontainer = 'box'\n[agents.b]\ncontainer = 'other'")
-        fleet.start_monitor(env={"DOCKER_HOST": engine.host})
-        wait_for(lambda: engine.status("other") == "running")
-        engine.stop("other")
-        for _ in range(3):
-            wait_for(lambda: engine.status("box") == "running")
-            engine.kill("box")
-        assert fleet.wait_state("a", "suspended")["crashes"] == 3
-        assert fleet.wait_state("b", "stopped")["crashes"] == 0
-        fleet.ok("resume", "a")
-        engine.go_away()
-        assert fleet.wait_state("a", "unknown")["needs_attention"]
-        engine.come_back()
-        fleet.wait_state("a", "working")
+def test_docker_kill_is_a_crash_and_docker_stop_is_not(fleet, any_engine):
+    for name in ("box", "other"):
+        any_engine.create(name)
+    fleet.configure(QUICK + "[agents.a]\ncontainer = 'box'\n[agents.b]\ncontainer = 'other'")
+    fleet.start_monitor(env={"DOCKER_HOST": any_engine.host})
+    wait_for(lambda: any_engine.status("other") == "running")
+    any_engine.wait_ready("other")
+    any_engine.stop("other")
+    for _ in range(3):
+        wait_for(lambda: any_engine.status("box") == "running")
+        any_engine.kill("box")
+    assert fleet.wait_state("a", "suspended")["crashes"] == 3
+    assert fleet.wait_state("b", "stopped")["crashes"] == 0
+    fleet.ok("resume", "a")
+    any_engine.go_away()
+    assert fleet.wait_state("a", "unknown")["needs_attention"]
+    any_engine.come_back()
+    fleet.wait_state("a", "working")
 
 
 def test_a_resume_that_dies_again_fails_with_the_new_evidence(fleet):

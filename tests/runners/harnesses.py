@@ -17,11 +17,10 @@ from console.runners.docker.runner import DockerRunner
 from console.runners.process import wrapper
 from console.runners.protocol import Launch
 from tests.runners.host import Host, linux, state
-from tests.runners.real_engine import RealEngine
+from tests.runners.real_engine import RealEngine, real_docker
 from tests.support.docker_engine import StandInEngine
 from tests.support.waiting import wait_for
 
-REAL_DOCKER = os.environ.get("AGENT_CONSOLE_TEST_DOCKER")
 _QUICK = Timing(stop_grace=0.25, restart_grace=0.35, retry=0.02)
 
 
@@ -137,7 +136,9 @@ class DockerHarness:
 
     def states(self, launch):
         states = {"created": set(), "running": {"alive"}, "paused": {"frozen"}, "exited": {"gone"}}
-        return states[self.engine.status(launch.settings["container"])]
+        if (status := self.engine.status(launch.settings["container"])) == "running":
+            self.engine.wait_ready(launch.settings["container"])
+        return states[status]
 
 
 @contextmanager
@@ -151,7 +152,7 @@ def processes(folder, portable):
 
 @contextmanager
 def containers(folder, real):
-    with RealEngine(REAL_DOCKER) if real else StandInEngine() as engine:
+    with RealEngine() if real else StandInEngine() as engine:
         harness = DockerHarness(folder, engine)
         try:
             yield harness
@@ -164,6 +165,5 @@ HARNESSES = [
     pytest.param(partial(processes, portable=False), id="process", marks=linux),
     pytest.param(partial(processes, portable=True), id="portable-process"),
     pytest.param(partial(containers, real=False), id="docker-stand-in"),
+    pytest.param(partial(containers, real=True), id="docker-real", marks=real_docker),
 ]
-if REAL_DOCKER:
-    HARNESSES.append(pytest.param(partial(containers, real=True), id="docker-real"))

@@ -22,10 +22,19 @@ def test_frames_survive_any_chunking_and_a_torn_end(sent, places, torn):
     assert read(data, places) == [payload for payload, _ in sent]
 
 
-@given(st.lists(st.binary().map(lambda line: line.replace(b"\n", b""))), cuts)
-def test_terminal_lines_survive_any_chunking(lines, places):
-    data = b"".join(line + b"\r\n" for line in lines) + b"prompt"
-    assert read(data, places, tty=True) == [*(line + b"\n" for line in lines), b"prompt"]
+@given(st.lists(st.lists(st.text("ab2 0-", max_size=9), min_size=1, max_size=3), max_size=4), cuts)
+def test_terminal_lines_lose_their_stamps_under_any_chunking(lines, places):
+    data = "".join(
+        "".join(f"{stamp(number + 1)} {piece}" for piece in pieces) + "\r\n"
+        for number, pieces in enumerate(lines)
+    )
+    text = b"".join(unstamp(message)[1] for message in read(data.encode(), places, tty=True))
+    assert text.decode() == "".join("".join(pieces) + "\n" for pieces in lines)
+
+
+def test_an_unfinished_terminal_line_is_given_at_once():
+    prompt = f"{stamp(1)} Go on? ".encode()
+    assert next(messages([prompt, b"unread"], tty=True)) == [prompt]
 
 
 @given(frames, st.binary(), cuts)

@@ -1,4 +1,5 @@
-"""A stand-in Docker engine on a Unix socket, with the real one's replies and orders of events.
+"""A stand-in for the least of Docker, so that `make test` needs no root. `make test-docker` holds it to the
+real engine: every test that uses it also runs there, but for those on faults that no real one can be given.
 
 with StandInEngine() as engine:
     engine.create("quality-1")   # then give engine.host to the monitor as DOCKER_HOST
@@ -34,18 +35,12 @@ def frame(payload, stream=1):
 @dataclass
 class Container:
     name: str
-    tty: bool = False
     restart_policy: str = "no"
-    auto_remove: bool = False
-    missing_program: bool = False
-    ignores_sigterm: bool = False
-    exits_at_once: int | None = None
     mounts: dict = field(default_factory=dict)
     """Each bind mount's source, and whether it is writable."""
     id: str = field(default_factory=lambda: secrets.token_hex(32))
     status: str = "created"
     exit_code: int = 0
-    oom_killed: bool = False
     started: int = 0
     finished: int = 0
     starts: int = 0
@@ -61,22 +56,22 @@ class Container:
             "Running": self.alive,
             "Pid": 2**22 + self.starts if self.alive else 0,  # beyond any real PID
             "ExitCode": self.exit_code,
-            "OOMKilled": self.oom_killed,
+            "OOMKilled": False,
             "StartedAt": stamp(self.started),
             "FinishedAt": stamp(self.finished),
         }
         return {
             "Id": self.id,
             "State": state,
-            "Config": {"Tty": self.tty},
-            "HostConfig": {"RestartPolicy": {"Name": self.restart_policy}, "AutoRemove": self.auto_remove},
+            "Config": {"Tty": False},
+            "HostConfig": {"RestartPolicy": {"Name": self.restart_policy}, "AutoRemove": False},
             "Mounts": [{"Type": "bind", "Source": str(path), "RW": rw} for path, rw in self.mounts.items()],
         }
 
 
 class StandInEngine:
-    def __init__(self, version="1.41", stop_before_die=False):
-        self.version, self.stop_before_die = version, stop_before_die
+    def __init__(self, version="1.41"):
+        self.version = version
         self._folder = tempfile.mkdtemp(prefix="engine-")  # a socket's path must be short
         self.path = os.path.join(self._folder, "docker.sock")
         self.host = f"unix://{self.path}"
@@ -103,17 +98,12 @@ class StandInEngine:
     def status(self, name):
         return self.containers[name].status
 
-    def starts(self, name):
-        return self.containers[name].starts
-
     def start(self, name):
         with self.changed:
             box = self.containers[name]
-            box.status, box.started, box.exit_code, box.oom_killed = "running", self._now(), 0, False
+            box.status, box.started, box.exit_code = "running", self._now(), 0
             box.starts += 1
             self.emit(box, "start")
-            if box.exits_at_once is not None:
-                self.exit(name, box.exits_at_once)
 
     def write_log(self, name, text):
         with self.changed:
@@ -125,47 +115,25 @@ class StandInEngine:
             box = self.containers[name]
             box.status, box.exit_code, box.finished = "exited", code, self._now()
             self.emit(box, "die", exitCode=str(code))
-            if box.auto_remove:
-                self.emit(self.containers.pop(name), "destroy")
 
     def kill(self, name):
         self.emit(self.containers[name], "kill", signal="9")
         self.exit(name, 137)
 
-    def hang_up(self, name):
-        self.emit(self.containers[name], "kill", signal="1")
-
     def stop(self, name):
         box = self.containers[name]
         self.emit(box, "kill", signal="15")
-        if box.ignores_sigterm:
-            self.emit(box, "kill", signal="9")
-        if self.stop_before_die:
-            self.emit(box, "stop")
-        self.exit(name, 137 if box.ignores_sigterm else 143)
-        if not self.stop_before_die:
-            time.sleep(0.02)  # the gap in which a stop looks like a crash
-            self.emit(box, "stop")
+        self.exit(name, 143)
+        time.sleep(0.02)  # the gap in which a stop looks like a crash
+        self.emit(box, "stop")
 
-    def restart(self, name):
-        self.stop(name)
-        time.sleep(0.02)  # the gap in which a restart looks like a stop
-        self.start(name)
-        self.emit(self.containers[name], "restart")
+    def wait_ready(self, name):
+        """Its containers take signals from their first moment."""
 
-    def oom(self, name, code=137):
-        """With a code of 0, it was a child that ran out of memory."""
-        self.containers[name].oom_killed = True
-        self.emit(self.containers[name], "oom")
-        self.exit(name, code)
+    def use_live_restore(self):
+        """It knows no other way."""
 
-    def remove(self, name):
-        with self.changed:
-            if self.containers[name].alive:
-                self.kill(name)
-            self.emit(self.containers.pop(name), "destroy")
-
-    def go_away(self, forget_events=True):
+    def go_away(self):
         """Stop answering. Containers live on, and the calls above still work."""
         if server := self.server:
             server.shutdown()
@@ -177,8 +145,7 @@ class StandInEngine:
                 self.changed.notify_all()
             server.server_close()
             os.unlink(self.path)
-        if forget_events:
-            self.events = []
+        self.events = []
 
     def come_back(self):
         self.server = _Server(self.path, _Handler)
@@ -230,6 +197,8 @@ class _Handler(BaseHTTPRequestHandler):
             return self.reply(200)
         if not 1.40 <= float(version[1:]) <= float(engine.version):
             return self.reply(400, {"message": f"client version {version} is not supported"})
+        if parts == ["info"]:
+            return self.reply(200, {"LiveRestoreEnabled": True})
         if parts == ["events"]:
             return self.send_events()
         _, name, action = parts
@@ -258,10 +227,6 @@ class _Handler(BaseHTTPRequestHandler):
                 return (
                     self.reply(409, {"message": "is paused"}) if box.status == "paused" else self.reply(304)
                 )
-            if box.missing_program:
-                return self.reply(
-                    400, {"message": 'exec: "no-such-program": executable file not found in $PATH'}
-                )
             self.engine.start(box.name)
         return self.reply(204)
 
@@ -285,16 +250,16 @@ class _Handler(BaseHTTPRequestHandler):
         self.post_pause(box, "paused", "running", "unpause")
 
     def send_events(self):
-        events = self.engine.events
+        events, is_endless = self.engine.events, "until" not in self.query
         first = max(0, len(events) - 256) if "since" in self.query else len(events)
-        self.send_growing(events, first, lambda event: json.dumps(event).encode() + b"\n", lambda: True)
+        self.send_growing(events, first, lambda event: json.dumps(event).encode() + b"\n", lambda: is_endless)
 
     def get_logs(self, box):
         since, life = int(self.query["since"].replace(".", "")), box.starts
 
         def encode(entry):
             message = f"{stamp(entry[0])} ".encode() + entry[1]
-            return b"" if entry[0] < since else message.replace(b"\n", b"\r\n") if box.tty else frame(message)
+            return b"" if entry[0] < since else frame(message)
 
         first = max(0, len(box.log) - int(self.query["tail"]))
         follow = self.query["follow"] == "1"

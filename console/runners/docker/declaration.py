@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
+from console.runners.measuring import Meter
 from console.runners.protocol import Runner, Sink
 from console.runners.runner_type import RunnerType
 from store.records.agents import RunnerSpec
@@ -19,11 +20,17 @@ class DockerType(RunnerType):
     lost_advice = "Check the container engine; the monitor keeps trying"
     runs_command = False
     can_freeze = True
+    can_begin_outside = True
 
     def make(self, runs: Path, sink: Sink) -> Runner:
         from console.runners.docker.runner import DockerRunner
 
         return DockerRunner(runs, sink, os.environ.get("DOCKER_HOST") or None)
+
+    def meter(self, runs: Path) -> Meter:
+        from console.runners.docker.meter import ContainerMeter
+
+        return ContainerMeter(os.environ.get("DOCKER_HOST") or None)
 
     def table(self) -> Any:
         from console.config.values import Name, Table, must
@@ -47,10 +54,13 @@ class DockerType(RunnerType):
         return spec.settings[0][1] if len(spec.settings) == 1 else super().identity(spec)  # as released
 
     def problems(self, spec: RunnerSpec, governing: Mapping[str, Path]) -> Iterator[str]:
+        from console.runners.docker.advice import PODMAN
         from console.runners.docker.runner import inspect_for_doctor
 
         container = dict(spec.settings)["container"]
         facts = inspect_for_doctor(os.environ.get("DOCKER_HOST") or None, container)
+        if facts.is_podman:
+            yield PODMAN
         if facts.restart_policy not in ("", "no", None):
             step = f"run `docker update --restart=no {container}`"
             yield f"its restart policy {facts.restart_policy} would fight ours; {step}"

@@ -1,8 +1,10 @@
 """The few calls that we make to a Docker engine, over its Unix socket."""
 
 import json
+import os
 import socket
 import threading
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -13,6 +15,7 @@ from urllib.parse import quote
 import httpx
 
 from console.runners.faults import CannotStartError
+from console.runners.measuring import Reading
 from store.errors import UserError
 
 STANDARD_SOCKET = "/var/run/docker.sock"
@@ -46,6 +49,8 @@ class Container:
     restart_policy: str
     auto_remove: bool
     writable_mounts: tuple[str, ...]
+    failed_check: str | None
+    """While it is unhealthy, what its health check last printed."""
 
     @property
     def alive(self) -> bool:
@@ -58,6 +63,15 @@ class EngineEvent:
     container: str
     action: str
     exit_code: int | None
+    signal: str = ""
+    name: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class EngineFacts:
+    live_restore: bool
+    """Its containers outlive it."""
+    is_podman: bool
 
 
 def socket_path(docker_host: str | None) -> str:
@@ -104,23 +118,33 @@ def _container(found: Any) -> Container:
         restart_policy=(host.get("RestartPolicy") or {}).get("Name") or "no",
         auto_remove=bool(host.get("AutoRemove")),
         writable_mounts=tuple(one["Source"] for one in mounts if one.get("Type") == "bind" and one.get("RW")),
+        failed_check=_failed_check(state.get("Health") or {}),
     )
+
+
+def _failed_check(health: Any) -> str | None:
+    if health.get("Status") != "unhealthy":
+        return None
+    checks = health.get("Log")
+    return str(checks[-1].get("Output") or "").strip() if checks else ""
 
 
 def _events(lines: Iterator[str]) -> Iterator[EngineEvent]:
     for line in lines:
         with suppress(ValueError, KeyError, TypeError, AttributeError):
             found = json.loads(line)
-            code = str((found["Actor"].get("Attributes") or {}).get("exitCode"))
+            actor = found["Actor"]
+            details = actor.get("Attributes") or {}
+            code, signal, name = (str(details.get(key, "")) for key in ("exitCode", "signal", "name"))
             exit_code = int(code) if code.isdecimal() else None
-            yield EngineEvent(int(found["timeNano"]), found["Actor"]["ID"], found["Action"], exit_code)
+            yield EngineEvent(int(found["timeNano"]), actor["ID"], found["Action"], exit_code, signal, name)
 
 
 class Engine:
     """A client of one engine, safe to share between threads."""
 
-    def __init__(self, docker_host: str | None) -> None:
-        self._path = socket_path(docker_host)
+    def __init__(self, docker_host: str | None, timeout: float = _TIMEOUT) -> None:
+        self._path, self._timeout = socket_path(docker_host), timeout
         # No connection is kept or shared: one stream per container would soon fill a pool.
         limits = httpx.Limits(max_connections=None, max_keepalive_connections=0)
         transport = httpx.HTTPTransport(uds=self._path, limits=limits, verify=False)
@@ -139,6 +163,19 @@ class Engine:
                 return None
             raise EngineAwayError(f"Docker cannot inspect {name}: {error}") from error
 
+    def usage(self, name: str) -> Reading | None:
+        """None unless it runs. As in `docker stats`, cached files that can be dropped are not counted."""
+        query = {"stream": "0", "one-shot": "1"}
+        with suppress(RefusedError), self._call("GET", name, "stats", query, self._timeout) as response:
+            found = json.loads(response.read())
+            memory, processes = found["memory_stats"], found["pids_stats"].get("current")
+            if "usage" in memory:
+                details = memory.get("stats") or {}
+                cached = details.get("total_inactive_file", details.get("inactive_file", 0))
+                cpu_seconds = found["cpu_stats"]["cpu_usage"]["total_usage"] / _NANO
+                return Reading(time.monotonic(), cpu_seconds, max(0, memory["usage"] - cached), processes)
+        return None
+
     def act(self, container: str, action: str, *, patience: float = 0, **query: str) -> None:
         with self._call("POST", container, action, query, _TIMEOUT + patience):
             pass
@@ -146,10 +183,28 @@ class Engine:
     @contextmanager
     def events(self) -> Iterator[Iterator[EngineEvent]]:
         """Open a stream of the events that the engine remembers, followed by new ones."""
-        actions = ["start", "kill", "oom", "die", "stop", "destroy", "pause", "unpause"]
+        actions = ["start", "kill", "oom", "die", "stop", "destroy", "pause", "unpause", "rename"]
+        actions += ["health_status", "died"]  # the last is what Podman's filter calls `die`
         query = {"since": "1", "filters": json.dumps({"type": ["container"], "event": actions})}
         with self._call("GET", None, "events", query, None) as response:
             yield _events(response.iter_lines())
+
+    def past_events(self) -> list[EngineEvent]:
+        """All that the engine remembers, of every kind. It remembers nothing from before its own start."""
+        with self._call("GET", None, "events", {"since": "1", "until": as_query(time.time_ns())}) as response:
+            return list(_events(response.iter_lines()))
+
+    def facts(self) -> EngineFacts:
+        with self._call("GET", None, "info") as response:
+            live_restore = json.loads(response.read()).get("LiveRestoreEnabled")
+            return EngineFacts(bool(live_restore), response.headers.get("Server", "").startswith("Libpod"))
+
+    def listens_since(self) -> int:
+        """When its socket was made. Under systemd, that can be long before the engine's latest start."""
+        try:
+            return os.stat(self._path).st_mtime_ns
+        except OSError:
+            return 0
 
     def logs(self, container: str, since: int, *, most: int, follow: bool) -> Iterator[bytes]:
         query = {"stdout": "1", "stderr": "1", "timestamps": "1", "since": as_query(since)}
@@ -208,7 +263,7 @@ class Engine:
         if self._closed:
             raise EngineAwayError("The connection to Docker was closed.")
         if (prefix := self._prefix) is None:
-            spoken = self._client.get("/_ping", timeout=_TIMEOUT).headers["Api-Version"]
+            spoken = self._client.get("/_ping", timeout=self._timeout).headers["Api-Version"]
             major, minor = min(tuple(map(int, spoken.split("."))), _NEWEST_KNOWN)
             prefix = self._prefix = f"/v{major}.{minor}"
         return prefix

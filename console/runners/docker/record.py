@@ -16,10 +16,16 @@ class Record:
     before: int = 0
     """The container's start time before we asked for a start. If it has changed, Docker obeyed."""
     began: int | None = None
+    """Where its output begins."""
     started: int | None = None
     """Its latest start: later than `began` after a `docker restart`."""
     stopping: bool = False
     ending: str | None = None
+    froze: bool = True
+    """A pause is ours to lift. Older records do not say, and may be of a held agent."""
+    live_restore: bool = False
+    """The engine under which it last ran would leave it running."""
+    interrupted: str | None = None
 
 
 class RecordFile:

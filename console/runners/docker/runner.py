@@ -2,10 +2,13 @@
 
 import logging
 import threading
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from console.runners.docker.engine import Engine, EngineEvent
+from console.runners.docker.engine import Engine, EngineEvent, RefusedError
+from console.runners.docker.lookout import ContainerLookout
 from console.runners.docker.output import Output
 from console.runners.docker.record import RecordFile
 from console.runners.docker.run import ContainerRun, Timing
@@ -26,19 +29,25 @@ class ContainerFacts:
     auto_remove: bool
     writable_mounts: tuple[Path, ...]
     """The host's side of each bind mount that the container can write."""
+    is_podman: bool = False
 
 
 def inspect_for_doctor(docker_host: str | None, container: str) -> ContainerFacts:
-    found = Engine(docker_host).inspect(container)
+    engine = Engine(docker_host)
+    found = engine.inspect(container)
     if found is None:
         raise NotFoundError(
             f"Docker has no container {container}.\nCreate it, or correct `container` in agent-console.toml."
         )
-    return ContainerFacts(found.restart_policy, found.auto_remove, tuple(map(Path, found.writable_mounts)))
+    is_podman = False
+    with suppress(RefusedError):  # a proxy may allow only the calls on containers
+        is_podman = engine.facts().is_podman
+    mounts = tuple(map(Path, found.writable_mounts))
+    return ContainerFacts(found.restart_policy, found.auto_remove, mounts, is_podman)
 
 
 class DockerRunner:
-    """The engine is first contacted when there is a run to look after."""
+    """The engine is first contacted when there is a container to look after."""
 
     def __init__(
         self,
@@ -54,6 +63,7 @@ class DockerRunner:
         self._lock = threading.RLock()
         self._runs: dict[str, ContainerRun] = {}
         self._connection: tuple[Engine, EventStream] | None = None
+        self._lookout: ContainerLookout | None = None
         self._closed = False
 
     def ensure(self, launch: Launch) -> None:
@@ -66,6 +76,16 @@ class DockerRunner:
         if run := self._runs.get(launch.run_id):
             run.set_frozen(frozen)
 
+    def watch(self, agent_id: str, settings: Mapping[str, str], began: Callable[[], None]) -> None:
+        with self._lock, suppress(UserError):  # a start will say what is wrong with DOCKER_HOST
+            if not self._closed:
+                self._lookout = self._lookout or ContainerLookout(self._connect()[0])
+                self._lookout.watch(agent_id, settings["container"], began)
+
+    def unwatch(self, agent_id: str) -> None:
+        if self._lookout:
+            self._lookout.unwatch(agent_id)
+
     def forget(self, agent_id: str, run_id: str) -> None:
         with self._lock:
             if run := self._runs.pop(run_id, None):
@@ -77,6 +97,8 @@ class DockerRunner:
             self._closed = True
             for run in self._runs.values():
                 run.abandon()
+            if self._lookout:
+                self._lookout.close()
             if self._connection:
                 engine, stream = self._connection
                 stream.close()
@@ -103,11 +125,14 @@ class DockerRunner:
                 self._runs.pop(launch.run_id, None)
                 self._emit(StartFailed(launch.agent_id, launch.run_id, diagnose_start(error)))
 
-    def _new_run(self, launch: Launch) -> ContainerRun:
+    def _connect(self) -> tuple[Engine, EventStream]:
         if self._connection is None:
             engine = Engine(self._host)
             self._connection = engine, EventStream(engine, self._hear, self._timing.retry)
-        engine, stream = self._connection
+        return self._connection
+
+    def _new_run(self, launch: Launch) -> ContainerRun:
+        engine, stream = self._connect()
         file = RecordFile(self._folder, launch.run_id)
         output = Output(engine, launch.log, file.cursor, self._log_cap)
         run = ContainerRun(launch, file, engine, stream, output, self._timing, self._emit)
@@ -117,6 +142,8 @@ class DockerRunner:
     def _hear(self, event: EngineEvent | None) -> None:
         for run in list(self._runs.values()):
             run.hear(event)
+        if self._lookout:
+            self._lookout.hear(event)
 
     def _emit(self, event: RunEvent) -> None:
         with self._lock:
