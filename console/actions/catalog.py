@@ -7,7 +7,7 @@ from typing import Any
 
 from console.actions import agents, incidents, monitors, resume, reviews, tasks
 from console.actions.model import Action, Input, Operator, Outcome, Request
-from console.fleet.lookup import with_replicas
+from console.fleet.lookup import with_replicas, with_same_cause
 from console.fleet.views import AgentView, MonitorView, TaskView
 from store.errors import UserError, spell_os_error
 from store.records.cases import Incident
@@ -139,7 +139,8 @@ def perform(operator: Operator, action: Action, request: Request) -> Iterator[Ou
         prepare(operator)
         if action.subject is AgentView and action.takes_several:
             with operator.workspace.store.lock:
-                request = replace(request, targets=with_replicas(operator.workspace.fleet, request.targets))
+                agents_for = with_same_cause if request.same_cause else with_replicas
+                request = replace(request, targets=agents_for(operator.workspace.fleet, request.targets))
         yield from action.perform(
             operator, replace(request, reason=one_line(request.reason or "", 500) or None)
         )

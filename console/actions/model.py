@@ -35,6 +35,8 @@ class Request:
     argument: Argument = Argument()
     timeout: timedelta = timedelta(seconds=150)
     wait: bool = True
+    same_cause: bool = False
+    """The targets are incidents, and stand for every agent that is suspended for the cause of one."""
 
 
 @dataclass(frozen=True, slots=True)

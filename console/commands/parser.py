@@ -120,6 +120,9 @@ def _add_actions(add: Adder) -> None:
 
     resume = action("resume", "AGENT", aliases=("resume-agent",))
     resume.add_argument("--force", action="store_true", help="overrule a hold or a verdict; needs --reason")
+    resume.add_argument(
+        "--same-cause", action="store_true", help="name an incident, and resume all who share its cause"
+    )
     assign = action("assign-reviewer", "AGENT_OR_SESSION", several=False)
     assign.add_argument(
         "reviewer", nargs="?", metavar="REVIEWER", help="an agent or `operator` (default: the best)"

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
@@ -12,6 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, InstanceOf, PlainVa
 from console.config import values
 from console.config.values import BadKeyError, Command, Duration, Name, Names, Table, Text, TextOrEmpty
 from console.config.variables import check_references
+from console.notify.registry import ChannelKind, adapter_of
 from store.records.agents import RunnerSpec
 from store.records.policy import Policy
 from store.records.vocabulary import Language, Restart
@@ -106,12 +106,6 @@ class AgentConfig(Table):
     replica: int | None = None
 
 
-class ChannelKind(StrEnum):
-    FEISHU = "feishu"
-    WEBHOOK = "webhook"
-    APPRISE = "apprise"
-
-
 class Channel(Table):
     kind: ChannelKind = Field(description=f"set it to one of {', '.join(ChannelKind)}")
     url: Secret = Field(repr=False, description='add a line like url = "${FEISHU_WEBHOOK}"')
@@ -122,13 +116,13 @@ class Channel(Table):
 
     @model_validator(mode="after")
     def _suits_its_kind(self) -> Self:
-        is_apprise = self.kind is ChannelKind.APPRISE
-        if is_apprise and self.secret:
-            raise BadKeyError("secret", "Apprise takes its credentials in the url; remove this line")
-        if not is_apprise and not self.url.lower().startswith(("https://", "http://", "${")):
+        adapter = adapter_of(self.kind)
+        for key in ("secret", "mention"):
+            if getattr(self, key) and key not in adapter.keys:
+                takers = " and ".join(kind for kind in ChannelKind if key in adapter_of(kind).keys)
+                raise BadKeyError(key, f"works only for {takers}; remove this line")
+        if adapter.takes_http_url and not self.url.lower().startswith(("https://", "http://", "${")):
             raise BadKeyError("url", "must begin with https://, http:// or a variable written as ${NAME}")
-        if self.mention and self.kind is not ChannelKind.FEISHU:
-            raise BadKeyError("mention", "works only for feishu; remove this line")
         if len(self.mention) > 50 or not all(map(_PLAIN_NAME.fullmatch, self.mention)):
             raise BadKeyError(
                 "mention", 'takes up to 50 of "all", open ids (ou_...) and user ids, not emails'

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from console.config.environment import environment_of
 from console.config.load import load_config
-from console.config.model import AgentConfig, Channel, ChannelKind, Config
+from console.config.model import AgentConfig, Channel, Config
 from console.config.variables import expand
 from console.doctor.isolation import governing_paths, user_problems
 from console.fleet.fleet_view import FleetView
@@ -19,6 +19,7 @@ from console.fleet.views import MonitorState
 from console.fleet.wording import counted
 from console.ingest.ingest import Ingest
 from console.notify.message import OutgoingNotice
+from console.notify.registry import adapter_of
 from console.notify.send import Sender
 from console.runners.registry import runner_type
 from console.workspace.options import Options
@@ -147,7 +148,7 @@ def _check_channel(channel: Channel, host: str, notify: bool) -> Finding:
     except UsageError as error:
         return Finding(Level.PROBLEM, subject, str(error))
     if not notify:
-        is_unsigned = channel.kind is ChannelKind.FEISHU and not channel.secret
+        is_unsigned = adapter_of(channel.kind).expects_secret and not channel.secret
         state = "configured, unsigned" if is_unsigned else "configured"
         return Finding(Level.OK, subject, f"{state}; `doctor --notify` sends a test")
     lines = (f"Sent by `doctor` on {host}.",)

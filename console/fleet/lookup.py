@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 
+from console.rules.causes import shared_cause
 from store.db.fleet import Fleet
-from store.errors import NotFoundError
+from store.errors import NotFoundError, UserError
 from store.records.agents import Agent
 from store.records.cases import Incident, Review
 from store.text import one_line
@@ -37,6 +38,16 @@ def find_incident(fleet: Fleet, name: str) -> Incident:
     if name.upper() not in fleet.incidents:
         raise not_found("incident", name, (), "incidents")
     return fleet.incidents[name.upper()]
+
+
+def with_same_cause(fleet: Fleet, incident_ids: Iterable[str]) -> tuple[str, ...]:
+    """The agents whose open incident is one of these or shares its cause. These may have been closed."""
+    named = [find_incident(fleet, name) for name in incident_ids]
+    causes = {shared_cause(incident) for incident in named} - {None}
+    alike = [each for each in fleet.incidents.values() if each in named or shared_cause(each) in causes]
+    if agent_ids := sorted({incident.agent_id for incident in alike if incident.is_open}):
+        return tuple(agent_ids)
+    raise UserError("no agent is still suspended for that cause. `agent-console incidents` lists the rest.")
 
 
 def find_review(fleet: Fleet, name: str) -> Review:

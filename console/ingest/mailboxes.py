@@ -2,27 +2,22 @@
 
 import os
 from dataclasses import dataclass, replace
-from datetime import timedelta
 from pathlib import Path
 
 from console.ingest.batches import Backlog, Diagnose, write_diagnosed
 from console.ingest.observed import settle
+from console.ingest.refusals import with_refusals
 from console.ingest.reports import take_report
 from console.rules.reports import with_hook
-from console.transitions.journal import record
 from console.workspace.workspace import Workspace
 from store.db.transaction import Transaction
 from store.files import layout
 from store.mailbox.folder import INBOX
 from store.mailbox.inbox import Batch, Refusal, is_drained, read_inbox, rotate_inbox
 from store.records.entries import Cursor
-from store.records.events import EventKind
 from store.records.files import File, file_key
 from store.records.reports import Progress
 from store.text import one_line
-
-_WARNS_FOR = timedelta(hours=1)
-_RECORDED_REFUSALS = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,15 +105,9 @@ def _take(workspace: Workspace, tx: Transaction, mail: _Mail, diagnose: Diagnose
             tx.put(with_hook(agent))
     if batch.items and (agent := tx.fleet.agents.get(name)) and agent.observation:
         settle(tx, name, workspace.clock.skew)
-    for cause in refusals[:_RECORDED_REFUSALS]:
-        record(tx, EventKind.REFUSED, name, name, f"a mailbox line was refused: {cause}")
-    file = replace(file, entry=batch.cursor)
+    file = with_refusals(tx, name, file, batch.cursor, refusals)
     if batch.problem:
         file = replace(file, problem=batch.problem, problem_until=None)
-    elif refusals:
-        causes = "; ".join(list(dict.fromkeys(refusals))[-_RECORDED_REFUSALS:])
-        count = "a line was" if len(refusals) == 1 else f"{len(refusals)} lines were"
-        file = replace(file, problem=f"{count} refused: {causes}", problem_until=tx.now + _WARNS_FOR)
     elif file.problem_until is None:
         file = replace(file, problem=None)
     tx.put(file)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from console.coding_agents.hook_events import session_agent
 from console.owners.registry import owner_of
 from console.rules import reports, roster
-from console.transitions.journal import record
+from console.transitions.journal import record, record_hourly
 from console.transitions.recovery import let_go, verify
 from console.transitions.reviews import make_move
 from store.db.transaction import Transaction
@@ -60,7 +60,7 @@ def _with_progress(
     tx: Transaction, agent: Agent, progress: Progress, diagnose: Callable[[str], Diagnosis]
 ) -> Agent:
     if progress.error and (progress.error != agent.work.last_error or not agent.work.failing):
-        record(tx, EventKind.ERROR, agent.id, agent.id, progress.error)
+        record_hourly(tx, EventKind.ERROR, agent.id, agent.id, progress.error)
         agent = reports.with_error_diagnosed(agent, diagnose(progress.error))
     gave_up = progress.state is Activity.IDLE and (progress.error or agent.work.failing)
     is_lasting = agent.crashes.diagnosis is not None and not agent.crashes.diagnosis.provider_limit

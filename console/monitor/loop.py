@@ -22,7 +22,7 @@ from console.notify.announcer import Announcer
 from console.notify.outbox import Outbox
 from console.owners.registry import owner_of
 from console.rules.runs import stopped_with_monitor
-from console.transitions.journal import MONITOR, record
+from console.transitions.journal import MONITOR, record_hourly
 from console.workspace.wakeups import Wakeups
 from console.workspace.workspace import Workspace
 from store.db.database import SCHEMA
@@ -278,7 +278,7 @@ class Monitor:
             if self._faults.get(work) != fault:
                 log.exception("%s failed", work)
                 with self.workspace.store.write() as tx:
-                    record(tx, EventKind.MONITOR_FAULT, None, MONITOR, fault)
+                    record_hourly(tx, EventKind.MONITOR_FAULT, None, MONITOR, fault)
                     tx.put(replace(self.workspace.host, problem=f"{fault}; see its log, then reload it"))
             self._faults[work] = fault
         else:

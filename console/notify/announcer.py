@@ -8,7 +8,7 @@ from console.config.model import Config
 from console.fleet.standing import agent_view
 from console.fleet.wording import headline
 from console.notify.message import OutgoingNotice
-from console.rules.causes import known_cause
+from console.rules.causes import shared_cause
 from console.transitions.journal import unique_id
 from store.db.transaction import Transaction
 from store.durations import short_age
@@ -87,11 +87,10 @@ class Announcer:
             self._say("then", text=incident.resume_command),
         )
         title = self._say(kind, who=incident.agent_id, cause=diagnosis.cause)
-        cause = known_cause(diagnosis) if incident.crash_count else None
-        self._queue(tx, kind, title, lines, incident.agent_id, incident.id, cause)
+        self._queue(tx, kind, title, lines, incident.agent_id, incident.id, shared_cause(incident))
 
     def recovery(self, tx: Transaction, incident: Incident) -> None:
-        cause = known_cause(incident.diagnosis)
+        cause = shared_cause(incident)
         title = self._say("recovery", who=incident.agent_id, cause=incident.diagnosis.cause)
         lines = (f"{incident.id}: {incident.outcome}",)
         self._queue(tx, NoticeKind.RECOVERY, title, lines, incident.agent_id, incident.id, cause)
@@ -137,13 +136,17 @@ class Announcer:
         first = notices[0]
         agents = tuple(dict.fromkeys(notice.agent_id for notice in notices if notice.agent_id))
         incidents = tuple(notice.incident_id for notice in notices if notice.incident_id)
-        title, lines = first.title, first.lines
+        title, lines, short_ending = first.title, first.lines, None
         if len(agents) > 1:
             title = self._say(first.kind, who=self._say("several", count=len(agents)), cause=first.cause)
             named = self._say("agents", text=", ".join(agents))
             resume = self._say("then", text=f"agent-console resume {' '.join(agents)}")
             lines = (named,) if first.kind is NoticeKind.RECOVERY else (*lines[:-_OWN_LINES], named, resume)
-        return OutgoingNotice(title, lines, first.kind, agents, incidents, first.id)
+            if first.kind is not NoticeKind.RECOVERY:
+                short_ending = self._say(
+                    "then", text=f"agent-console resume --same-cause {first.incident_id}"
+                )
+        return OutgoingNotice(title, lines, first.kind, agents, incidents, first.id, short_ending)
 
     def _say(self, what: str, **values: object) -> str:
         english, chinese = _WORDS[what]

@@ -14,6 +14,12 @@ class OutgoingNotice:
     incident_ids: tuple[str, ...] = ()
     key: str = ""
     """The same on every retry, so that a receiver can drop a repeat."""
+    short_ending: str | None = None
+    """Stands in for the last line where that would be cut."""
+    alert: str | None = None
+    """The same for an alarm, its reminders and its recoveries."""
+    ends_alert: bool = False
+    """Whether this recovery leaves none of the alert's incidents open."""
 
 
 @dataclass(frozen=True, slots=True)

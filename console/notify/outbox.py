@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime, timedelta
+from hashlib import sha256
 
 from console.config.model import Config
 from console.effects.workers import Workers
@@ -12,6 +13,7 @@ from console.notify.announcer import Announcer
 from console.notify.message import Failure, OutgoingNotice
 from console.notify.send import Sender
 from console.rules.backoff import backoff
+from console.rules.causes import shared_cause
 from console.transitions.journal import MONITOR, record
 from console.workspace.workspace import Workspace
 from store.db.transaction import Transaction
@@ -77,7 +79,7 @@ class Outbox:
     def _send(self, group: list[Notice]) -> None:
         if any(self._workspace.fleet.notices.get(notice.id) != notice for notice in group):
             return  # sent since it was picked
-        channel, message = group[0].channel, self._announcer.message_of(group)
+        channel, message = group[0].channel, self._with_alert(self._announcer.message_of(group), group[0])
         ids = {notice.id for notice in group}
         failure = None if ids <= self._delivered else self._senders[channel].send(message)
         if failure is None:
@@ -99,6 +101,22 @@ class Outbox:
                 )
                 log.warning("a notice was not sent to %s: %s", channel, failure.cause)
         self._delivered -= ids
+
+    def _with_alert(self, message: OutgoingNotice, notice: Notice) -> OutgoingNotice:
+        """Incidents of one cause are one alert, which is told apart from those of other fleets."""
+        if notice.incident_id is None:
+            return message
+        store = self._workspace.store
+        with store.lock:
+            open_causes = {shared_cause(each) for each in store.fleet.incidents.values() if each.is_open}
+        host = "" if store.database.is_shared else store.host
+        subject = f"{host}\n{store.database.name}\n{notice.cause or notice.incident_id}"
+        is_over = notice.cause is None or notice.cause not in open_causes
+        return replace(
+            message,
+            alert=sha256(subject.encode(errors="replace")).hexdigest()[:32],
+            ends_alert=notice.kind is NoticeKind.RECOVERY and is_over,
+        )
 
 
 def groups_of(notices: Iterable[Notice]) -> list[list[Notice]]:

@@ -15,6 +15,10 @@ from console.notify.message import Failure
 _REPLY_LIMIT = 64 * 1024
 _LONGEST_RETRY_AFTER = 3600.0
 _BAD_URL = Failure("the url is not a valid http or https address; fix it under [[notify]]", retry=False)
+_BAD_PROXY = Failure(
+    "the proxy's address is not http://, https:// or socks5://; correct the variable and restart the monitor",
+    retry=False,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +71,8 @@ class _LoopWithDaemonLookups(asyncio.SelectorEventLoop):
 async def _post(address: str, body: bytes, headers: Mapping[str, str], read_reply: bool) -> Reply | Failure:
     import httpx
 
+    from console.notify.proxies import proxy_for
+
     for name in ("httpx", "httpcore"):  # they log each URL
         logging.getLogger(name).setLevel(logging.WARNING)
     try:
@@ -76,12 +82,16 @@ async def _post(address: str, body: bytes, headers: Mapping[str, str], read_repl
     has_host = url.host and "%" not in url.host  # httpx escapes what no host name can hold
     if url.scheme not in ("http", "https") or not has_host or not 0 < (url.port or 80) < 65536:
         return _BAD_URL
-    # A transport of its own keeps a request to this machine away from any proxy.
-    direct = httpx.AsyncHTTPTransport() if url.host in ("localhost", "127.0.0.1", "::1") else None
+    address_of_proxy = proxy_for(url.scheme, url.host, url.port)
+    try:
+        proxy = httpx.Proxy(address_of_proxy) if address_of_proxy else None
+    except (ValueError, httpx.InvalidURL):
+        return _BAD_PROXY
+    transport = httpx.AsyncHTTPTransport(proxy=proxy)  # given one, the client reads no proxy variable
     headers = {"Content-Type": "application/json", "Accept-Encoding": "identity", **headers}
     try:
         async with (
-            httpx.AsyncClient(timeout=None, transport=direct) as client,
+            httpx.AsyncClient(timeout=None, transport=transport) as client,
             client.stream("POST", url, content=body, headers=headers) as response,
         ):
             reply = b""
@@ -91,7 +101,11 @@ async def _post(address: str, body: bytes, headers: Mapping[str, str], read_repl
                     if len(reply) > _REPLY_LIMIT:
                         break
             return Reply(response.status_code, reply, _seconds_in(response.headers.get("Retry-After", "")))
+    except httpx.ProxyError:
+        return Failure("the proxy refused, or could not reach the service; check its login and the url", True)
     except httpx.ConnectError as error:
+        if proxy:
+            return Failure(f"through the proxy at {proxy.url.host}: {_why_not_connected(error)}", retry=True)
         return Failure(_why_not_connected(error), retry=True)
     except (httpx.NetworkError, httpx.RemoteProtocolError):
         return Failure("the connection broke before a full answer; check the url and the service", True)

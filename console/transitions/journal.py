@@ -1,6 +1,8 @@
 """What every transition leaves behind: events, notes, and jobs for a host."""
 
 import os
+import re
+import zlib
 from datetime import timedelta
 
 from store.db.transaction import Transaction
@@ -18,6 +20,13 @@ _SUMMARY_LIMIT = 600
 
 def record(tx: Transaction, kind: EventKind, agent_id: str | None, actor: str, summary: str) -> None:
     tx.add(Event(tx.now, kind, agent_id, actor, one_line(summary, _SUMMARY_LIMIT)))
+
+
+def record_hourly(tx: Transaction, kind: EventKind, agent_id: str | None, actor: str, summary: str) -> None:
+    """Record it unless the same words, apart from numbers and ids, were recorded in this hour."""
+    wording = re.sub(r"[\w-]*\d[\w-]*", "", one_line(summary, _SUMMARY_LIMIT))
+    if tx.is_first_sight(f"{kind} {agent_id} {tx.now:%Y-%m-%dT%H} {zlib.crc32(wording.encode()):x}"):
+        record(tx, kind, agent_id, actor, summary)
 
 
 def note(

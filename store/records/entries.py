@@ -59,6 +59,9 @@ class Cursor:
     generation: str
     offset: int
     kind: Literal["cursor"] = "cursor"
+    refused: int = 0
+    """How many of a mailbox's lines were refused since its warning began."""
+    refusal_causes: tuple[str, ...] = ()
 
 
 Entry = Task | Lock | Document | Cursor

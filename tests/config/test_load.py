@@ -187,7 +187,7 @@ def test_a_file_saved_on_windows_reads_like_a_clean_one(load, encoding):
         ('[[notify]]\nurl = "https://hidden"', "notify[1].kind: is missing"),
         (FEISHU + '[[notify]]\nkind = "webhook"', "notify[2].url: is missing"),
         ('[[notify]]\nkind = "feishu"\nurl = "hidden"', "url: must begin with https://"),
-        ('[[notify]]\nkind = "apprise"\nurl = "x://"\nsecret = "hidden"', "credentials in the url"),
+        ('[[notify]]\nkind = "apprise"\nurl = "x://"\nsecret = "hidden"', "only for feishu and webhook"),
         (FEISHU + 'mention = ["a@b.invalid"]', "not emails"),
         ((FEISHU + 'name = "ops"\n') * 2, "notify[2].name: is already"),
         ('[[diagnosis]]\npattern = "x"', "diagnosis[1]: category"),

@@ -104,3 +104,27 @@ def test_a_read_only_console_shows_an_event_once_when_another_saves_it(fleet):
             live._publish(take, live._take_in(None))
             assert [event.kind for event in shown.values()].count("refused") == 1
             fleet.status()
+
+
+@pytest.mark.parametrize("batch", [1, 40])
+def test_bad_lines_are_counted_and_not_repeated(fleet, batch):
+    for number in range(1, 41):
+        fleet.checkin("a", risk=10)
+        if number % batch == 0:
+            (warning,) = fleet.status()["warnings"]
+    assert warning["message"] == "40 lines were refused: risk is 10; give a number from 0 to 1"
+    assert len(fleet.events("refused")) == 2
+
+
+def test_lines_that_are_each_wrong_in_their_own_way_make_few_events(fleet):
+    for number in range(500):
+        fleet.checkin("a", risk=2 + number)
+    assert fleet.status()["warnings"][0]["message"].startswith("500 lines were refused")
+    assert len(fleet.events("refused")) == 7
+
+
+def test_an_error_that_repeats_is_one_event_an_hour(fleet):
+    for number in range(50):
+        fleet.mail("a", {"type": "progress", "error": f"API Error: overloaded (req_{number}x)"}, 0)
+    fleet.mail("a", {"type": "progress", "error": "the disk is full"}, 0)
+    assert len(fleet.events("error", now=at(1))) == 2

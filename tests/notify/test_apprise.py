@@ -3,8 +3,9 @@ import sys
 
 import pytest
 
-from console.config.model import Channel, ChannelKind
+from console.config.model import Channel
 from console.notify.message import OutgoingNotice
+from console.notify.registry import ChannelKind
 from console.notify.send import Sender
 from tests.support.feishu import LoopbackServer
 

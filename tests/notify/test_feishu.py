@@ -5,11 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from console.config.model import Channel, ChannelKind
-from console.notify.feishu import RATE_LIMITS, feishu_body, sign
+from console.config.model import Channel
+from console.notify.channels.feishu import RATE_LIMITS, feishu_body, sign
 from console.notify.fitting import fit_lines
 from console.notify.message import OutgoingNotice
 from console.notify.pacing import Pacer
+from console.notify.registry import ChannelKind
 from console.notify.send import Sender
 from tests.support.feishu import FeishuServer
 
@@ -109,7 +110,7 @@ def test_a_huge_notice_keeps_its_start_and_its_resume_command(feishu):
 )
 def test_no_card_exceeds_the_byte_limit(runs):
     lines = [line for char, length, count in runs for line in [char * length] * count]
-    message = OutgoingNotice("😀" * 150, fit_lines(lines), "incident")
+    message = OutgoingNotice("😀" * 150, fit_lines(OutgoingNotice("", tuple(lines), "incident")), "incident")
     assert len(feishu_body(message, "secret", ["u" * 64] * 50, 2e9)) <= 20_000
 
 
@@ -130,7 +131,7 @@ def test_pacing_keeps_both_limits_and_wastes_no_time():
 
 
 def test_a_long_wait_is_handed_back_to_the_outbox(feishu, monkeypatch):
-    monkeypatch.setattr("console.notify.feishu.RATE_LIMITS", ((1, 60.0),))
+    monkeypatch.setattr("console.notify.channels.feishu.RATE_LIMITS", ((1, 60.0),))
     paced = sender(feishu)
     assert paced.send(MESSAGE) is None
     failure = paced.send(MESSAGE)
@@ -153,3 +154,18 @@ def test_an_unset_or_empty_variable_sends_nothing(feishu):
     empty = sender(feishu, SECRET="").send(MESSAGE)
     assert unset.cause.startswith("FEISHU_WEBHOOK is not set") and "`secret` is empty" in empty.cause
     assert not (unset.retry or empty.retry or feishu.requests)
+
+
+@pytest.mark.parametrize("code", [11246, 9499])
+def test_a_card_whose_mentions_are_refused_goes_again_without_them(feishu, code):
+    feishu.refuse(code, "invalid user resource", times=1)
+    assert sender(feishu, mention=("ou_gone",)).send(MESSAGE) is None
+    (card,) = feishu.messages
+    assert card.mentions == ()
+    assert "check `mention`" in card.text
+
+
+def test_throttling_does_not_cost_a_card_its_mentions(feishu):
+    feishu.refuse(11232, times=1)
+    assert sender(feishu, mention=("ou_here",)).send(MESSAGE).retry
+    assert len(feishu.requests) == 1

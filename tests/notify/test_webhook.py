@@ -13,8 +13,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from console.config.model import Channel, ChannelKind
+from console.config.model import Channel
 from console.notify.message import OutgoingNotice
+from console.notify.registry import ChannelKind
 from console.notify.send import Sender
 from tests.support.feishu import FeishuServer, LoopbackServer
 

@@ -39,7 +39,8 @@ class Card:
 class LoopbackServer:
     """Records every POST, and answers 200 unless told otherwise. By itself, a generic webhook."""
 
-    def __init__(self, tls=None):
+    def __init__(self, tls=None, host="127.0.0.1"):
+        self._host = host
         self.requests = []
         self._tls = tls
         self._lock = threading.Lock()
@@ -58,12 +59,12 @@ class LoopbackServer:
             def log_message(self, *args):
                 pass
 
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self._server = ThreadingHTTPServer((self._host, 0), Handler)
         self._server.daemon_threads = False  # so that closing waits for them
         self.port = self._server.server_port
         if self._tls:
             self._server.socket = self._tls.wrap_socket(self._server.socket, server_side=True)
-        self.url = f"{'https' if self._tls else 'http'}://127.0.0.1:{self.port}/hooks/c2f1e07a9b4d4c6e8f35"
+        self.url = f"{'https' if self._tls else 'http'}://{self._host}:{self.port}/hooks/c2f1e07a9b4d4c6e8f35"
         self._thread = threading.Thread(target=self._server.serve_forever, args=(0.01,))
         self._thread.start()
         return self
