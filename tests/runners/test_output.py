@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import signal
 import subprocess
@@ -223,10 +224,17 @@ def test_a_log_that_takes_no_more_blocks_nothing_and_the_gap_is_marked(host, eve
         ("timeout 1h npx @anthropic-ai/claude-code@2.1 hello", False),
         ("bash ralph.sh --tool claude", True),
         ("timeout 1h ./worker", True),
+        ("sh -c 'cd a && claude hello'", False),
+        ("sh -c 'claude hello | tee /dev/stderr'", True),
+        ("bash -e bare.sh", False),
+        ("./bare.sh", False),
+        ("./printing.sh", True),
     ],
 )
-def test_coding_agents_get_no_terminal(command, expected):
-    assert writes_to_terminal(command.split(), {}) == expected
+def test_coding_agents_get_no_terminal(tmp_path, command, expected):
+    (tmp_path / "bare.sh").write_text("#!/bin/sh\nwhile :; do claude hello; done\n")
+    (tmp_path / "printing.sh").write_text("#!/bin/sh\n# runs claude once\nclaude \\\n -p hello\n")
+    assert writes_to_terminal(shlex.split(command), {}, str(tmp_path)) == expected
 
 
 def test_an_inherited_pager_is_turned_off_but_not_a_configured_one(monkeypatch):

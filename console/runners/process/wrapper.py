@@ -56,7 +56,7 @@ def spawn(
     """Start the wrapper in a session of its own. It inherits `journal`, and with it the lock."""
     cwd = os.path.abspath(launch.cwd or ".")
     check(launch, cwd)
-    ids, on_terminal = user_ids(launch.user), writes_to_terminal(launch.command, launch.env or {})
+    ids, on_terminal = user_ids(launch.user), writes_to_terminal(launch.command, launch.env or {}, cwd)
     arguments, env = _invocation(launch, cwd, ids, with_output_variables(launch.env or {}, on_terminal))
     output = log.open_output(on_terminal, owner=ids[0] if ids else None)
     blocked = signal.pthread_sigmask(signal.SIG_SETMASK, ())  # the child inherits this thread's mask
