@@ -16,7 +16,7 @@ from pathlib import Path
 
 from console.runners.opening import open_shared
 
-_ROWS, _COLUMNS = 50, 200
+_ROWS, _COLUMNS = 50, 120
 # $1 is the log. Input is the terminal, output the log, and errors go to the record. SIGALRM ends `cat`, so
 # that the log is opened again. `cat` fails alike at the terminal's end and on a full disk: `dd` tells which,
 # and goes on reading, so that the agent is never blocked.

@@ -42,12 +42,14 @@ class Screen:
     """Takes output in pieces of any size. Its memory is bounded as long as its changes are taken."""
 
     def __init__(self, longest: int = LONGEST_LINE) -> None:
-        self._longest = longest
+        self._cells = 2 * (longest + 1)  # enough to tell that a row of wide characters is too long
         self._rows = [""]
         self._row = self._column = 0
         self._home = 0
         self._saved = (0, 0)
         self._cut_escape = ""
+        self._is_row_plain = True
+        """No control has come between the pieces of this row in this feed, so it may be an event."""
         self._taken = 0
         self._first_changed = 0
 
@@ -61,10 +63,10 @@ class Screen:
         cut = _CUT_ESCAPE.search(output)
         self._cut_escape = cut[0] if cut else ""
         output = output.removesuffix(self._cut_escape).replace("\r\n", "\n")
-        done = 0
+        done, self._is_row_plain = 0, True
         for control in _CONTROL.finditer(output):
             self._write_lines(output[done : control.start()])
-            done = control.end()
+            done, self._is_row_plain = control.end(), False
             if control["action"]:
                 self._obey_sequence(control["action"], control["numbers"])
             else:
@@ -88,7 +90,7 @@ class Screen:
         self._saved = self._saved[0] - gone, self._saved[1]
         self._first_changed = self._taken = end - gone
         # Only the row that is being written needs the room of a whole event.
-        self._rows[:-1] = [row[: self._longest * 2 + 2] for row in self._rows[:-1]]
+        self._rows[:-1] = [row[: self._cells] for row in self._rows[:-1]]
         return withdrawn, lines
 
     def _write_lines(self, text: str) -> None:
@@ -96,6 +98,7 @@ class Screen:
         self._write(first)
         for line in others:
             self._move_to(self._row + 1, 0)
+            self._is_row_plain = True
             self._write(line)
 
     def _write(self, text: str) -> None:
@@ -104,8 +107,9 @@ class Screen:
         if not text.isascii():
             text = _WIDE.sub(rf"\g<0>{_SECOND_CELL}", text)
         row = self._rows[self._row]
-        longest = LONGEST_EVENT if (row or text).startswith('{"') else self._longest * 2
-        text = text[: max(0, longest + 2 - self._column)]
+        is_event = self._is_row_plain and (row or text).startswith('{"')
+        cells = LONGEST_EVENT if is_event else self._cells
+        row, text = row[:cells], text[: max(0, cells - self._column)]
         if text:
             end = self._column + len(text)
             self._set_row(row[: self._column].ljust(self._column) + text + row[end:])
@@ -161,7 +165,7 @@ class Screen:
                 self._obey("\x1b8")
 
     def _erase_in_row(self, part: int) -> None:
-        row = self._rows[self._row]
+        row = self._rows[self._row][: self._cells]
         if part == 0:
             self._set_row(row[: self._column])
         elif part == 1 and (rest := row[self._column + 1 :]):

@@ -77,6 +77,8 @@ class LogView(Dialog):
 
     def body(self, width: int, height: int) -> Sequence[Line]:
         self._room, log = (width - 2, height), self._scrollback
+        if self._top and self._top[0] >= log.end:  # those lines were redrawn away
+            self._top = self._last_top()
         number, row = top = max(self._top or self._last_top(), (log.first, 0))
         if top[0] - log.first < height:
             log.ask_for_earlier()
