@@ -15,6 +15,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import httpx
+import psutil
 
 from tests.support.waiting import wait_for
 
@@ -84,6 +85,7 @@ class _PrivateEngine:
             self.remove_containers()
         finally:
             self._shut_down()
+            wait_for(lambda: not self._helpers(), self._helpers)
             mounts = [line.split()[1] for line in Path("/proc/mounts").read_text().splitlines()]
             for mount in sorted(mounts, reverse=True):
                 if mount.startswith(f"{self.folder}/"):
@@ -92,6 +94,11 @@ class _PrivateEngine:
 
     def _shut_down(self):
         self.stop()
+
+    def _helpers(self):
+        """The command lines of what the engine started and has yet to end, such as Podman's cleaners."""
+        commands = (" ".join(process.info["cmdline"] or ()) for process in psutil.process_iter(["cmdline"]))
+        return [command for command in commands if f"{self.folder}/" in command]
 
     def _command(self):
         raise NotImplementedError
