@@ -20,7 +20,7 @@ def _written_before(until: int | None, batch: list[bytes]) -> list[tuple[int, by
     return [(at, text) for at, text in stamped if until is None or at < until]
 
 
-class Output:
+class ContainerOutput:
     def __init__(self, engine: Engine, log: Path, cursor: Path, cap: int) -> None:
         self._engine, self._log, self._cursor, self._cap = engine, log, cursor, cap
         self._lock = threading.Lock()

@@ -22,7 +22,7 @@ from console.runners.docker.exit import (
     others_stopped_at,
     output_begins,
 )
-from console.runners.docker.output import Output
+from console.runners.docker.output import ContainerOutput
 from console.runners.docker.record import RecordFile
 from console.runners.docker.stream import EventStream
 from console.runners.ending import Ending
@@ -60,7 +60,7 @@ class ContainerRun:
         file: RecordFile,
         engine: Engine,
         stream: EventStream,
-        output: Output,
+        output: ContainerOutput,
         timing: Timing,
         emit: Sink,
     ) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from console.runners.docker.engine import Engine, EngineEvent, RefusedError
 from console.runners.docker.lookout import ContainerLookout
-from console.runners.docker.output import Output
+from console.runners.docker.output import ContainerOutput
 from console.runners.docker.record import RecordFile
 from console.runners.docker.run import ContainerRun, Timing
 from console.runners.docker.stream import EventStream
@@ -134,7 +134,7 @@ class DockerRunner:
     def _new_run(self, launch: Launch) -> ContainerRun:
         engine, stream = self._connect()
         file = RecordFile(self._folder, launch.run_id)
-        output = Output(engine, launch.log, file.cursor, self._log_cap)
+        output = ContainerOutput(engine, launch.log, file.cursor, self._log_cap)
         run = ContainerRun(launch, file, engine, stream, output, self._timing, self._emit)
         self._runs[launch.run_id] = run
         return run
