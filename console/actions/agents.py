@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 from console.actions import steps
 from console.actions.model import DONE, FAILED, UNVERIFIED, Operator, Outcome, Request
+from console.actions.readiness import check_start
 from console.fleet.views import AgentView
 from console.fleet.wording import spell_diagnosis, spell_state
 from console.owners.registry import owner_of
@@ -110,6 +111,8 @@ def _change(
     watched: dict[str, Agent] = {}
     for agent_id in dict.fromkeys(request.targets):
         try:
+            if verb is not EventKind.STOP:
+                check_start(operator, agent_id, stops_it=verb is EventKind.RESTART)
             with operator.workspace.store.write() as tx:
                 before = steps.checked(tx, agent_id, objection).agent
                 tx.put(changed(tx, before))

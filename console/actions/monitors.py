@@ -5,10 +5,12 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 from console.actions import steps
 from console.actions.model import DONE, FAILED, UNVERIFIED, Operator, Outcome, Request
+from console.config.env_files import EnvFileClosedError, check_env_files
 from console.effects.locks import locked
 from console.fleet.views import MonitorState, MonitorView
 from console.transitions.journal import record
@@ -86,7 +88,8 @@ def already_running(workspace: Workspace) -> UserError:
 def reload(operator: Operator) -> Iterator[Outcome]:
     workspace = operator.workspace
     name = workspace.store.host
-    workspace.read_config()  # raises, and so leaves the old config in force
+    with suppress(EnvFileClosedError):  # the monitor looks too
+        check_env_files(workspace.read_config(), name)  # raises, and so leaves the old config in force
     if not is_lock_held(workspace):
         yield Outcome(name, UNVERIFIED, "no monitor runs; the next one reads the config when it starts")
         return

@@ -6,10 +6,10 @@ from datetime import timedelta
 
 from console.actions import steps
 from console.actions.model import DONE, FAILED, UNVERIFIED, Input, Operator, Outcome, Request
+from console.actions.readiness import check_start
 from console.effects.resume_command import resume_plan_of
 from console.fleet.views import AgentView
 from console.fleet.wording import spell_diagnosis, spell_state
-from console.ingest.roster import setup_of
 from console.owners.protocol import ResumePlan, ResumeRoute
 from console.owners.registry import owner_of
 from console.rules.causes import known_cause
@@ -130,6 +130,7 @@ def _resume_wave(
     watched: dict[str, Agent] = {}
     for position, agent_id in enumerate(wave):
         try:
+            check_start(operator, agent_id, stops_it=True)
             watched[agent_id], job = _commit(operator, request, agent_id, position * _SPACING)
         except DatabaseAwayError:
             raise
@@ -173,10 +174,6 @@ def _commit(
             is_blocked = view.agent.restraints.suspension is not None
             state = "blocked by a verdict" if is_blocked else f"held ({spell_state(view.state)})"
             raise UserError(f"{agent_id} is {state}. To overrule that, give --force and --reason TEXT.")
-        if _awaits_reload(operator, view.agent):
-            raise UserError(
-                f"{agent_id} has changed in the config. Run `agent-console monitor reload` first."
-            )
         was = f"{spell_state(view.state)}" + (f" ({view.reason})" if view.reason else "")
         record(
             tx,
@@ -200,16 +197,6 @@ def _commit(
             agent = pardoned(agent)
         job = resume_agent(tx, agent, operator.actor, request.reason, tx.now + delay)
         return tx.fleet.agents[agent_id], job
-
-
-def _awaits_reload(operator: Operator, agent: Agent) -> bool:
-    """Whether the agent's fix is in the file, while the monitor would start it the old way."""
-    workspace = operator.workspace
-    launch = agent.setup.launch if agent.setup else None
-    if not (operator.ingest.config_problem and launch and agent.host == workspace.store.host):
-        return False
-    entry = workspace.config_to_use().agents.get(agent.id)
-    return entry is not None and setup_of(entry).launch != launch
 
 
 def _outcome(operator: Operator, resumed: Agent) -> Outcome | None:

@@ -9,6 +9,7 @@ from typing import Any
 from console.config.model import AgentConfig
 from console.config.policy import POLICY_KEYS, override_policy
 from console.config.replicas import replicas_of
+from console.config.shell_syntax import command_warning, env_warnings
 from console.config.values import BadKeyError, Name, Text, allow_only, read, under
 from console.runners.registry import RUNNERS, runner_type
 from store.files.accounts import closed_folder, other_account
@@ -17,13 +18,14 @@ from store.records.agents import RunnerSpec
 from store.records.policy import Policy
 
 _TABLES = {kind: runner_type(kind).table() for kind in RUNNERS}
-_WORKED_OUT = {"id", "runner", "sets_activity_timeout", "replica_of", "replica"}
+_WORKED_OUT = {"id", "runner", "sets_activity_timeout", "replica_of", "replica", "warnings"}
 _OWN_KEYS = AgentConfig.key_names() - _WORKED_OUT
 _RUNNER_KEYS = {key: field for table in _TABLES.values() for key, field in table.model_fields.items()}
 _SELECTS = {runner_type(kind).key: kind for kind in RUNNERS}
 AGENT_KEYS = _OWN_KEYS.union(_RUNNER_KEYS)
 _HOME = re.compile(r"(?:~|\$HOME|\$\{HOME\})(?:/+|$)")
 _MOST_ENV_FILES = 20
+_MOST_WARNINGS = 10
 
 
 def read_agents(tables: dict[str, Any], root: Path, policy: Policy) -> dict[str, AgentConfig]:
@@ -66,7 +68,11 @@ def _read_agent(agent_id: str, table: dict[str, Any], root: Path, policy: Policy
     if "env_file" in table:
         with under("env_file"):
             own["env_file"] = [_path(name, root, user) for name in _file_names(table["env_file"])]
-    return AgentConfig.model_validate(own)
+    agent = AgentConfig.model_validate(own)
+    keys = [key for key in ("command", "review_command", "resume_command") if key in table]
+    of_commands = (command_warning(key, table[key], getattr(agent, key), agent.cwd) for key in keys)
+    warnings = (*filter(None, of_commands), *env_warnings(agent.env))[:_MOST_WARNINGS]
+    return agent.model_copy(update={"warnings": warnings}) if warnings else agent
 
 
 def _file_names(value: object) -> list[str]:

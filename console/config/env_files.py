@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import os
 import re
 from collections import ChainMap
 from collections.abc import Iterator, Mapping
@@ -18,7 +19,7 @@ from store.secret_choice import is_ordinary
 if TYPE_CHECKING:
     from dotenv.parser import Binding
 
-    from console.config.model import AgentConfig
+    from console.config.model import AgentConfig, Config
 
 FILE_LIMIT = 256 * 1024
 VALUE_LIMIT = 128_000
@@ -71,11 +72,22 @@ def read_env_files(entry: AgentConfig, inherited: Mapping[str, str]) -> list[Ass
     return assignments
 
 
-def unused_env_file(entry: AgentConfig, root: Path) -> Path | None:
-    """A `.env` beside an agent that names no file."""
+def unused_env_file(entry: AgentConfig, root: Path) -> str | None:
+    """Advice, if a `.env` lies beside an agent that names no file."""
     if entry.env_file or not entry.command:
         return None
-    return next((path for path in (entry.cwd / ".env", root / ".env") if _is_file(path)), None)
+    path = next(filter(os.path.isfile, (entry.cwd / ".env", root / ".env")), None)
+    if path is None:
+        return None
+    name = path.relative_to(root) if path.is_relative_to(root) else path
+    return f'{path} is not loaded; unless the program reads it itself, give the agent env_file = "{name}"'
+
+
+def check_env_files(config: Config, host: str) -> None:
+    """Raises EnvFileError for the first bad file of this host's agents."""
+    local = (entry for entry in config.agents.values() if entry.host in (None, host))
+    for entry in {(entry.env_file, entry.user): entry for entry in local}.values():
+        read_env_files(entry, {})
 
 
 def _read(path: Path, entry: AgentConfig) -> str:
@@ -84,7 +96,7 @@ def _read(path: Path, entry: AgentConfig) -> str:
         return read_text(path, FILE_LIMIT)
     except FileNotFoundError:
         fix = "create it, or correct `env_file` and reload the monitor"
-        if _is_file(beside := entry.cwd / path.name):
+        if os.path.isfile(beside := entry.cwd / path.name):
             fix = f'a relative path starts at the workspace, not at `cwd`: write env_file = "{beside}"'
         raise EnvFileError(f"the env_file {path} is missing", fix) from None
     except PermissionError:
@@ -101,13 +113,6 @@ def _refuse_agents_links(path: Path, user: str | None) -> None:
             if part.is_symlink() and part.lstat().st_uid == account.pw_uid:
                 fix = "set `env_file` to the file that it leads to, and reload the monitor"
                 raise EnvFileError(f"{part} is a symbolic link that {user} owns", fix)
-
-
-def _is_file(path: Path) -> bool:
-    try:
-        return path.is_file()
-    except OSError:
-        return False
 
 
 def _assignments(path: Path, text: str, known: Mapping[str, str]) -> Iterator[Assignment]:

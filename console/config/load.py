@@ -7,7 +7,8 @@ from typing import Any
 from console.config.agents import read_agents
 from console.config.model import Config
 from console.config.policy import POLICY_KEYS, override_policy
-from console.config.values import BadKeyError, allow_only, read, under
+from console.config.toml_size import shape_fault
+from console.config.values import BadKeyError, WrittenFloat, allow_only, read, under
 from store.errors import UsageError
 from store.files import layout
 from store.files.safe_files import read_text
@@ -48,8 +49,10 @@ def _parse(path: Path) -> dict[str, Any]:
     except (OSError, ValueError) as error:
         why = getattr(error, "strerror", None) or error
         raise UsageError(f"{path}: cannot be read ({why}); fix the file or remove it") from None
+    if fault := shape_fault(text):
+        raise UsageError(f"{path}: {fault}")
     try:
-        return tomllib.loads(text)
+        return tomllib.loads(text, parse_float=WrittenFloat)
     except RecursionError:
         raise UsageError(f"{path}: its lists or tables nest too deeply; flatten them") from None
     except ValueError as error:

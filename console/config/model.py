@@ -22,6 +22,7 @@ else:
     Rule = Any  # its module is imported only for a config that has rules
 
 MOST_REPLICAS = 1000
+_MOST_CHANNELS = 100
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _IS_PLAIN = values.must(_PLAIN_NAME.fullmatch, "must be 1 to 64 letters, digits, '_' and '-'")
 
@@ -39,6 +40,8 @@ def _rule(table: object) -> Rule:
 
     if not isinstance(table, dict):
         raise ValueError("must be a table; begin each with [[diagnosis]], in double brackets")
+    if isinstance(category := table.get("category"), str):
+        table = table | {"category": category.lower()}
     return parse_rule(table)
 
 
@@ -73,7 +76,7 @@ def _flatten(table: object, prefix: str = "") -> Any:
 
 
 Variable = Annotated[str, AfterValidator(_variable_name)]
-Expandable = Annotated[TextOrEmpty, AfterValidator(check_references)]
+Expandable = Annotated[TextOrEmpty, BeforeValidator(values.as_text), AfterValidator(check_references)]
 Secret = Annotated[Text, AfterValidator(check_references), AfterValidator(str.strip)]
 OwnRule = Annotated[Rule, PlainValidator(_rule)]
 Pressed = Annotated[str, PlainValidator(_pressed)]
@@ -104,6 +107,16 @@ class AgentConfig(Table):
     replica_of: str | None = None
     """The name of its table, if that has `replicas`."""
     replica: int | None = None
+    warnings: tuple[str, ...] = ()
+    """What in its table a shell would read otherwise, each with the working spelling."""
+
+    @property
+    def table_name(self) -> str:
+        return self.replica_of or self.id
+
+    @property
+    def named_warnings(self) -> tuple[str, ...]:
+        return tuple(f"{self.table_name}: {warning}" for warning in self.warnings)
 
 
 class Channel(Table):
@@ -131,6 +144,8 @@ class Channel(Table):
 
 
 def _named(channels: tuple[Channel, ...]) -> tuple[Channel, ...]:
+    if len(channels) > _MOST_CHANNELS:
+        raise ValueError(f"has more than {_MOST_CHANNELS} channels; remove some")
     names = [channel.name for channel in channels]
     for index, channel in enumerate(channels):
         if channel.name and channel.name in names[:index]:
@@ -154,7 +169,7 @@ class Config(Table):
     analyst_command: Command = ()
     analyst_timeout: Duration = timedelta(minutes=5)
     keep_checkins: Duration = timedelta(days=7)
-    theme: Name | None = None
+    theme: Annotated[Name, AfterValidator(str.lower)] | None = None
     policy: InstanceOf[Policy] = Policy()
     agents: Mapping[str, InstanceOf[AgentConfig]] = {}
     channels: Annotated[tuple[Channel, ...], AfterValidator(_named)] = Field(default=(), alias="notify")

@@ -6,16 +6,25 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from difflib import get_close_matches
+from enum import StrEnum
 from functools import cache
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, PlainValidator, TypeAdapter, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    PlainValidator,
+    TypeAdapter,
+    ValidationInfo,
+    model_validator,
+)
 from pydantic_core import ValidationError
 
+from console.config.shell_syntax import OPERATORS, begins_with_assignment, through_shell, unquoted
 from store.durations import parse_duration
 
-_SHELL_OPERATORS = frozenset({"|", "||", "&", "&&", ";", "<", ">", ">>", "2>", "2>&1", "&>"})
-_QUOTED = r"""(?s)\\.|'[^']*'|"(?:\\.|[^"\\])*+\""""
+_LONGEST_LINE = 256 * 1024
 _adapter = cache(TypeAdapter)
 _WRONG_TYPE = {
     "string_type": "must be text; put it in quotes",
@@ -57,11 +66,35 @@ class Table(BaseModel):
     @classmethod
     def _explain(cls, values: Any, validate: Callable[[Any], Any]) -> Any:
         try:
-            return validate(values)
+            return validate(_in_lower_case(cls, values))
         except ValidationError as error:
             if isinstance(values, dict):
                 allow_only(values, cls.key_names())  # first: a misspelt key is why another is missing
             raise _first_fault(error, cls) from None
+
+
+class WrittenFloat(float):
+    """A TOML number that remembers its spelling: as a text, 3.10 is not 3.1."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+
+@cache
+def _word_keys(table: type[Table]) -> frozenset[str]:
+    """The keys whose value is one of an enum's words."""
+    return frozenset(
+        field.alias or name
+        for name, field in table.model_fields.items()
+        for kind in (field.annotation, *get_args(field.annotation))
+        if isinstance(kind, type) and issubclass(kind, StrEnum)
+    )
+
+
+def _in_lower_case(table: type[Table], values: Any) -> Any:
+    if not isinstance(values, dict):
+        return values
+    return values | {key: values[key].lower() for key in _word_keys(table) if type(values.get(key)) is str}
 
 
 def _first_fault(error: ValidationError, table: type[Table] = Table) -> BadKeyError:
@@ -122,7 +155,7 @@ def between(least: float, most: float = 10**15, kind: type[float] = int) -> Plai
     noun = "whole number" if kind is int else "number"
 
     def check(value: Any) -> float:
-        if type(value) not in (int, kind) or not least <= value <= most:
+        if isinstance(value, bool) or not isinstance(value, (int, kind)) or not least <= value <= most:
             raise ValueError(f"must be a {noun} from {least} to {most:,}, without quotes")
         return kind(value)
 
@@ -135,19 +168,21 @@ def _duration(value: object) -> timedelta:
     return parse_duration(value)
 
 
-def _split(line: str) -> list[str]:
+def _split(line: str, key: str) -> list[str]:
+    if len(line) > _LONGEST_LINE:
+        raise ValueError(f"is longer than {_LONGEST_LINE:,} characters; put the text in a file")
     if line.isprintable() and "'" not in line and '"' not in line and "\\" not in line:
-        words = unquoted = line.split()  # shlex is slow, and fleets are large
+        words = bare = line.split()  # shlex is slow, and fleets are large
     else:
         try:
             words = shlex.split(line)
         except ValueError:
             raise ValueError("has an unclosed quote or ends in a backslash; close it") from None
-        unquoted = re.sub(_QUOTED, "_", line).split()
-    if operators := _SHELL_OPERATORS.intersection(unquoted):
-        raise ValueError(f'{min(operators)} needs a shell, and none is used; write ["sh", "-c", "..."]')
-    if words and "=" in words[0] and words[0].partition("=")[0].isidentifier():
-        raise ValueError("begins with NAME=value, which needs a shell; put `env` before it")
+        bare = unquoted(line).split()
+    if operators := OPERATORS.intersection(bare):
+        raise ValueError(f"{min(operators)} needs a shell, and none is used; {through_shell(key, line)}")
+    if words and begins_with_assignment(words[0]):
+        raise ValueError(f"begins with NAME=value, which needs a shell; {through_shell(key, line)}")
     return words
 
 
@@ -158,13 +193,20 @@ def _name(text: str) -> str:
     return name
 
 
-def _command(value: object) -> tuple[str, ...]:
-    words = _split(value) if isinstance(value, str) else value
+def _command(value: object, info: ValidationInfo) -> tuple[str, ...]:
+    words = _split(value, info.field_name or "command") if isinstance(value, str) else value
     if not isinstance(words, list | tuple) or not all(isinstance(word, str) for word in words):
         raise ValueError('must be a text or a list of texts, like ["python", "worker.py"]')
     if not words or not words[0].strip():
         raise ValueError("names no program; give it one or remove the line")
     return tuple(words)
+
+
+def as_text(value: object) -> object:
+    """A number or a boolean as it was written."""
+    if isinstance(value, WrittenFloat):
+        return value.text
+    return str(value).lower() if isinstance(value, int | float) else value
 
 
 def _names(texts: object) -> tuple[str, ...]:

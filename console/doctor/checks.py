@@ -3,17 +3,16 @@
 import os
 import shutil
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from pathlib import Path
 
-from console.config.environment import environment_of
 from console.config.load import load_config
 from console.config.model import AgentConfig, Channel, Config
+from console.config.shell_syntax import command_warning
 from console.config.variables import expand
-from console.doctor.isolation import governing_paths, user_problems
+from console.doctor.agents import examine_agent, missing_program
 from console.fleet.fleet_view import FleetView
 from console.fleet.views import MonitorState
 from console.fleet.wording import counted
@@ -21,13 +20,12 @@ from console.ingest.ingest import Ingest
 from console.notify.message import OutgoingNotice
 from console.notify.registry import adapter_of
 from console.notify.send import Sender
-from console.runners.registry import runner_type
+from console.workspace.monitor_environment import monitor_environment
 from console.workspace.options import Options
 from console.workspace.workspace import Workspace
 from store.db.sqlite import SqliteDatabase
 from store.errors import UsageError, UserError
 from store.files import layout
-from store.files.accounts import closed_folder, find_account
 from store.records.outbox import NoticeKind
 
 _LOW_SPACE = 200 * 1024 * 1024
@@ -56,26 +54,31 @@ def examine(options: Options, notify: bool) -> Iterator[Finding]:
     has_file = (options.root / layout.CONFIG).exists()
     yield Finding(Level.OK, "config", listed if has_file else "none, so the defaults hold; `init` writes one")
     host = os.environ.get("AGENT_CONSOLE_HOST")
+    environ = dict(os.environ)
+    told_below = {warning for entry in config.agents.values() for warning in entry.named_warnings}
     try:
         with closing(Workspace(replace(options, read_only=True))) as workspace:
             host = workspace.store.host
-            yield from _check_store(workspace)
+            environ = monitor_environment(workspace) or environ
+            yield from (each for each in _check_store(workspace) if each.message not in told_below)
     except UserError as error:
         yield Finding(Level.PROBLEM, "database", str(error))
     local = [entry for entry in config.agents.values() if entry.host in (None, host)]
-    for entry in local:
-        yield from _check_agent(options, config, entry)
+    for entry in {entry.table_name: entry for entry in local}.values():
+        yield from _check_agent(options, config, entry, environ)
     if trusted := [entry.id for entry in local if (entry.command or entry.review_command) and not entry.user]:
         names = ", ".join(trusted) if len(trusted) <= 3 else counted(len(trusted), "agent")
         message = (
             f"{names} can write the config and the state, as the monitor's own user: trusted, not contained. "
             "Set `user` to contain an agent."
         )
-        yield Finding(Level.WARNING, "isolation", message)
+        yield Finding(Level.OK, "isolation", message)
     commands = {"resume_command": config.resume_command, "analyst_command": config.analyst_command}
     for key, command in commands.items():
-        if fault := command and _missing_program(command[0], options.root, os.environ.get("PATH")):
+        if fault := command and missing_program(command[0], options.root, environ):
             yield Finding(Level.PROBLEM, key, fault)
+        if warning := command and command_warning(key, command, command, options.root):
+            yield Finding(Level.WARNING, key, warning)
     for channel in config.channels:
         yield _check_channel(channel, host or "this host", notify)
 
@@ -101,43 +104,24 @@ def _check_store(workspace: Workspace) -> Iterator[Finding]:
     for monitor in summary.monitors:
         level, message = Level.OK, f"{monitor.state} on {monitor.host}"
         if monitor.needs_attention:
-            level = Level.PROBLEM if monitor.state is MonitorState.SILENT else Level.WARNING
+            if monitor.state is MonitorState.SILENT:
+                level = Level.PROBLEM
+            elif monitor.last_pass_at:  # before its first start, nothing is amiss
+                level = Level.WARNING
             message += "; start it with `agent-console monitor --detach`"
         yield Finding(level, "monitor", message)
     for warning in summary.warnings:
         yield Finding(Level.WARNING, warning.path, warning.message)
 
 
-def _check_agent(options: Options, config: Config, entry: AgentConfig) -> Iterator[Finding]:
-    faults: list[str | None] = []
-    try:
-        path = environment_of(config, entry, os.environ).values.get("PATH")
-    except UsageError as error:
-        path = os.environ.get("PATH")
-        faults.append(str(error))
-    if not entry.cwd.is_dir():
-        faults.append(f"its cwd {entry.cwd} is not a folder; create it, or correct the config")
-    commands = (entry.command, entry.review_command, entry.resume_command)
-    faults += [_missing_program(command[0], entry.cwd, path) for command in commands if command]
-    if entry.runner:
-        try:
-            faults += runner_type(entry.runner.kind).problems(entry.runner, governing_paths(options))
-        except UserError as error:
-            faults.append(str(error))
-    if entry.user:
-        faults += user_problems(options, entry.user)
-    findings = [Finding(Level.PROBLEM, entry.id, fault) for fault in faults if fault]
-    account = find_account(entry.user) if entry.user else None
-    if account and (folder := closed_folder(options.root, account)):
-        message = f"its user {entry.user} cannot enter {folder}, so cannot reach its mailbox"
-        findings.append(Finding(Level.WARNING, entry.id, message))
-    yield from findings or [Finding(Level.OK, entry.id, "ready")]
-
-
-def _missing_program(program: str, cwd: Path, path: str | None) -> str | None:
-    if shutil.which(str(cwd / program) if "/" in program else program, path=path):
-        return None
-    return f"the program {program} is missing or not executable; install it, or give its path"
+def _check_agent(
+    options: Options, config: Config, entry: AgentConfig, environ: Mapping[str, str]
+) -> Iterator[Finding]:
+    problems, warnings = examine_agent(options, config, entry, environ)
+    yield from (Finding(Level.PROBLEM, entry.table_name, problem) for problem in problems)
+    yield from (Finding(Level.WARNING, entry.table_name, warning) for warning in warnings)
+    if not (problems or warnings):
+        yield Finding(Level.OK, entry.table_name, "ready")
 
 
 def _check_channel(channel: Channel, host: str, notify: bool) -> Finding:

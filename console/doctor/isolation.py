@@ -18,7 +18,7 @@ def user_problems(options: Options, user: str) -> Iterator[str]:
         yield f"there is no Unix user {user}; create it, or correct the config"
         return
     for what, path in governing_paths(options).items():
-        if weak := _writable_part(path, account):
+        if weak := writable_part(path, account):
             yield f"its user {user} can write {weak}, and so change {what}; take that right away"
 
 
@@ -33,7 +33,7 @@ def governing_paths(options: Options) -> dict[str, Path]:
     return {what: path.resolve() for what, path in paths.items()}
 
 
-def _writable_part(path: Path, account: struct_passwd) -> Path | None:
+def writable_part(path: Path, account: struct_passwd) -> Path | None:
     """The path, or a folder above it in which the user could replace it."""
     uid, owner_below = account.pw_uid, None
     for part in (path, *path.parents):

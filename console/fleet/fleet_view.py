@@ -48,6 +48,7 @@ class FleetView:
         self._attention: set[str] = set()
         self._supervised_by_host: Counter[str] = Counter()
         self._caveats: dict[str, str] = {}
+        self._config_warnings: dict[str, tuple[str, ...]] = {}
         self._last_now: datetime | None = None
 
     def update(self) -> Update:
@@ -124,6 +125,7 @@ class FleetView:
         if old := self.agents.pop(key, None):
             self._count(old, -1)
         agent = self._fleet.agents.get(key)
+        _keep(self._config_warnings, key, (agent.setup.warnings or None) if agent and agent.setup else None)
         _keep(self._caveats, key, agent.runs.current.caveat if agent and agent.runs.current else None)
         if agent is not None:
             view = self.agents[key] = agent_view(self._fleet, agent, self._workspace.store.host, now)
@@ -160,7 +162,9 @@ class FleetView:
             states=dict(+self._states),
             needing_attention=len(self._attention),
             monitors=monitors_of(self._fleet, workspace.store.host, set(+self._supervised_by_host), now),
-            warnings=warnings_of(self._fleet, self._bad_files.values(), self._caveats, now),
+            warnings=warnings_of(
+                self._fleet, self._bad_files.values(), self._caveats, self._config_warnings, now
+            ),
             several_hosts=len(self._fleet.hosts) > 1,
             is_workspace=not workspace.is_empty,
             read_only=workspace.read_only,

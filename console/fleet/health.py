@@ -31,7 +31,11 @@ def monitors_of(
 
 
 def warnings_of(
-    fleet: Fleet, bad_files: Iterable[File], caveats: Mapping[str, str], now: datetime
+    fleet: Fleet,
+    bad_files: Iterable[File],
+    caveats: Mapping[str, str],
+    of_config: Mapping[str, Iterable[str]],
+    now: datetime,
 ) -> tuple[Problem, ...]:
     def on(host: str) -> str:
         return f" (on {host})" if len(fleet.hosts) > 1 else ""
@@ -42,6 +46,7 @@ def warnings_of(
         if file.problem_until is None or now < file.problem_until
     ]
     warnings += [Problem(layout.CONFIG, f"{agent_id}: {caveat}") for agent_id, caveat in caveats.items()]
+    warnings += {Problem(layout.CONFIG, said) for each in of_config.values() for said in each}
     warnings += [Problem("monitor", f"{h.problem}{on(h.name)}") for h in fleet.hosts.values() if h.problem]
     for host in fleet.hosts.values():
         if is_monitored(host, now) and (host.monitor_schema or "") < SCHEMA:

@@ -84,4 +84,5 @@ def setup_of(entry: AgentConfig) -> Setup:
         entry.sets_activity_timeout,
         schedule=entry.schedule,
         replica_of=entry.replica_of,
+        warnings=entry.named_warnings,
     )

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
 
+from console.config.env_files import check_env_files
 from console.config.secrets import secret_values
 from console.effects.workers import Workers
 from console.ingest.batches import within_budget
@@ -172,6 +173,7 @@ class Monitor:
             self.request = self.request or request
             return
         try:
+            check_env_files(self.workspace.read_config(), self.workspace.store.host)
             self._put_config_in_force()
             log.info("reloaded the config")
         except UsageError as error:

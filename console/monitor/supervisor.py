@@ -10,6 +10,7 @@ from console.coding_agents.streams import readable
 from console.diagnosis.resets import stated_reset
 from console.ingest.batches import within_budget
 from console.ingest.roster import retire_if_dropped
+from console.monitor.advice import with_own_fixes
 from console.monitor.launching import launch_of
 from console.monitor.log import Decision
 from console.monitor.lookouts import Lookouts
@@ -254,7 +255,7 @@ class Supervisor:
 
     def _cause_of(self, event: Exited | StartFailed) -> _Cause | None:
         if obstacle := self._obstacle_of(event):
-            return _Cause(NOT_STARTED, obstacle, obstacle.evidence or "")
+            return _Cause(NOT_STARTED, self._advised(obstacle, event.agent_id, ""), obstacle.evidence or "")
         agent = self._workspace.fleet.agents.get(event.agent_id)
         if isinstance(event, StartFailed) or agent is None or agent.runs.current is None:
             return None
@@ -273,7 +274,10 @@ class Supervisor:
             return None
         if diagnosis.evidence and (shown := readable(diagnosis.evidence)):  # it may be a JSON event
             diagnosis = replace(diagnosis, evidence=" ".join(shown))
-        return _Cause(spell_exit(event.exit), diagnosis, log)
+        return _Cause(spell_exit(event.exit), self._advised(diagnosis, event.agent_id, log), log)
+
+    def _advised(self, diagnosis: Diagnosis, agent_id: str, log: str) -> Diagnosis:
+        return with_own_fixes(diagnosis, self._workspace.config_to_use(), agent_id, self._workspace.root, log)
 
     def _limit_behind_clean_exit(self, agent: Agent, event: Exited, log: str) -> Diagnosis | None:
         """Some programs print a usage limit and exit with 0. A long run must have ended on that line."""

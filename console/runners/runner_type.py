@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -58,6 +58,9 @@ class RunnerType:
     def problems(self, spec: RunnerSpec, governing: Mapping[str, Path]) -> Iterable[str]:
         """Its `doctor` checks. `governing` names the paths that no agent should be able to write."""
         return ()
+
+    def check_command(self, command: Sequence[str], cwd: Path, env: Mapping[str, str]) -> None:
+        """Raise CannotStartError if it can tell, without trying, that this would not start."""
 
     def identity(self, spec: RunnerSpec) -> object:
         """The runner's part of the digest."""

@@ -36,6 +36,7 @@ class Setup:
     schedule: str | None = None
     replica_of: str | None = None
     """The name of its table in the config, if that has `replicas`."""
+    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

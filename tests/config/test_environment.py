@@ -121,6 +121,7 @@ def test_naming_a_file_changes_the_launch(load):
 
 def test_the_monitors_session_is_not_handed_on_but_its_keys_and_settings_are(environment):
     session = ["CLAUDECODE", "CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "TMUX", "TMUX_PANE", "LISTEN_FDS"]
+    session += ["CLAUDE_CODE_MESSAGING_TOKEN", "CLAUDE_CODE_CHILD_SESSION", "CODEX_PERMISSION_PROFILE"]
     kept = ["CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_OAUTH_TOKEN", "CODEX_HOME", "LISTEN_PORT", "TMUX_TMPDIR"]
     values = environment("", "", **dict.fromkeys(session + kept, "1")).values
     assert set(values) == {*kept, "AGENT_CONSOLE_AGENT"}

@@ -103,6 +103,24 @@ def test_an_agents_policy_is_merged_over_the_fleets(load):
     ]
 
 
+def test_numbers_and_booleans_in_env_are_text_as_written(load):
+    env = load(AGENT + "env = { PORT = 8123, VERBOSE = true, PYTHON = 3.10, N = -1 }").agents["a"].env
+    assert env == {"PORT": "8123", "VERBOSE": "true", "PYTHON": "3.10", "N": "-1"}
+
+
+def test_words_take_any_letter_case(load):
+    text = "language = '{}'\ntheme = '{}'\n[agents.a]\nrestart = '{}'\nstop_scope = '{}'\n"
+    text += "[[notify]]\nkind = '{}'\nurl = 'https://x'"
+    words = ("ZH", "Light", "On-Failure", "MAIN", "Webhook")
+    assert load(text.format(*words)) == load(text.format(*map(str.lower, words)))
+
+
+@pytest.mark.parametrize("quote", ['"', "'", '"""', "'''"])
+def test_dots_in_texts_and_comments_are_no_keys(load, quote):
+    dots = "a." * 100
+    assert load(f"# {dots}\n{AGENT}env.A = {quote}{dots}{quote}").agents["a"].env == {"A": dots}
+
+
 def test_cwd_is_absolute(load, tmp_path, monkeypatch):
     load('agents = { a = {}, b = { cwd = "/srv" }, c = { cwd = "~/work" } }')
     monkeypatch.chdir(tmp_path)
@@ -175,7 +193,15 @@ def test_a_file_saved_on_windows_reads_like_a_clean_one(load, encoding):
         (AGENT + 'command = "KEY=1 run"', "NAME=value"),
         (AGENT + 'tags = "python"', "tags: must be a list"),
         (AGENT + 'role = "a\\nb"', "role: must be one line"),
-        (AGENT + "env.PORT = 80", "agents.a.env.PORT: must be text"),
+        (AGENT + "env.PORT = [80]", "agents.a.env.PORT: must be text"),
+        (AGENT + 'command = "DB_PASS=hidden run"', "with your line in place of LINE"),
+        (AGENT + f"command = '{'x ' * 200_000}'", "is longer than"),
+        ("\n" + "a." * 30_000 + "a = 1", "line 2 has a key of more than 16 dotted parts"),
+        ("[" + '"a" . ' * 30_000 + "a]", "more than 16 dotted parts"),
+        ("[[" + "a." * 30_000 + "a]]", "more than 16 dotted parts"),
+        ("x = { y = '#', " + "'='." * 30_000 + "a = 1 }", "more than 16 dotted parts"),
+        ("x = [" + "{}," * 300_000 + "]", "more than 250,000 tables"),
+        (FEISHU * 101, "more than 100 channels"),
         (AGENT + 'env."A=B" = "x"', "cannot name an environment variable"),
         (AGENT + 'env.AGENT_CONSOLE_AGENT = "b"', "is set by the monitor"),
         (AGENT + 'env.A = "${B:-hidden}"', "not of the form ${NAME}"),

@@ -63,3 +63,53 @@ def test_a_test_notice_is_sent_only_on_request_and_a_refusal_is_a_problem(fleet)
         feishu.refuse(19021)
         ran = fleet.run("doctor", "--notify")
         assert (ran.code, "19021" in ran.out, feishu.url in ran.out) == (1, True, False)
+
+
+def warnings(ran):
+    return [each["message"] for each in ran.json if each["level"] == "warning"]
+
+
+def test_the_readmes_config_gets_no_warning(fleet):
+    fleet.configure('[agents.worker-1]\ncommand = "python3 worker.py"')
+    assert warnings(fleet.ok("doctor", "--json")) == []
+
+
+def test_shell_syntax_is_warned_of_once_by_doctor_and_by_status(fleet):
+    fleet.configure("[agents.w]\ncommand = 'echo --port=$PORT'\nreplicas = 3")
+    spelling = 'command = ["sh", "-c", "exec echo --port=$PORT"]'
+    [of_doctor] = warnings(fleet.ok("doctor", "--json"))
+    assert of_doctor.endswith(spelling)
+    [of_status] = fleet.status()["warnings"]
+    assert of_status["message"].endswith(spelling)
+
+
+@pytest.mark.parametrize(
+    ("table", "content", "said"),
+    [
+        ("", "A=1", 'give the agent env_file = ".env"'),
+        ("env_file = '.env'", "\nMORE=$PATH:/x", "line 2 has $PATH, which is passed as typed; write ${PATH}"),
+        ("env_file = '.env'", "A=$(cat key)", "line 1 has $(...)"),
+        ("env_file = '.env'", "A=“x”", "line 1 has curly quotes"),
+    ],
+)
+def test_an_env_file_that_does_not_do_what_it_seems_to_is_pointed_out(fleet, table, content, said):
+    fleet.configure(f"[agents.a]\ncommand = 'true'\n{table}")
+    fleet.write(".env", content)
+    assert said in warnings(fleet.ok("doctor", "--json"))[0]
+
+
+@pytest.mark.parametrize(
+    "folder", ["home/.nvm/versions/node/v22.1.0/bin", "home/.pyenv/shims", "home/.local/bin", ".venv/bin"]
+)
+def test_a_program_that_only_a_login_finds_gets_a_path_that_works(fleet, folder):
+    for each in (folder, "home/.nvm/versions/node/v9.0.0/bin" if "nvm" in folder else folder):
+        fleet.write(f"{each}/bot", "#!/usr/bin/env bot-runtime\n").chmod(0o755)
+        fleet.write(f"{each}/bot-runtime", "#!/bin/sh\n").chmod(0o755)
+    env, table = {"HOME": str(fleet.root / "home")}, "[agents.a]\ncommand = 'bot'\n"
+    fleet.configure(f"[agents.a]\ncommand = '{fleet.root}/{folder}/bot'")
+    assert f"{folder}/bot-runtime is not on" in problems(fleet.run("doctor", "--json", env=env))[0][1]
+    fleet.configure(table)
+    [(_, message)] = problems(fleet.run("doctor", "--json", env=env))
+    assert f"{fleet.root}/{folder}/bot " in message
+    fleet.configure(table + message.partition(" as in ")[2])
+    fleet.ok("doctor", env=env)

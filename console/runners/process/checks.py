@@ -1,8 +1,11 @@
 """Why a process cannot start, in words that an operator can act on."""
 
 import os
+import re
+from collections.abc import Mapping
 
 from console.runners.faults import RELOAD, CannotStartError, diagnose_start
+from console.runners.process.elsewhere import advice_on_missing
 from console.runners.protocol import Launch
 from store.files.accounts import find_account
 from store.records.diagnosis import Diagnosis
@@ -34,11 +37,15 @@ def check(launch: Launch, cwd: str) -> None:
         if not name or "=" in name:
             evidence = f"`env` has the name {name.partition('=')[0]!r}, empty or followed by '='"
             raise CannotStartError("bad variable name", evidence, f"correct `env` {RELOAD}")
+    check_command(launch.command[0], cwd, env)
+
+
+def check_command(program: str, cwd: str, env: Mapping[str, str]) -> None:
     if not os.path.isdir(cwd):
         raise _bad_cwd(cwd, "not a folder" if os.path.exists(cwd) else "no such folder")
     if not os.access(cwd, os.X_OK):
         raise _bad_cwd(cwd, "permission denied")
-    _check_program(launch.command[0], cwd, env.get("PATH", os.defpath))
+    _check_interpreter(_find_program(program, cwd, env), cwd, env)
 
 
 def user_ids(user: str | None) -> tuple[int, ...]:
@@ -55,7 +62,8 @@ def user_ids(user: str | None) -> tuple[int, ...]:
     return account.pw_uid, account.pw_gid, *os.getgrouplist(account.pw_name, account.pw_gid)
 
 
-def _check_program(name: str, cwd: str, search: str) -> None:
+def _find_program(name: str, cwd: str, env: Mapping[str, str]) -> str:
+    search = env.get("PATH", os.defpath)
     folders = [""] if "/" in name else search.split(":")
     paths = [os.path.join(cwd, folder, name) for folder in folders]
     program = next((path for path in paths if os.access(path, os.X_OK) and os.path.isfile(path)), None)
@@ -64,7 +72,14 @@ def _check_program(name: str, cwd: str, search: str) -> None:
             raise _not_executable(found, "is a folder" if os.path.isdir(found) else "permission denied")
         evidence = f"{paths[0]}: no such file" if "/" in name else f"{name}: not found in PATH={search}"
         fixes = f"install {name}", f"or give its full path as `command` {RELOAD}"
+        if advice := advice_on_missing(name, cwd, env):
+            fixes = advice, f"do that {RELOAD}"
         raise CannotStartError(f"program {name} not found", evidence, *fixes)
+    return program
+
+
+def _check_interpreter(program: str, cwd: str, env: Mapping[str, str]) -> None:
+    name = os.path.basename(program)
     try:
         with open(program, "rb", buffering=0) as file:
             first = file.read(256).partition(b"\n")[0]
@@ -79,6 +94,8 @@ def _check_program(name: str, cwd: str, search: str) -> None:
     if words and not os.path.exists(os.path.join(cwd, words[0])):
         fixes = f"install {words[0]}", f"or correct the first line of {program}"
         raise CannotStartError(f"interpreter {words[0]} not found", f"{program}: #!{words[0]}", *fixes)
+    if len(words) == 2 and words[0].endswith("/env") and re.fullmatch(r"\w[\w.-]*", words[1]):
+        _find_program(words[1], cwd, env)
 
 
 def _bad_cwd(cwd: str, why: str) -> CannotStartError:

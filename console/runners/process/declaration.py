@@ -1,4 +1,5 @@
 import sys
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -27,6 +28,11 @@ class ProcessType(RunnerType):
 
     def memory_limiter(self, runs: Path) -> "TreeMeter":
         return self.meter(runs)
+
+    def check_command(self, command: Sequence[str], cwd: Path, env: Mapping[str, str]) -> None:
+        from console.runners.process.checks import check_command
+
+        check_command(command[0], str(cwd), env)
 
     def identity(self, spec: RunnerSpec) -> object:
         return super().identity(spec) if spec.settings else None  # as released
