@@ -42,6 +42,11 @@ def begins_with_assignment(text: str) -> bool:
     return _ASSIGNMENT.match(text) is not None
 
 
+def is_shell_syntax(program: str) -> bool:
+    """Whether a command's first word means something only to a shell, so that nothing can be installed."""
+    return bool(_SHELL_WORDS.match(f"{program} ") or re.match(r"[~$`]|\w+=", program))
+
+
 def command_warning(key: str, written: str | Sequence[str], words: Sequence[str], cwd: Path) -> str | None:
     """`written` is the config's text or list, and `words` what the program is given."""
     if isinstance(written, str):

@@ -9,6 +9,7 @@ from pathlib import Path
 from console.config.env_files import EnvFileClosedError, unused_env_file
 from console.config.environment import Environment, environment_of
 from console.config.model import AgentConfig, Config
+from console.config.shell_syntax import is_shell_syntax
 from console.doctor.isolation import governing_paths, user_problems, writable_part
 from console.runners.faults import CannotStartError
 from console.runners.process.elsewhere import advice_on_missing
@@ -50,6 +51,8 @@ def missing_program(program: str, cwd: Path, env: Mapping[str, str]) -> str | No
     folders = [os.path.join(cwd, folder) for folder in env.get("PATH", os.defpath).split(os.pathsep)]
     if shutil.which(str(cwd / program) if "/" in program else program, path=os.pathsep.join(folders)):
         return None
+    if is_shell_syntax(program):
+        return f"{program} is no program, and needs a shell; the warning below has the spelling"
     advice = advice_on_missing(program, str(cwd), env) or "install it, or give its path"
     return f"the program {program} is missing or not executable; {advice}"
 

@@ -9,7 +9,9 @@ from pathlib import Path
 from console.config.env_files import unused_env_file
 from console.config.environment import Environment, environment_of
 from console.config.model import AgentConfig, Config
+from console.config.shell_syntax import is_shell_syntax
 from console.config.variables import references_in
+from console.runners.faults import RELOAD
 from console.runners.process.elsewhere import add_to_path
 from store.errors import FixableError
 from store.files import layout
@@ -34,10 +36,12 @@ _MOST_NAMED = 3
 
 
 def with_own_fixes(diagnosis: Diagnosis, config: Config, agent_id: str, root: Path, log: str) -> Diagnosis:
-    """`log` is empty for a run that never started, whose likeliest cause is then a warning of the config."""
+    """The config's warnings join the fixes, since one of them may well be the cause."""
     entry = config.agents.get(agent_id)
     if entry is None or not entry.command or diagnosis.provider_limit:
         return diagnosis
+    if entry.warnings and is_shell_syntax(entry.command[0]):
+        return replace(diagnosis, fixes=(entry.warnings[0], f"do that {RELOAD}"))
     fixes: list[str] = []
     for fix in diagnosis.fixes:
         if _ENVIRONMENT in fix:
@@ -46,8 +50,8 @@ def with_own_fixes(diagnosis: Diagnosis, config: Config, agent_id: str, root: Pa
             fixes.append(f"or use the project's virtualenv: {add_to_path(str(folder))}")
         else:
             fixes.append(fix)
-    ordered = [*fixes, *entry.warnings] if log else [*entry.warnings, *fixes]
-    return replace(diagnosis, fixes=tuple(dict.fromkeys(one_line(fix, 1000) for fix in ordered)))
+    fixes += entry.warnings
+    return replace(diagnosis, fixes=tuple(dict.fromkeys(one_line(fix, 1000) for fix in fixes)))
 
 
 def _placed(fix: str, config: Config, entry: AgentConfig, root: Path, log: str) -> list[str]:

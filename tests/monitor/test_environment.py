@@ -7,6 +7,8 @@ import pytest
 from console.config.load import load_config
 from console.diagnosis.diagnose import diagnose
 from console.monitor.advice import with_own_fixes
+from store.records.diagnosis import Diagnosis
+from store.records.vocabulary import Category
 from tests.support.waiting import wait_for
 
 POLICY = "[policy]\nstable_after = '0.2s'\ncrash_limit = 1\n"
@@ -105,3 +107,11 @@ def test_a_fix_names_the_agents_own_places(fleet, monkeypatch, table, log, said)
     fleet.configure(f"[agents.a]\ncommand = 'python3 bot.py'\n{table}")
     fixes = with_own_fixes(diagnose(log), load_config(fleet.root), "a", fleet.root, log).fixes
     assert said.replace("ROOT", str(fleet.root)) in "\n".join(fixes)
+
+
+def test_nobody_is_told_to_install_cd(fleet):
+    fleet.configure("[agents.a]\ncommand = 'cd bot; ./run'")
+    missing = Diagnosis(Category.CONFIG, "program cd not found", None, ("install cd",))
+    fixes = with_own_fixes(missing, load_config(fleet.root), "a", fleet.root, "").fixes
+    assert fixes[0].endswith('write command = ["sh", "-c", "cd bot; ./run"]')
+    assert "install cd" not in fixes
