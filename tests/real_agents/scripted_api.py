@@ -1,9 +1,11 @@
 """A scripted model on loopback that speaks Anthropic's Messages and OpenAI's Responses streams.
 
-The API key chooses the script. Requests are appended to the file named by the first argument.
+The API key chooses the script. The script `chat` obeys the latest prompt that begins with one of ORDERS.
+Requests are appended to the file named by the first argument.
 """
 
 import json
+import re
 import sys
 import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -15,6 +17,49 @@ VERDICT = {
     "conditions": {"instruction": "Create the file first"},
     "verdict": "resume",
 }
+
+
+ORDERS = re.compile(r"(?ms)^(run|loop|say|ask|write|delegate|fail): ?(.*)")
+QUESTION = {
+    "question": "Which database should I use?",
+    "header": "Database",
+    "multiSelect": False,
+    "options": [{"label": name, "description": f"Use {name}"} for name in ("SQLite", "PostgreSQL")],
+}
+
+
+ERRORS = {  # as Anthropic and OpenAI word them
+    401: (
+        {"type": "authentication_error", "message": "invalid x-api-key"},
+        {"code": "invalid_api_key", "message": "Incorrect API key provided"},
+    ),
+    429: (
+        {"type": "rate_limit_error", "message": "This request would exceed your rate limit"},
+        {"code": "rate_limit_exceeded", "message": "Rate limit reached"},
+    ),
+}
+
+
+class Refusal(Exception):
+    """Takes the HTTP status to answer with."""
+
+
+def chat_step(turns):
+    """`turns` holds the user's texts, and None for each tool result."""
+    orders = [(place, found) for place, text in enumerate(turns) if text and (found := ORDERS.search(text))]
+    if not orders:
+        return "say", "Noted."
+    place, found = orders[-1]
+    verb, text, later = found[1], found[2].strip(), turns[place + 1 :]
+    if verb == "fail":
+        raise Refusal(int(text[:3]))
+    if verb == "say":
+        return "say", text
+    if verb == "loop" and len(later) < 12:
+        return "shell", text
+    if None in later:
+        return "say", "All done."
+    return ("shell" if verb == "run" else verb), text
 
 
 def next_step(script, results):
@@ -30,15 +75,40 @@ def next_step(script, results):
     return "say", f"```json\n{json.dumps(VERDICT)}\n```" if script == "write" else "All done."
 
 
+def claude_turns(messages):
+    for message in (each for each in messages if each["role"] == "user"):
+        content = message["content"]
+        for block in [{"type": "text", "text": content}] if isinstance(content, str) else content:
+            yield None if block["type"] == "tool_result" else block.get("text", "")
+
+
+def codex_turns(items):
+    for item in items:
+        if item.get("type") == "function_call_output":
+            yield None
+        elif item.get("role") == "user":
+            yield "\n".join(part.get("text", "") for part in item["content"])
+
+
 def messages_events(script, request):
     blocks = [b for m in request["messages"] if isinstance(m["content"], list) for b in m["content"]]
     results = [block for block in blocks if block["type"] == "tool_result"]
-    kind, value = next_step(script, results) if request.get("tools") else ("say", "A title")
+    if not request.get("tools"):
+        kind, value = "say", "A title"
+    elif script == "chat":
+        kind, value = chat_step(list(claude_turns(request["messages"])))
+    else:
+        kind, value = next_step(script, results)
     if kind == "say":
         block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": value}
     else:
-        name = "Bash" if kind == "shell" else "mcp__agent-console__check_in"
-        given = {"command": value, "description": f"Step {len(results)}"} if kind == "shell" else value
+        name, given = {
+            "shell": ("Bash", {"command": value, "description": f"Step {len(results)}"}),
+            "mcp": ("mcp__agent-console__check_in", value),
+            "ask": ("AskUserQuestion", {"questions": [QUESTION]}),
+            "write": ("Write", {"file_path": value, "content": "one\ntwo\n"}),
+            "delegate": ("Agent", {"description": "Look around", "prompt": value}),
+        }[kind]
         block = {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": name, "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(given)}
     usage = {"input_tokens": 100, "cache_read_input_tokens": 1000, "output_tokens": 1}
@@ -58,14 +128,16 @@ def responses_events(script, request):
     results = [item for item in request["input"] if item.get("type") == "function_call_output"]
     if script == "mcp":
         results = [item for item in request["input"] if item.get("name") == "check_in"]
-    kind, value = next_step(script, results)
+    kind, value = chat_step(list(codex_turns(request["input"]))) if script == "chat" else next_step(script, results)
     if kind == "mcp" and "check_in" not in json.dumps(request["tools"]) and len(request["input"]) < 400:
         kind, value = "shell", "sleep 1"  # Codex does not wait for a server to start
     item = {"type": "function_call", "call_id": f"call_{uuid.uuid4().hex}"}
     if kind == "say":
         item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": value}]}
     elif kind == "shell":
-        item |= {"name": "exec_command", "arguments": json.dumps({"cmd": value})}
+        asks = {"sandbox_permissions": "require_escalated", "justification": "It writes"}
+        given = {"cmd": value, **(asks if script == "chat" and "touch" in value else {})}
+        item |= {"name": "exec_command", "arguments": json.dumps(given)}
     else:
         item |= {"namespace": "mcp__agent_console", "name": "check_in", "arguments": json.dumps(value)}
     usage = {"input_tokens": 1100, "input_tokens_details": {"cached_tokens": 1000}, "output_tokens": 20}
@@ -84,17 +156,20 @@ class Handler(BaseHTTPRequestHandler):
             log.write(json.dumps(request) + "\n")
         script = (self.headers["x-api-key"] or self.headers["Authorization"] or "").rpartition("dummy-")[2]
         path = self.path.partition("?")[0]
-        if script == "refused":
-            error = {"type": "authentication_error", "message": "invalid x-api-key"}
-            if path.endswith("/responses"):
-                error = {"code": "invalid_api_key", "message": "Incorrect API key provided"}
-            self.answer(401, "application/json", json.dumps({"type": "error", "error": error}))
-        elif path.endswith(("/messages", "/responses")):
-            events = (messages_events if path.endswith("/messages") else responses_events)(script, request)
-            stream = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
-            self.answer(200, "text/event-stream", stream)
-        else:
+        if not path.endswith(("/messages", "/responses")):
             self.answer(404, "application/json", "{}")
+            return
+        try:
+            if script == "refused":
+                raise Refusal(401)
+            events = (messages_events if path.endswith("/messages") else responses_events)(script, request)
+        except Refusal as refusal:
+            (status,) = refusal.args
+            error = ERRORS[status][path.endswith("/responses")]
+            self.answer(status, "application/json", json.dumps({"type": "error", "error": error}))
+            return
+        stream = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
+        self.answer(200, "text/event-stream", stream)
 
     def answer(self, status, content_type, body):
         self.send_response(status)
