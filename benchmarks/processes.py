@@ -3,6 +3,7 @@
 import ctypes
 import os
 import subprocess
+import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -12,8 +13,11 @@ import psutil
 
 Command = Sequence[str | Path]
 
+_HOME = tempfile.TemporaryDirectory(prefix="bench-home-")
+"""Empty, so that the caller's coding sessions are neither read nor measured."""
 ENVIRONMENT = {
-    **{name: os.environ[name] for name in ("PATH", "HOME", "LD_LIBRARY_PATH") if name in os.environ},
+    **{name: os.environ[name] for name in ("PATH", "LD_LIBRARY_PATH") if name in os.environ},
+    "HOME": _HOME.name,
     "TERM": "xterm-256color",
     "COLORTERM": "truecolor",
     "LANG": "C.UTF-8",

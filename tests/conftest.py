@@ -22,12 +22,22 @@ def pytest_runtest_setup(item):
 
 
 @pytest.fixture(autouse=True)
-def own_environment(monkeypatch, tmp_path):
-    """No test sees the developer's fleet or Docker engine, nor another test's secrets."""
+def own_environment(monkeypatch, tmp_path, tmp_path_factory):
+    """No test sees the developer's fleet, coding sessions or Docker engine, nor another test's secrets."""
     known.__init__()
     for name in list(os.environ):
         if name.startswith("AGENT_CONSOLE_") and not name.startswith("AGENT_CONSOLE_TEST_"):
             monkeypatch.delenv(name)
+    for name in (
+        "CLAUDE_CONFIG_DIR",
+        "CODEX_HOME",
+        "XDG_STATE_HOME",
+        "TMUX",
+        "TMUX_PANE",
+        "CLAUDE_CODE_ENTRYPOINT",
+    ):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
     monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/no-engine.sock")
 
 

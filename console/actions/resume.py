@@ -9,12 +9,13 @@ from console.actions.model import DONE, FAILED, UNVERIFIED, Input, Operator, Out
 from console.actions.readiness import check_start
 from console.effects.resume_command import resume_plan_of
 from console.fleet.views import AgentView
-from console.fleet.wording import spell_diagnosis, spell_state
+from console.fleet.wording import next_steps, spell_diagnosis, spell_state
 from console.owners.protocol import ResumePlan, ResumeRoute
 from console.owners.registry import owner_of
 from console.rules.causes import known_cause
 from console.rules.restraints import is_over_budget, with_new_budget
 from console.rules.resuming import Safeguard, pardoned, plan_resume, safeguard_of, vouched_for
+from console.rules.sessions import has_died
 from console.transitions.journal import because, note, record
 from console.transitions.recovery import cancel_review, resume_agent
 from store.db.queries import history
@@ -38,6 +39,8 @@ def objection(view: AgentView) -> str | None:
     agent, owner = view.agent, owner_of(view.agent)
     if agent.restraints.binding:
         return None
+    if has_died(agent):
+        return f"{agent.id} has died. {' '.join(next_steps(view))}"
     if not owner.does_work:
         return f"{agent.id} only reviews; there is nothing to resume"
     is_resuming = view.state is State.RESUMING

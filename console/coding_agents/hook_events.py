@@ -1,5 +1,7 @@
 """A hook event of Claude Code or Codex, as mailbox lines. The two use the same names. Light to import."""
 
+import os
+
 from console.coding_agents.signals import Line, finished_call, started_call, text_at
 from store.mailbox.tool_calls import summarize
 from store.text import head, one_line
@@ -17,6 +19,12 @@ EVENTS = (
     "StopFailure",
     "SessionEnd",
 )
+HOLDS_ENDED_BY_A_PROMPT = (
+    "activity_timeout",
+    "cognitive_loop",
+    "critical_margin_timeout",
+    "tight_margin_timeout",
+)
 _NOTIFICATIONS: dict[str, Line] = {
     "permission_prompt": {"state": "waiting", "permission": True},
     "elicitation_dialog": {"state": "waiting"},
@@ -27,6 +35,18 @@ _NOTIFICATIONS: dict[str, Line] = {
 def session_agent(name: str, session: str) -> str:
     """The id of an agent that was given none. Codex's session ids begin with the time, so the end is used."""
     return f"{name}-{''.join(filter(str.isalnum, session[-40:]))[-6:]}"
+
+
+def session_name(program: str, project: str) -> str:
+    """How the ids of a project's sessions begin, whether they are found or hooked."""
+    words = "".join(char if char.isalnum() else " " for char in project.lower()).split()
+    return "-".join([program, *words])[:28].rstrip("-")
+
+
+def is_typed(event: dict[str, object]) -> bool:
+    """Whether a prompt came from a person, and not from a script or from the program itself."""
+    is_interactive = os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "cli"
+    return is_interactive and not text_at(event, "prompt").startswith("<task-notification>")
 
 
 def program_of(event: dict[str, object]) -> str:

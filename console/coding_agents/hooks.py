@@ -3,8 +3,8 @@
 import os
 import sys
 
-from console.coding_agents.hook_events import hook_lines
-from console.coding_agents.hook_memory import HookMemory
+from console.coding_agents.hook_events import HOLDS_ENDED_BY_A_PROMPT, hook_lines, is_typed
+from console.coding_agents.hook_memory import HookMemory, recall
 from console.coding_agents.signals import Line, is_our_tool, text_at
 from console.coding_agents.transcripts import read_usage
 from store.files import layout
@@ -25,7 +25,7 @@ def handle(
     """The hook's output, if any. A mailbox that cannot be written still holds its agent."""
     name = event["hook_event_name"]
     directive = read_directive(folder)
-    held = directive["action"] == "hold"
+    held = directive["action"] == "hold" and not _is_released(event, directive, folder)
     lines = hook_lines(event, outlives_session=assigned_agent() is not None)
     answer: dict[str, object] = {}
     if held and name == "PreToolUse" and (reason := _denial(event, agent_id, directive, workspace)):
@@ -48,6 +48,20 @@ def handle(
     except OSError:
         pass
     return {"hookSpecificOutput": {"hookEventName": name, **answer}} if answer else None
+
+
+def _is_released(event: dict[str, object], directive: dict[str, object], folder: str) -> bool:
+    """Whether a person's prompt has ended this hold, before the monitor has read that prompt."""
+    if directive["reason"] not in HOLDS_ENDED_BY_A_PROMPT:
+        return False
+    session, hold = text_at(event, "session_id")[:100], directive.get("held_since")
+    if event["hook_event_name"] == "UserPromptSubmit" and is_typed(event):
+        try:
+            with HookMemory(folder) as notes:
+                notes["released"] = [session, hold]
+        except (OSError, ValueError):
+            pass
+    return hold is not None and recall(folder).get("released") == [session, hold]
 
 
 def _denial(

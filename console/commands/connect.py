@@ -3,7 +3,6 @@
 import argparse
 import json
 import os
-import re
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -62,10 +61,11 @@ def run(root: Path, args: argparse.Namespace) -> int:
 def _launch(root: Path, project: Path, program: str) -> "EntryCommands":
     from importlib.util import find_spec
 
+    from console.coding_agents.hook_events import session_name
     from console.coding_agents.hooks import launcher
     from console.coding_agents.settings import EntryCommands
 
-    name = "-".join([program, *re.findall(r"[^\W_]+", project.name.lower())])[:28].rstrip("-")
+    name = session_name(program, project.name)
     hook, mcp = ((*launcher(str(root)), command, "--name", name) for command in ("hook", "mcp"))
     return EntryCommands(hook, mcp if find_spec("mcp") else None)
 

@@ -8,10 +8,11 @@ from argparse import Namespace
 from contextlib import closing
 from pathlib import Path
 
+from console.coding_agents.conversation import ConversationFollower
 from console.commands.log_printer import LogPrinter, for_people
 from console.commands.printing import say, say_json
 from console.commands.snapshot import snapshot
-from console.fleet.details import log_of, log_path_of
+from console.fleet.details import conversation_of, log_of, log_path_of
 from console.workspace.options import Options
 from console.workspace.workspace import Workspace
 from store.errors import UserError
@@ -25,6 +26,9 @@ _MOST_BACKLOG_READS = 20
 def logs(options: Options, args: Namespace) -> int:
     with snapshot(options) as look:
         workspace, agent = look.workspace, look.agent(args.agent).agent
+        if conversation := conversation_of(workspace, agent, args.lines):
+            _print_conversation(conversation, args)
+            return 0
         log, path = log_of(workspace, agent), workspace.root / log_path_of(agent)
         stored = log.splitlines() if isinstance(log, str) else []
         if args.follow:
@@ -43,9 +47,22 @@ def logs(options: Options, args: Namespace) -> int:
         say_json(lines)
     elif lines:
         say("\n".join(lines))
+    elif agent.session:
+        print(f"{agent.id} has no conversation yet, or none that you may read here.", file=sys.stderr)
     else:
         print(f"{agent.id} has no log yet. It would be {log_path_of(agent)}.", file=sys.stderr)
     return 0
+
+
+def _print_conversation(conversation: ConversationFollower, args: Namespace) -> None:
+    if args.json and not args.follow:
+        say_json(conversation.read())
+        return
+    gc.enable()
+    printer = LogPrinter(as_json=args.json)
+    printer.print_lines(conversation.read())
+    while args.follow and _reader_is_there(_FOLLOW_MS):
+        printer.print_lines(conversation.read())
 
 
 def _read_file(path: Path, count: int) -> list[str]:

@@ -5,6 +5,7 @@ import os
 import sys
 
 from store.errors import UsageError, UserError, spell_os_error
+from store.files import layout
 from store.known_secrets import known
 from store.secret_choice import secrets_among
 
@@ -26,6 +27,8 @@ def main() -> None:
 def execute(arguments: list[str]) -> int:
     flags, command, rest = _split(arguments)
     known.learn(secrets_among({**os.environ, "--db": flags.get("--db", "")}))
+    if flags.pop("--home", None) is not None:
+        flags.setdefault("-C", layout.home_workspace())
     if command == "hook":
         from console.commands import hook
 

@@ -17,7 +17,9 @@ from store.files import layout
 from store.files.holding import defer_suspension
 
 Adder = Callable[..., argparse.ArgumentParser]
-_GLOBAL_FLAGS = ("-C", "--db", "--read-only", "--now")
+_GLOBAL_FLAGS = ("-C", "--home", "--db", "--read-only", "--now")
+_BEGIN_A_WORKSPACE = ("init", "add", "connect", "mcp")
+"""Outside any workspace these use the current folder, and the others the user's own workspace."""
 _EPILOG = """\
 With no command, it opens the console.
 Exit codes: 0 fine, 1 failed or refused, 2 usage or config error, 3 something needs attention,
@@ -43,11 +45,20 @@ def run(arguments: list[str]) -> int:
     except SystemExit:  # help was printed
         return 0
     database = args.db or os.environ.get("AGENT_CONSOLE_DB") or None
-    options = Options(Path(layout.find_workspace(args.workspace)), database, args.read_only, args.now)
+    options = Options(Path(_workspace_of(args, database)), database, args.read_only, args.now)
     defer_suspension()
     module, _, function = ("setup:version" if args.version else args.handler).partition(":")
     code: int = getattr(import_module(f"console.commands.{module}"), function)(options, args)
     return code
+
+
+def _workspace_of(args: argparse.Namespace, database: str | None) -> str:
+    if args.home and args.workspace:
+        raise UsageError("--home and -C each name a workspace; give one of them.")
+    root = layout.find_workspace(args.workspace)
+    is_named = args.workspace or database or os.environ.get("AGENT_CONSOLE_WORKSPACE")
+    is_outside = not (is_named or layout.is_workspace(root) or args.begins_workspace)
+    return layout.home_workspace() if args.home or is_outside else root
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -59,18 +70,21 @@ def build_parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     _completes(parser.add_argument("-C", dest="workspace", metavar="DIR", help="the workspace"), "dir")
+    parser.add_argument(
+        "--home", action="store_true", help="your own workspace, with all your coding sessions"
+    )
     parser.add_argument("--db", metavar="URL", help="a SQLite path or a postgresql:// URL")
     parser.add_argument("--read-only", action="store_true", help="change nothing on disk, and refuse actions")
     parser.add_argument("--now", metavar="TIME", type=_time, help="an ISO 8601 time that replaces the clock")
     parser.add_argument("--version", action="store_true", help="show the version")
-    parser.set_defaults(handler="interactive:console", json=False)
+    parser.set_defaults(handler="interactive:console", json=False, ended=False, begins_workspace=False)
     commands = parser.add_subparsers(metavar="COMMAND", title="commands")
 
     def add(
         name: str, handler: str, text: str, json: bool = True, aliases: tuple[str, ...] = ()
     ) -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=text, description=text, allow_abbrev=False, aliases=aliases)
-        command.set_defaults(handler=handler)
+        command.set_defaults(handler=handler, begins_workspace=name in _BEGIN_A_WORKSPACE)
         if json:
             command.add_argument("--json", action="store_true", help="print JSON")
         return command
@@ -82,7 +96,8 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def _add_queries(add: Adder) -> None:
-    add("status", "queries:status", "the fleet; exits with 3 if something needs attention")
+    status = add("status", "queries:status", "the fleet; exits with 3 if something needs attention")
+    status.add_argument("--ended", action="store_true", help="with the coding sessions that have ended")
     _agent(add("show", "queries:show", "one agent, with its history"))
     logs = _agent(add("logs", "logs:logs", "an agent's log"))
     logs.add_argument("-f", "--follow", action="store_true", help="keep printing new lines")

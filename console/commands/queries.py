@@ -9,6 +9,7 @@ from console.commands.printing import coloured, moment, say, say_fields, say_jso
 from console.commands.snapshot import Snapshot, snapshot
 from console.fleet import wording
 from console.fleet.details import agent_history
+from console.fleet.session_wording import session_facts
 from console.fleet.views import AgentHistory, AgentView, MonitorState, MonitorView
 from console.rules.vitals import figures_of
 from console.workspace.options import Options
@@ -24,6 +25,8 @@ def status(options: Options, args: Namespace) -> int:
     with snapshot(options) as look:
         summary, now = look.summary, look.workspace.now()
         views = sorted(look.fleet.agents.values(), key=lambda view: view.order)
+        if args.ended:
+            views += sorted(look.departed(), key=lambda view: view.since, reverse=True)
         if args.json:
             agents = [_agent_json(look, view, now) for view in views]
             monitors = [shapes.of_monitor(monitor) for monitor in summary.monitors]
@@ -135,6 +138,7 @@ def _say_agent(view: AgentView, history: AgentHistory, now: datetime) -> None:
             ("Then", agent.restraints.suspension and f"agent-console resume {agent.id}"),
             ("Task", agent.claim and f"{agent.claim.task_id} {agent.claim.title}"),
             ("Blocks", ", ".join(view.blocks[:_SHOWN_TASKS]) + more),
+            *(session_facts(agent.session) if agent.session else ()),
             ("Incident", agent.cases.incident_id),
             ("Review", view.review and f"{view.review.id}, {view.review.phase}"),
             ("Runs as", wording.spell_runner(agent)),

@@ -5,10 +5,14 @@ from dataclasses import asdict
 from console.fleet.views import AgentHistory, AgentView, MonitorView, ReviewView, TaskView
 from console.fleet.wording import current_diagnosis, hold_note
 from console.owners.registry import owner_of
+from console.rules.sessions import live_session
 from store.mailbox.lines import conditions_json
+from store.records.agents import Agent
 from store.records.cases import Incident
 from store.records.diagnosis import Diagnosis
 from store.records.history import Message, Note
+from store.records.sessions import Session
+from store.text import clean
 
 Json = dict[str, object]
 
@@ -40,7 +44,7 @@ def of_agent(view: AgentView, summary: str, is_shared: bool) -> Json:
         "kind": agent.kind,
         "role": agent.role,
         "host": agent.host if is_shared or owner_of(agent).is_governed else None,
-        "pid": agent.runs.current.pid if agent.runs.current else None,
+        "pid": _pid_of(agent),
         "state": view.state,
         "reason": view.reason,
         "needs_attention": view.needs_attention,
@@ -70,6 +74,40 @@ def of_agent(view: AgentView, summary: str, is_shared: bool) -> Json:
         "resets_at": agent.work.resets_at,
         "tokens": agent.usage.tokens if agent.usage else None,
         "cost": agent.usage.cost if agent.usage else None,
+        **_of_session(agent.session),
+    }
+
+
+def _pid_of(agent: Agent) -> int | None:
+    source = agent.runs.current or (None if agent.gone else live_session(agent))
+    return source.pid if source else None
+
+
+def _of_session(session: Session | None) -> Json:
+    if session is None:
+        return dict.fromkeys(
+            (
+                "program",
+                "conversation_id",
+                "cwd",
+                "branch",
+                "title",
+                "pane",
+                "model",
+                "last_message",
+                "request",
+            )
+        )
+    return {
+        "program": session.program,
+        "conversation_id": session.conversation_id,
+        "cwd": clean(session.cwd),
+        "branch": session.branch,
+        "title": session.title,
+        "pane": session.pane and session.pane.name,
+        "model": session.model,
+        "last_message": session.last_message,
+        "request": session.request and asdict(session.request),
     }
 
 

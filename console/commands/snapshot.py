@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 
 from console.fleet.fleet_view import FleetView
 from console.fleet.lookup import find_agent
+from console.fleet.standing import agent_view
 from console.fleet.views import AgentView, Problem, Summary
 from console.ingest.ingest import Ingest
 from console.workspace.options import Options
 from console.workspace.workspace import Workspace
+from store.db.queries import departed_agents
 from store.errors import DatabaseAwayError
 from store.files import layout
 
@@ -21,7 +23,19 @@ class Snapshot:
     summary: Summary
 
     def agent(self, agent_id: str) -> AgentView:
+        """One that has left the table is known too."""
+        if agent_id not in self.fleet.agents and (departed := self.departed(agent_id)):
+            return departed[0]
         return self.fleet.agents[find_agent(self.workspace.fleet, agent_id).id]
+
+    def departed(self, agent_id: str | None = None) -> list[AgentView]:
+        """The coding sessions that have left the table."""
+        workspace = self.workspace
+        agents = departed_agents(workspace.store, agent_id)
+        sessions = (agent for agent in agents if agent.session or agent.runs.session_has_ended)
+        return [
+            agent_view(workspace.fleet, agent, workspace.store.host, workspace.now()) for agent in sessions
+        ]
 
 
 @contextmanager

@@ -6,7 +6,15 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, InstanceOf, PlainValidator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    InstanceOf,
+    PlainValidator,
+    StrictBool,
+    model_validator,
+)
 
 from console.config import values
 from console.config.values import BadKeyError, Command, Duration, Name, Names, Table, Text, TextOrEmpty
@@ -170,6 +178,7 @@ class Config(Table):
     analyst_timeout: Duration = timedelta(minutes=5)
     keep_checkins: Duration = timedelta(days=7)
     theme: Annotated[Name, AfterValidator(str.lower)] | None = None
+    discover: StrictBool = True
     policy: InstanceOf[Policy] = Policy()
     agents: Mapping[str, InstanceOf[AgentConfig]] = {}
     channels: Annotated[tuple[Channel, ...], AfterValidator(_named)] = Field(default=(), alias="notify")

@@ -76,7 +76,7 @@ def await_trouble(root: Path, seconds: float = 30.0) -> None:
 
 
 def _furnish(root: Path) -> None:
-    files = {"decisions/threads/THR-001.md": _THREAD, "agent-console.toml": _CONFIG}
+    files = {"decisions/threads/THR-001.md": _THREAD, "agent-console.toml": f"discover = false\n{_CONFIG}"}
     for name, key, role, tags in _AGENTS:
         argv = [sys.executable, "-I", "-u", "-m", "console.demo.agents", role]
         command = json.dumps(argv, ensure_ascii=False)

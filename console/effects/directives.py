@@ -119,6 +119,7 @@ class Directives:
             "action": "hold" if reason else "proceed",
             "run": agent.recovery.count,
             "reason": reason,
+            **({"held_since": hold.since.isoformat()} if (hold := agent.restraints.hold) else {}),
             "conditions": conditions_json(conditions) if conditions else {},
             "review": review
             and {

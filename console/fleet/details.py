@@ -1,10 +1,14 @@
 """What is read on demand, about one agent, incident or review."""
 
+import os
 from pathlib import Path
 
+from console.coding_agents.conversation import ConversationFollower
+from console.coding_agents.registry import program_named
 from console.fleet.views import AgentHistory, AgentView, ReviewDetail
 from console.fleet.wording import current_diagnosis
 from console.owners.registry import owner_of
+from console.rules.sessions import speaks_for
 from console.workspace.workspace import Workspace
 from store.db.queries import history, stored_text
 from store.files import layout
@@ -14,6 +18,7 @@ from store.records.files import file_key
 from store.records.history import Crash, Event, Message, Note, Sample
 
 _SEEN_BEFORE = 3
+_CONVERSATION_LINES = 1000
 
 
 def agent_history(workspace: Workspace, view: AgentView) -> AgentHistory:
@@ -55,8 +60,20 @@ def log_path_of(agent: Agent) -> str:
     return f"{layout.LOGS if is_ours else layout.OBSERVED_LOGS}/{agent.id}.log"
 
 
+def conversation_of(workspace: Workspace, agent: Agent, backlog: int) -> ConversationFollower | None:
+    """A session's conversation stands in for its log, where this user can read it."""
+    session = agent.session
+    if session is None or session.transcript is None or not speaks_for(session, agent):
+        return None
+    if agent.host != workspace.store.host or not os.access(session.transcript, os.R_OK):
+        return None
+    return ConversationFollower(program_named(session.program), Path(session.transcript), backlog)
+
+
 def log_of(workspace: Workspace, agent: Agent) -> Path | str:
     """The file, if it is on this host. Else the stored text: its recent tail, or that of its last crash."""
+    if conversation := conversation_of(workspace, agent, _CONVERSATION_LINES):
+        return "\n".join(conversation.read())
     path = workspace.root / log_path_of(agent)
     is_local = agent.host == workspace.store.host
     if is_local and path.exists():

@@ -8,7 +8,7 @@ from typing import TypeVar
 from console.fleet.health import monitors_of, warnings_of
 from console.fleet.standing import agent_view
 from console.fleet.tasks import TaskGraph
-from console.fleet.views import AgentView, DocumentView, ReviewView, Summary, TaskView, Update
+from console.fleet.views import AgentView, DocumentView, Problem, ReviewView, Summary, TaskView, Update
 from console.owners.registry import owner_of
 from console.rules.agenda import Agenda
 from console.rules.reviews import deadline_of, turn_of
@@ -49,6 +49,7 @@ class FleetView:
         self._supervised_by_host: Counter[str] = Counter()
         self._caveats: dict[str, str] = {}
         self._config_warnings: dict[str, tuple[str, ...]] = {}
+        self._unread_sessions: dict[str, str] = {}
         self._last_now: datetime | None = None
 
     def update(self) -> Update:
@@ -127,6 +128,7 @@ class FleetView:
         agent = self._fleet.agents.get(key)
         _keep(self._config_warnings, key, (agent.setup.warnings or None) if agent and agent.setup else None)
         _keep(self._caveats, key, agent.runs.current.caveat if agent and agent.runs.current else None)
+        _keep(self._unread_sessions, key, agent.session.problem if agent and agent.session else None)
         if agent is not None:
             view = self.agents[key] = agent_view(self._fleet, agent, self._workspace.store.host, now)
             self._count(view, 1)
@@ -158,13 +160,15 @@ class FleetView:
 
     def _summary(self, now: datetime) -> Summary:
         workspace = self._workspace
+        warnings = warnings_of(
+            self._fleet, self._bad_files.values(), self._caveats, self._config_warnings, now
+        )
+        unread = (Problem(agent_id, problem) for agent_id, problem in sorted(self._unread_sessions.items()))
         return Summary(
             states=dict(+self._states),
             needing_attention=len(self._attention),
             monitors=monitors_of(self._fleet, workspace.store.host, set(+self._supervised_by_host), now),
-            warnings=warnings_of(
-                self._fleet, self._bad_files.values(), self._caveats, self._config_warnings, now
-            ),
+            warnings=(*warnings, *unread),
             several_hosts=len(self._fleet.hosts) > 1,
             is_workspace=not workspace.is_empty,
             read_only=workspace.read_only,

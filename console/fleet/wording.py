@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from console.fleet.holds import enforcement_of
+from console.fleet.session_wording import session_headline
 from console.fleet.views import AgentView
 from console.owners.protocol import Enforcement
 from console.owners.registry import owner_of
@@ -56,6 +57,8 @@ def headline(view: AgentView, now: datetime) -> str:
     left = short_age(view.until - now) if view.until and view.until > now else None
     if view.reason in _EARLY_EXITS:
         return cause
+    if said := session_headline(view):
+        return said
     match view.state:
         case State.IDLE if left:
             return f"next run in {left}"

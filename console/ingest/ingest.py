@@ -8,6 +8,7 @@ from console.ingest.batches import Backlog
 from console.ingest.files import changed_files, ingest_files
 from console.ingest.mailboxes import ingest_mailboxes, mailbox_names
 from console.ingest.roster import apply_config
+from console.ingest.sessions import SessionIntake
 from console.transitions.journal import WORKSPACE
 from console.workspace.workspace import Workspace
 from store.errors import UsageError
@@ -34,6 +35,7 @@ class Ingest:
         self._files, self._mailboxes = Backlog(), Backlog()
         self._swept_at = self._sweep_cost = 0.0
         self._needs_sweep = True
+        self._sessions = SessionIntake(workspace)
 
     @property
     def has_more(self) -> bool:
@@ -65,6 +67,8 @@ class Ingest:
         workspace.notice_first_files()
         if workspace.is_empty or not layout.is_workspace(str(workspace.root)):
             self._files, self._mailboxes, self._needs_sweep = Backlog(), Backlog(), True
+            if workspace.is_empty:
+                self._sessions.look(at_once=paths is None)
             return  # with --db, a look from some other folder must not pass for a workspace that was emptied
         if paths is None or workspace.store.rewinds != self._rewinds:
             self._needs_sweep, self._rewinds = True, workspace.store.rewinds
@@ -82,6 +86,9 @@ class Ingest:
         if not self._is_monitor:
             while self.is_behind:
                 self._take_batch()
+        if not self.is_behind:  # what hooks said comes first, so that the sessions' records can outrank it
+            self._sessions.look(at_once=paths is None)
+        if not self._is_monitor:
             self.directives.sync(write=mailboxes)
 
     def _is_time_to_sweep(self) -> bool:

@@ -30,6 +30,7 @@ def apply_config(tx: Transaction, config: Config, signature: str, actor: str, by
             resume_command=config.resume_command,
             notifies=bool(config.channels),
             config_signature=signature,
+            discovers=config.discover,
         )
     )
     here = (None, tx.host, socket.gethostname()) if len(tx.fleet.hosts) == 1 else (None, tx.host)

@@ -10,11 +10,13 @@ from console.rules.early_exits import early_exit_trouble
 from console.rules.reports import overspending
 from console.rules.resuming import overdue_at
 from console.rules.runs import runs_despite_restraint
+from console.rules.sessions import is_judged_elsewhere
 from console.rules.stuck import stuck_of, ways_to_be_stuck
 from store.records.agents import Agent
 from store.records.cases import Review
 from store.records.hosts import Host
 from store.records.policy import Policy
+from store.records.sessions import RequestKind
 from store.records.vocabulary import Activity, Phase, Reason, State
 
 SILENT_AFTER = timedelta(seconds=7)
@@ -44,6 +46,8 @@ def standing_of(
 ) -> Standing:
     """`blind_since` is set when only a monitor could tell how the agent is, and none does."""
     runs, suspension = agent.runs, agent.restraints.suspension
+    if agent.gone:
+        return Standing(State.STOPPED, agent.life.last_at or agent.first_seen)
     if suspension:
         return Standing(State.SUSPENDED, suspension.since, True, suspension.reason)
     if not (owner_of(agent).does_work or blind_since or agent.restraints.hold):
@@ -92,13 +96,19 @@ def _needing_help(agent: Agent, now: datetime, policy: Policy) -> Standing | Non
     if (early := agent.runs.early_exits) and (trouble := early_exit_trouble(agent, now, policy)):
         return Standing(State.STUCK, early.since, True, trouble, agent.runs.start_at)
     if agent.work.activity is Activity.WAITING:
-        reason = Reason.PERMISSION if agent.work.awaits_permission else None
-        return Standing(State.WAITING, agent.work.since or agent.first_seen, True, reason)
+        return Standing(State.WAITING, agent.work.since or agent.first_seen, True, _waits_for(agent))
     if agent.question:
         return Standing(State.WAITING, agent.question.since or agent.first_seen, True, Reason.NEEDS_INPUT)
     if stuck := stuck_of(agent, now, policy):
         return Standing(State.STUCK, stuck.since, True, stuck.reason)
     return None
+
+
+def _waits_for(agent: Agent) -> Reason | None:
+    request = agent.session.request if agent.session else None
+    if request and request.kind is RequestKind.QUESTION:
+        return Reason.NEEDS_INPUT
+    return Reason.PERMISSION if agent.work.awaits_permission else None
 
 
 def _at_work(agent: Agent, now: datetime, policy: Policy) -> Standing:
@@ -119,7 +129,12 @@ def _at_work(agent: Agent, now: datetime, policy: Policy) -> Standing:
 def long_wait_at(agent: Agent, policy: Policy) -> datetime | None:
     """When its wait for a person earns a notice."""
     work = agent.work
-    if work.activity is not Activity.WAITING or work.since is None or work.wait_noticed:
+    if (
+        work.activity is not Activity.WAITING
+        or work.since is None
+        or work.wait_noticed
+        or is_judged_elsewhere(agent)
+    ):
         return None
     return work.since + policy.waiting_notice_after
 

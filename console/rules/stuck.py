@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 from console.owners.registry import owner_of
 from console.rules.loops import find_loop
+from console.rules.sessions import is_judged_elsewhere
 from console.rules.vitals import figures_of, is_safe, margin_of
 from store.durations import short_age, spell_duration
 from store.records.agents import Agent, RunFault
@@ -50,7 +51,7 @@ def ways_to_be_stuck(agent: Agent, policy: Policy) -> Iterator[Stuck]:
 
 
 def _is_expected_to_work(agent: Agent) -> bool:
-    if agent.restraints.active or agent.runs.stopped_at or agent.question:
+    if agent.restraints.active or agent.runs.stopped_at or agent.question or is_judged_elsewhere(agent):
         return False
     return agent.work.activity not in (Activity.IDLE, Activity.WAITING) and owner_of(agent).is_running(agent)
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from store.files import layout
+
 
 @dataclass(frozen=True, slots=True)
 class Options:
@@ -11,3 +13,7 @@ class Options:
     database: str | None = None
     read_only: bool = False
     now: datetime | None = None
+
+    @property
+    def is_home(self) -> bool:
+        return str(self.root) == layout.home_workspace()

@@ -6,6 +6,7 @@ import os
 from collections.abc import Collection
 from contextlib import suppress
 from datetime import datetime
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from console.config.rehearsal import refuse_rehearsal
@@ -29,7 +30,9 @@ if TYPE_CHECKING:
 class Workspace:
     def __init__(self, options: Options) -> None:
         """Opens for looking. Looking saves what it learns, unless the flags or the folder forbid that."""
-        if not options.root.is_dir():
+        if options.is_home and not (options.read_only or options.now):
+            _begin_home(options.root)
+        elif not (options.is_home or options.root.is_dir()):
             raise UsageError(f"{options.root} is not a folder. Name the workspace with -C.")
         self.options = options
         self.root = options.root
@@ -134,6 +137,14 @@ class Workspace:
         config = load_config(self.root)
         known.learn(secret_values(config, os.environ))
         return config
+
+
+def _begin_home(root: Path) -> None:
+    """Where it cannot be made, sessions are still shown, and nothing is saved."""
+    with suppress(OSError):
+        root.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        root.mkdir(mode=0o700, exist_ok=True)
+        layout.make_state_folder(str(root))
 
 
 def operator_name() -> str:

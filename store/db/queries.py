@@ -8,6 +8,7 @@ from sqlalchemy import select
 from store.db import rows
 from store.db.released import stored_name
 from store.db.store import Store
+from store.records.agents import Agent
 from store.records.history import Crash, Event, Message, Note, Sample
 
 H = TypeVar("H", Event, Crash, Sample, Message, Note)
@@ -66,3 +67,14 @@ def stored_text(store: Store, key: str) -> str | None:
             return store.unsaved.texts.get(key)
         text: str | None = connection.execute(select(rows.TEXTS.c.text).filter_by(key=key)).scalar()
         return text
+
+
+def departed_agents(store: Store, agent_id: str | None = None) -> list[Agent]:
+    """Those that have left the table, as they last were: all of them, or the one with this id."""
+    table = rows.TABLE_OF[Agent]
+    statement = rows.select_records(Agent).where(table.c.gone)
+    if agent_id is not None:
+        statement = statement.where(table.c.key == agent_id)
+    with store.lock, store.database.reading() as connection:
+        found = [rows.agent_of(*row) for row in connection.execute(statement)] if connection else []
+        return [agent for agent in found if agent.id not in store.fleet.agents]

@@ -72,7 +72,7 @@ def _group_columns() -> list[tuple[slice, Any]]:
     return places[::-1]
 
 
-def _agent_of(*row: Any) -> Agent:
+def agent_of(*row: Any) -> Agent:
     values = list(row)
     for place, group in _group_columns():
         values[place] = [group(*values[place])]
@@ -107,7 +107,7 @@ def _inserting(table: Table) -> Insert:
 
 def newer_than(connection: Connection, kind: type, seen: int) -> Iterator[Record]:
     """Rows revised since; a reader that has seen nothing is spared those that are gone."""
-    build = _agent_of if kind is Agent else kind
+    build = agent_of if kind is Agent else kind
     for row in connection.execute(_select_newer(kind, seen > 0), {"seen": seen}):
         yield build(*row)
 

@@ -19,6 +19,7 @@ from store.records.hosts import MonitorRequest
 from store.records.outbox import JobKind, NoticeKind
 from store.records.policy import Policy
 from store.records.reports import Argument
+from store.records.sessions import Session
 from store.records.vocabulary import Activity, IncidentStatus, Kind, Language, Phase, Reason
 
 
@@ -185,6 +186,7 @@ class AgentRow(Revised, table=True):
     question: Any = _json(agents.Claim)
     kind: Any = _word(Kind, nullable=True)
     early_exits: Any = _json(agents.EarlyExits)
+    session: Any = _json(Session)
 
 
 class IncidentRow(Revised, table=True):
@@ -253,6 +255,7 @@ class HostRow(Revised, table=True):
     request: Any = _word(MonitorRequest, nullable=True)
     problem: str | None
     monitor_schema: str | None
+    discovers: bool | None
 
 
 class FileRow(Revised, table=True):

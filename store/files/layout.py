@@ -40,13 +40,23 @@ def find_workspace(named: str | None = None) -> str:
     named = named or os.environ.get("AGENT_CONSOLE_WORKSPACE")
     if named:
         return os.path.realpath(named)
-    start = folder = os.getcwd()
+    return nearest_workspace(os.getcwd()) or os.getcwd()
+
+
+def nearest_workspace(folder: str) -> str | None:
     while not is_workspace(folder):
         parent = os.path.dirname(folder)
         if parent == folder:
-            return start
+            return None
         folder = parent
     return folder
+
+
+def home_workspace() -> str:
+    """The user's own workspace, which shows all their coding sessions."""
+    state = os.environ.get("XDG_STATE_HOME", "")
+    state = state if os.path.isabs(state) else os.path.expanduser("~/.local/state")
+    return os.path.realpath(os.path.join(state, "agent-console", "home"))
 
 
 def make_folder(path: str) -> None:

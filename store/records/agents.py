@@ -7,6 +7,7 @@ from store.records.calls import Call
 from store.records.diagnosis import Diagnosis
 from store.records.policy import Policy
 from store.records.reports import Conditions
+from store.records.sessions import Session
 from store.records.vocabulary import Activity, Kind, Phase, Reason, Restart, SetbackKind
 
 FINISHED = "finished"
@@ -239,7 +240,7 @@ class Recovery:
 
 
 @dataclass(frozen=True, slots=True)
-class Cases:
+class AgentCases:
     """Its open incident and review, and what became of its last move in any review."""
 
     incident_id: str | None = None
@@ -295,7 +296,7 @@ class Agent:
     crashes: Crashes = Crashes()
     restraints: Restraints = Restraints()
     recovery: Recovery = Recovery()
-    cases: Cases = Cases()
+    cases: AgentCases = AgentCases()
     life: Life = Life()
     work: Work = Work()
 
@@ -303,6 +304,7 @@ class Agent:
     claim: Claim | None = None
     question: Claim | None = None
     """Its task in `needs_input`."""
+    session: Session | None = None
 
     @property
     def is_down_by_orchestrator(self) -> bool:

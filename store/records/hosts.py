@@ -35,6 +35,8 @@ class Host:
     problem: str | None = None
     monitor_schema: str | None = None
     """The newest schema that its monitor knows. None for the first release."""
+    discovers: bool | None = None
+    """False if its config turns off the search for coding sessions."""
 
     @property
     def key(self) -> str:

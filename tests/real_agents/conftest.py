@@ -7,7 +7,7 @@ import pytest
 
 from tests.real_agents.rig import Rig
 
-PACKAGES = ("@anthropic-ai/claude-code", "@openai/codex")
+PACKAGES = ("@anthropic-ai/claude-code@2.1.358", "@openai/codex@0.177.3")
 
 
 @pytest.fixture(scope="session")

@@ -2,10 +2,11 @@
 
 import json
 import shlex
+from contextlib import suppress
 
 from tests.support.waiting import wait_for
 
-_READY = {"claude": "? for shortcuts", "codex": "scripted"}
+_READY = {"claude": "manual mode on", "codex": "scripted"}
 _TRUST = "Trust all and continue"
 _FLAGS = {
     "claude": ["--permission-mode", "default"],
@@ -36,7 +37,9 @@ class Panes:
         line = f"{shlex.join(map(str, command))}; sleep 3600"
         size = ("-x", str(width), "-y", str(height))
         name = f"s{self._count}"
-        return Pane(self, self.tmux("new-session", "-dP", "-F", "#{pane_id}", "-s", name, *size, line).strip())
+        return Pane(
+            self, self.tmux("new-session", "-dP", "-F", "#{pane_id}", "-s", name, *size, line).strip()
+        )
 
     def start(self, program, *flags, before=()):
         pane = self.open(*before, program, *_FLAGS[program], *flags)
@@ -60,6 +63,15 @@ class Pane:
 
     def press(self, *keys):
         self._tmux("send-keys", "-t", self.id, *keys)
+
+    def choose(self, key, dialog):
+        """A dialog ignores keys for a moment after it opens."""
+        self.wait_for(dialog)
+        for _ in range(10):
+            self.press(key)
+            with suppress(AssertionError):
+                return wait_for(lambda: dialog not in self.screen(), timeout=2)
+        raise AssertionError(self.screen())
 
     def type(self, text):
         self._tmux("set-buffer", "--", text, ";", "paste-buffer", "-p", "-d", "-t", self.id)

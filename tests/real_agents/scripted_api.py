@@ -128,7 +128,9 @@ def responses_events(script, request):
     results = [item for item in request["input"] if item.get("type") == "function_call_output"]
     if script == "mcp":
         results = [item for item in request["input"] if item.get("name") == "check_in"]
-    kind, value = chat_step(list(codex_turns(request["input"]))) if script == "chat" else next_step(script, results)
+    kind, value = (
+        chat_step(list(codex_turns(request["input"]))) if script == "chat" else next_step(script, results)
+    )
     if kind == "mcp" and "check_in" not in json.dumps(request["tools"]) and len(request["input"]) < 400:
         kind, value = "shell", "sleep 1"  # Codex does not wait for a server to start
     item = {"type": "function_call", "call_id": f"call_{uuid.uuid4().hex}"}

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 
+from console.fleet.session_wording import session_facts
 from console.fleet.views import AgentHistory, AgentView
 from console.fleet.wording import (
     counted,
@@ -17,7 +18,7 @@ from console.fleet.wording import (
     spell_usage,
 )
 from console.ui.kit.gauges import timeline
-from console.ui.kit.lines import GAP, Ink, Line, cut, joined
+from console.ui.kit.lines import GAP, Ink, Line, cut, joined, paragraphs
 from console.ui.status import status
 from console.ui.tabs.parts import (
     MARGIN,
@@ -50,6 +51,10 @@ def describe_agent(
     history = history or _NO_HISTORY
     yield from _trouble(view, view_state, width) if view.needs_attention else _calm(view, view_state, width)
     yield from _restraints(view, view_state, width)
+    for name, value in session_facts(view.agent.session) if view.agent.session else ():
+        yield from (
+            paragraphs(value, width, Ink.CODE if name == "Asks" else Ink.TEXT, label(name)) if value else ()
+        )
     yield from describe_vitals(view, history.samples, view_state.now, width)
     yield from _work(view, view_state, width)
     yield from seen_before(history.seen_before, view_state.now, width)

@@ -1,0 +1,103 @@
+"""Claude Code, which keeps a record of each running session in `sessions/PID.json`."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from console.coding_agents import processes
+from console.coding_agents.claude.rows import read_row
+from console.coding_agents.program import Program, Said, Sighting
+from console.coding_agents.signals import text_at
+from store.files.safe_files import open_regular
+from store.records.sessions import Liveness
+from store.records.vocabulary import Activity
+
+_ACTIVITIES = {"idle": Activity.IDLE, "busy": Activity.WORKING, "waiting": Activity.WAITING}
+_CONVERSATION_ID = re.compile(r"[0-9A-Za-z][0-9A-Za-z-]{5,63}")
+_LONGEST_RECORD = 64 * 1024
+_LONGEST_FOLDER_NAME = 200
+
+
+class ClaudeCode(Program):
+    def __init__(self) -> None:
+        self._records: dict[Path, dict[str, Any]] = {}
+        """As each last read well: a record that is being rewritten is no sign that its session has ended."""
+        self._transcripts: dict[tuple[Path, str], Path] = {}
+
+    def home(self, environment: Mapping[str, str]) -> Path:
+        return Path(environment.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude"))
+
+    def sightings(self, home: Path) -> Iterator[Sighting]:
+        paths = sorted((home / "sessions").glob("*.json"))
+        self._records = {path: _read_record(path) or self._records.get(path, {}) for path in paths}
+        for path, record in self._records.items():
+            with suppress(OSError):  # it has just ended
+                if sighting := self._sighting(home, record, path.stat().st_mtime):
+                    yield sighting
+
+    def read_row(self, row: dict[str, Any]) -> list[Said] | None:
+        return read_row(row)
+
+    def subagent_transcripts(self, transcript: Path) -> list[Path]:
+        with suppress(OSError):
+            return sorted((transcript.with_suffix("") / "subagents").glob("*.jsonl"), key=os.path.getmtime)
+        return []
+
+    def continue_command(self, conversation_id: str) -> tuple[str, ...]:
+        return "claude", "--resume", conversation_id
+
+    def _sighting(self, home: Path, record: dict[str, Any], changed_at: float) -> Sighting | None:
+        pid, conversation_id, cwd = record.get("pid"), text_at(record, "sessionId"), text_at(record, "cwd")
+        if type(pid) is not int or pid <= 0 or not _CONVERSATION_ID.fullmatch(conversation_id):
+            return None
+        if not os.path.isabs(cwd) or "\0" in cwd or _is_from_a_container(record):
+            return None
+        started = text_at(record, "procStart")
+        is_alive = processes.is_alive(pid, started if started.isdecimal() else None)
+        status = text_at(record, "status")
+        is_understood = not status or status in _ACTIVITIES
+        return Sighting(
+            conversation_id,
+            cwd,
+            Liveness.ALIVE if is_alive else Liveness.DEAD,
+            datetime.fromtimestamp(changed_at, UTC),
+            _ACTIVITIES.get(status),
+            self._transcript(home, cwd, conversation_id),
+            pid,
+            is_interactive=not text_at(record, "entrypoint").startswith("sdk"),
+            environment=processes.environment_of(pid) if is_alive else {},
+            pane_name=text_at(record, "tmux") or None,
+            problem=None if is_understood else f"its record has the unknown status {status[:40]!r}",
+        )
+
+    def _transcript(self, home: Path, cwd: str, conversation_id: str) -> Path | None:
+        """It appears with the first prompt, in a folder named after the one where the session began."""
+        key, name = (home, conversation_id), f"{conversation_id}.jsonl"
+        if key not in self._transcripts:
+            folder = re.sub(r"[^0-9A-Za-z]", "-", cwd)
+            usual = home / "projects" / folder[:_LONGEST_FOLDER_NAME] / name
+            found = usual if usual.exists() else next((home / "projects").glob(f"*/{name}"), None)
+            if found is None:
+                return None
+            self._transcripts[key] = found
+        return self._transcripts[key]
+
+
+def _read_record(path: Path) -> dict[str, Any] | None:
+    try:
+        with open_regular(path) as file:
+            record = json.loads(file.read(_LONGEST_RECORD))
+    except (OSError, ValueError, RecursionError):
+        return None
+    return record if isinstance(record, dict) else None
+
+
+def _is_from_a_container(record: dict[str, Any]) -> bool:
+    """Its pid would name some other process here, or none."""
+    domain, ours = text_at(record, "pidDomain"), processes.own_pid_namespace()
+    return "pid:[" in domain and ours is not None and not domain.endswith(ours)

@@ -1,0 +1,112 @@
+"""The rows of a Claude Code transcript. The format is internal, so no field is taken for granted."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from difflib import unified_diff
+from typing import Any
+
+from console.coding_agents.program import Said, SaidKind
+from console.coding_agents.signals import object_at, text_at
+from console.coding_agents.transcript_file import time_at
+from store.mailbox.tool_calls import summarize
+from store.records.sessions import RequestKind
+
+_BOOKKEEPING = (
+    *("api-request", "attachment", "file-history", "last-prompt", "mode", "permission-mode", "tools-used"),
+    *("call-started", "declined-call", "queue-operation", "summary", "progress"),
+)
+_INTERRUPTION = "[Request interrupted by user"
+_NOT_TYPED = ("<task-notification>", "<local-command-", "<command-name>", "<system-reminder>", "<bash-std")
+
+
+def read_row(row: dict[str, Any]) -> list[Said] | None:
+    kind, message = text_at(row, "type"), object_at(row, "message")
+    content = message.get("content")
+    blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
+    if kind == "user" and isinstance(blocks, list):
+        steps = list(_from_user(row, blocks))
+    elif kind == "assistant" and isinstance(blocks, list):
+        steps = list(_from_model(row, blocks, text_at(message, "model") or None))
+    elif kind == "system":
+        steps = _from_system(row)
+    elif kind == "cost-state":
+        steps = [Said(SaidKind.SESSION_OVER, None)]
+    else:
+        return [] if kind.startswith(_BOOKKEEPING) else None
+    at, branch = time_at(row, "timestamp"), text_at(row, "gitBranch") or None
+    return [replace(step, at=at, branch=branch) for step in steps]
+
+
+def describe_call(tool: str, given: dict[str, Any], call_id: str | None = None) -> Said:
+    """A call, as a transcript or a hook gives it."""
+    call = Said(SaidKind.CALL, None, call_id=call_id, summary=summarize(tool, given))
+    questions = given.get("questions")
+    if tool == "AskUserQuestion" and isinstance(questions, list) and questions:
+        options = (
+            questions[0].get("options") if len(questions) == 1 and isinstance(questions[0], dict) else None
+        )
+        labels = tuple(text_at(option, "label") for option in options) if isinstance(options, list) else ()
+        text = "\n".join(text_at(question, "question") for question in questions)
+        return replace(
+            call, text=text, asks=RequestKind.QUESTION, options=labels, summary=summarize(tool, text)
+        )
+    if tool == "Bash":
+        unconfined = "# outside the sandbox\n" if given.get("dangerouslyDisableSandbox") else ""
+        return replace(call, text=unconfined + text_at(given, "command"))
+    if tool in ("Write", "Edit"):
+        old, new = text_at(given, "old_string"), text_at(given, "new_string") or text_at(given, "content")
+        changes = list(unified_diff(old.splitlines(), new.splitlines(), lineterm=""))[3:]
+        everywhere = " (every occurrence)" if given.get("replace_all") else ""
+        return replace(call, text="\n".join((f"{tool} {text_at(given, 'file_path')}{everywhere}", *changes)))
+    if tool == "ExitPlanMode" and (plan := text_at(given, "plan")):
+        return replace(call, text=f"Carry out this plan:\n{plan}")
+    return replace(call, text=f"{tool} {json.dumps(given, ensure_ascii=False)}")
+
+
+def _from_user(row: dict[str, Any], blocks: list[Any]) -> Iterator[Said]:
+    for block in blocks:
+        text = text_at(block, "text")
+        if text_at(block, "type") == "tool_result":
+            result = _text_of(block.get("content"))
+            call_id, failed = text_at(block, "tool_use_id"), bool(block.get("is_error"))
+            yield Said(SaidKind.RESULT, None, result, call_id, failed=failed)
+        elif text.startswith(_INTERRUPTION):
+            yield Said(SaidKind.INTERRUPTED, None)
+        elif row.get("isCompactSummary"):
+            yield Said(SaidKind.NOTE, None, "the conversation was compacted")
+        elif "<summary>" in text and text.startswith("<task-notification>"):
+            yield Said(SaidKind.NOTE, None, text.partition("<summary>")[2].partition("</summary>")[0])
+        elif text and not row.get("isMeta") and not text.startswith(_NOT_TYPED):
+            is_typed = text_at(object_at(row, "origin"), "kind") in ("", "human")
+            yield Said(SaidKind.PROMPT if is_typed else SaidKind.NOTE, None, text)
+
+
+def _from_model(row: dict[str, Any], blocks: list[Any], model: str | None) -> Iterator[Said]:
+    if row.get("isApiErrorMessage"):
+        yield Said(SaidKind.ERROR, None, _text_of(blocks))
+        return
+    model = None if model == "<synthetic>" else model
+    for block in blocks:
+        if text_at(block, "type") == "tool_use":
+            call = describe_call(text_at(block, "name"), object_at(block, "input"), text_at(block, "id"))
+            yield replace(call, model=model)
+        elif text := text_at(block, "text").strip():
+            yield Said(SaidKind.REPLY, None, text, model=model)
+
+
+def _from_system(row: dict[str, Any]) -> list[Said]:
+    match text_at(row, "subtype"):
+        case "turn_duration":
+            return [Said(SaidKind.TURN_OVER, None)]
+        case "api_error":
+            status = object_at(row, "error").get("status") or "no answer"
+            tries = f"{row.get('retryAttempt')} of {row.get('maxRetries')}"
+            return [Said(SaidKind.NOTE, None, f"the model's service failed ({status}); retry {tries}")]
+    return []
+
+
+def _text_of(content: object) -> str:
+    if isinstance(content, list):
+        return "\n".join(filter(None, (text_at(block, "text") for block in content)))
+    return content if isinstance(content, str) else ""

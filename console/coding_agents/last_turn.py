@@ -1,0 +1,74 @@
+"""What the end of a transcript says of its session."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+
+from console.coding_agents.program import Program, Said, SaidKind
+from console.coding_agents.transcript_file import rows_backwards, rows_from
+from store.records.vocabulary import Activity
+
+_WITHIN = 4 * 1024 * 1024
+_HEAD = 256 * 1024
+_STRANGE_ROWS = 12
+"""So many rows in a row that are not understood mean that the format has changed."""
+_TURN_ENDS = (SaidKind.ERROR, SaidKind.INTERRUPTED, SaidKind.TURN_OVER, SaidKind.SESSION_OVER)
+
+
+@dataclass(slots=True)
+class LastTurn:
+    steps: list[Said] = field(default_factory=list)
+    """The latest first, back to the last prompt and the last reply."""
+    is_understood: bool = True
+
+    def latest(self, kind: SaidKind) -> Said | None:
+        return next((step for step in self.steps if step.kind is kind), None)
+
+    @property
+    def activity(self) -> Activity | None:
+        if not (self.is_understood and self.steps):
+            return None
+        return Activity.IDLE if self.steps[0].kind in _TURN_ENDS else Activity.WORKING
+
+    @property
+    def ending(self) -> Said | None:
+        """The last thing that happened, apart from the marks that a turn or the session is over."""
+        marks = (SaidKind.TURN_OVER, SaidKind.SESSION_OVER)
+        return next((step for step in self.steps if step.kind not in marks), None)
+
+    @property
+    def open_calls(self) -> list[Said]:
+        """Those of the turn under way that have no result, the earliest first."""
+        answered, calls = set(), []
+        for step in self.steps:
+            if step.kind in _TURN_ENDS or step.kind is SaidKind.PROMPT:
+                break
+            if step.kind is SaidKind.RESULT:
+                answered.add(step.call_id)
+            elif step.kind is SaidKind.CALL and step.call_id not in answered:
+                calls.append(step)
+        return calls[::-1]
+
+    @property
+    def changed_at(self) -> datetime | None:
+        return next((step.at for step in self.steps if step.at), None)
+
+
+def read_last_turn(program: Program, path: Path) -> LastTurn:
+    turn, wanted, strange = LastTurn(), {SaidKind.PROMPT, SaidKind.REPLY}, 0
+    for row in rows_backwards(program, path, _WITHIN):
+        if row.steps is None and not turn.steps:
+            strange += 1
+            turn.is_understood = strange < _STRANGE_ROWS
+        for step in reversed(row.steps or ()):
+            if step.kind is not SaidKind.NOTE:
+                turn.steps.append(step)
+                wanted.discard(step.kind)
+        if not wanted:
+            break
+    return turn
+
+
+def read_first_prompt(program: Program, path: Path) -> str | None:
+    steps = (step for row in rows_from(program, path, 0, _HEAD) for step in row.steps or ())
+    return next((step.text for step in steps if step.kind is SaidKind.PROMPT), None)

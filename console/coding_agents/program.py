@@ -1,0 +1,80 @@
+"""What the rest of the program may know of a coding program, such as Claude Code. Looking only reads."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import Enum, auto
+from pathlib import Path
+from typing import Any, Protocol
+
+from store.records.sessions import Liveness, RequestKind
+from store.records.vocabulary import Activity
+
+
+@dataclass(frozen=True, slots=True)
+class Sighting:
+    """A session that the program's own records list. No text here is cleaned yet."""
+
+    conversation_id: str
+    cwd: str
+    liveness: Liveness
+    changed_at: datetime
+    activity: Activity | None
+    """None leaves it to the transcript."""
+    transcript: Path | None = None
+    pid: int | None = None
+    is_interactive: bool = True
+    environment: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """Of the process in its terminal, which tells its pane and the agent that it was started as."""
+    pane_name: str | None = None
+    problem: str | None = None
+
+
+class SaidKind(Enum):
+    PROMPT = auto()
+    """What a person wrote."""
+    REPLY = auto()
+    CALL = auto()
+    RESULT = auto()
+    NOTE = auto()
+    """Shown, but says nothing of the state: a retry, a compaction, a subagent's return."""
+    ERROR = auto()
+    """The turn ended on it."""
+    INTERRUPTED = auto()
+    TURN_OVER = auto()
+    SESSION_OVER = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Said:
+    """One step of a conversation. No text here is cleaned yet."""
+
+    kind: SaidKind
+    at: datetime | None
+    text: str = ""
+    """For a call, all that a person must read to judge it: its command, its diff or its question."""
+    call_id: str | None = None
+    summary: str = ""
+    """A call in one clean line."""
+    asks: RequestKind = RequestKind.PERMISSION
+    """What a call waits for, if it waits."""
+    options: tuple[str, ...] = ()
+    failed: bool = False
+    model: str | None = None
+    branch: str | None = None
+
+
+class Program(Protocol):
+    def home(self, environment: Mapping[str, str]) -> Path:
+        """The folder in which it keeps this user's sessions."""
+
+    def sightings(self, home: Path) -> Iterable[Sighting]:
+        """Those that are alive or have died. The cost must not grow with the number of old transcripts."""
+
+    def read_row(self, row: dict[str, Any]) -> list[Said] | None:
+        """A transcript's row: empty if it is known to say nothing, None if it is not understood."""
+
+    def subagent_transcripts(self, transcript: Path) -> list[Path]:
+        """The latest last."""
+
+    def continue_command(self, conversation_id: str) -> tuple[str, ...]: ...

@@ -1,0 +1,60 @@
+"""A coding session in a few words."""
+
+import os
+
+from console.fleet.views import AgentView
+from store.records.sessions import RequestKind, Session
+from store.records.vocabulary import State
+from store.text import one_line
+
+
+def session_headline(view: AgentView) -> str | None:
+    """What it asks, or else its last words, where its state has no better explanation."""
+    session, work = view.agent.session, view.agent.work
+    if session is None:
+        return None
+    if view.agent.gone:
+        return f"ended: {last_words(session)}" if session.last_message else "ended"
+    if view.state is State.WAITING and not (view.agent.restraints.hold or work.failing):
+        if session.request and session.request.kind is RequestKind.QUESTION:
+            return f"asks: {one_line(session.request.text)}"
+        return None if view.reason else "a dialog is open in its terminal"
+    if view.state is State.IDLE and session.was_interrupted:
+        return "interrupted; waits for a prompt"
+    if view.state is State.IDLE and not view.until:
+        return last_words(session) or "at its prompt"
+    if view.state is State.WORKING and not work.doing:
+        return last_words(session) or session.title
+    return None
+
+
+def last_words(session: Session) -> str | None:
+    """The last paragraph, since that is where a reply sums up or asks."""
+    return one_line(session.last_message.strip().rpartition("\n\n")[2]) if session.last_message else None
+
+
+def spell_place(session: Session) -> str:
+    """Which session this is: its project, branch and pane."""
+    parts = [one_line(os.path.basename(session.cwd) or session.cwd, 80), session.branch]
+    return " · ".join(filter(None, [*parts, f"tmux {session.pane.name}" if session.pane else None]))
+
+
+def session_facts(session: Session) -> list[tuple[str, str | None]]:
+    """For a detail, the most urgent first."""
+    request = session.request
+    options = (
+        "\n".join(f"{number}. {option}" for number, option in enumerate(request.options, 1))
+        if request
+        else None
+    )
+    program = " · ".join(filter(None, (session.program, session.model, session.conversation_id)))
+    return [
+        ("Asks", request.text if request else None),
+        ("Options", options),
+        ("Last said", session.last_message),
+        ("Session", spell_place(session)),
+        ("Began with", session.title),
+        ("Folder", one_line(session.cwd, 500)),
+        ("Program", program),
+        ("Judged by", session.governor and f"the workspace {one_line(session.governor, 500)}"),
+    ]
