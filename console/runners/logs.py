@@ -163,7 +163,7 @@ class CappedLog:
                 with suppress(OSError):
                     self._replace_relay()
                     return False
-            return relay.has_ended or not relay.is_alive
+            return relay.is_idle or not relay.is_alive
 
     def tail(self) -> str:
         """The last lines of the run, which has ended."""

@@ -24,15 +24,18 @@ _SCRIPT = """\
 trap '' HUP INT QUIT TERM USR1 USR2 PIPE XFSZ
 trap : ALRM
 exec 3>&2 2>/dev/null
-echo "relay $$" >&3
 while :; do
+    echo "relay $$" >&3
     cat
-    [ $? -gt 128 ] || while :; do
-        more=$(trap '' ALRM; dd bs=65536 count=1 && echo .)
-        [ $? -gt 128 ] && break
-        [ -n "${more%.}" ] || { echo ended >&3; exit 0; }
-        printf '\\n%s\\n%s' 'agent-console: some output is missing here' "${more%.}" && break
-    done
+    if [ $? -le 128 ]; then
+        echo idle >&3
+        while :; do
+            more=$(trap '' ALRM; dd bs=65536 count=1 && echo .)
+            [ $? -gt 128 ] && break
+            [ -n "${more%.}" ] || { echo ended >&3; exit 0; }
+            printf '\\n%s\\n%s' 'agent-console: some output is missing here' "${more%.}" && break
+        done
+    fi
     [ -f "$1" ] && [ ! -h "$1" ] && command exec >>"$1"
 done
 """
@@ -44,6 +47,8 @@ class RelayRecord:
     inode: int | None = None
     """Of the file that the run's output goes to, whatever its name is by now."""
     pid: int | None = None
+    is_idle: bool = False
+    """It has nothing more to copy, or no room for it. This is known a moment before `has_ended`."""
     has_ended: bool = False
     is_alive: bool = False
 
@@ -96,7 +101,9 @@ class Relay:
                         case [b"file", inode]:
                             found.inode = int(inode)
                         case [b"relay", pid]:
-                            found.pid = int(pid)
+                            found.pid, found.is_idle = int(pid), False
+                        case [b"idle"]:
+                            found.is_idle = True
                         case [b"ended"]:
                             found.has_ended = True
         if self._child:  # which needs no record, in case that was deleted
