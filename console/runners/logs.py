@@ -186,6 +186,7 @@ class CappedLog:
     def keep(self) -> bool:
         """Mend and rotate as needed. True if the log grows so fast that it needs another look soon."""
         with self._lock:
+            self._relay.reap()
             status = self._status()
             size = status.st_size if status else 0
             try:

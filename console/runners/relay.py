@@ -133,11 +133,14 @@ class Relay:
 
     def forget(self) -> None:
         """It may work on, for a process that escaped from the run."""
-        children = [*self._earlier_children, self._child]
-        self._earlier_children = [child for child in children if child and child.poll() is None]
+        if self._child:
+            self._earlier_children.append(self._child)
         self._child = None
         with suppress(OSError):
             self._record.unlink()
+
+    def reap(self) -> None:
+        self._earlier_children = [child for child in self._earlier_children if child.poll() is None]
 
     def _new_record(self, log: int) -> int:
         self.forget()

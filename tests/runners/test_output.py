@@ -67,6 +67,13 @@ def relay_of(launch):
     return shell, wait_for(shell.children)[0]
 
 
+def test_the_relay_of_an_ended_run_leaves_no_zombie(host, events):
+    launch, _ = obedient(host, events)
+    shell, _ = relay_of(launch)
+    order(launch, "exit 0")
+    wait_for(lambda: not psutil.pid_exists(shell.pid))
+
+
 def test_reopening_the_output_loses_nothing(host, events):
     tail = finish(host, events, host.launch(REOPENERS)).log_tail
     assert tail.split() == ["tee1", "sh1", "tee2", "sh2", "perl1", "perl2"]
