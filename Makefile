@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: install demo test lint test-root test-docker test-upgrade test-installed test-agents soak bench screenshots
+.PHONY: install demo test lint test-root test-docker test-upgrade test-installed test-floors test-agents soak bench screenshots
 
 install: $(READY)
 
@@ -36,6 +36,9 @@ test-upgrade: $(READY)
 
 test-installed: $(READY)
 	$(BIN)/pytest --quiet --timeout=600 tests/installed
+
+test-floors: $(READY)
+	AGENT_CONSOLE_TEST_FLOORS=1 $(BIN)/pytest --quiet --timeout=600 tests/installed
 
 test-agents: $(READY)
 	AGENT_CONSOLE_TEST_AGENTS=1 $(BIN)/pytest tests/real_agents

@@ -110,7 +110,7 @@ def _pattern(source: str) -> re.Pattern[str]:
 
 def clean(text: str) -> str:
     """The text without escapes, control characters or secrets. Newlines and tabs stay."""
-    return mask(visible(text))
+    return mask(without_invisible(_without_controls(text)))
 
 
 def one_line(text: str, limit: int = 200) -> str:
@@ -129,9 +129,8 @@ def head(text: str, length: int) -> str:
     return mask_known(text)[:length]
 
 
-def visible(text: str) -> str:
-    """The text without escapes and control characters, nor invisible ones that reorder or hide text."""
-    text = _without_controls(text)
+def without_invisible(text: str) -> str:
+    """The text without the characters that reorder it or hide in it."""
     if text.isascii():
         return text
     if text.replace("\n", "").replace("\t", "").isprintable() and _PRINTABLE_BUT_UNSEEN.isdisjoint(text):

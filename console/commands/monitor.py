@@ -32,6 +32,7 @@ def monitor(options: Options, args: Namespace) -> int:
             return report(monitors.stop(operator, args.agents), args.json)
         if args.order == "reload":
             return report(monitors.reload(operator), args.json)
+        workspace.store.database.check_for_monitor()
         if args.detach:
             prepare(operator)
             return report(monitors.start(operator, Request()), args.json)

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from store.text import clean
+from store.text import clean, without_invisible
 
 _COLOURS = {"red": "31;1", "yellow": "33", "dim": "2"}
 
@@ -16,13 +16,14 @@ _COLOURS = {"red": "31;1", "yellow": "33", "dim": "2"}
 def say(text: str = "") -> None:
     """A reader that has gone (`| head`) changes neither the work nor the exit code."""
     with suppress(BrokenPipeError):
-        print(text)
+        print(without_invisible(text))  # a file's name is stored as it is, so that it can be opened
 
 
 def say_json(value: object) -> None:
     is_utf8 = (sys.stdout.encoding or "").lower().replace("-", "") == "utf8"
     indent = 2 if sys.stdout.isatty() else None
-    say(json.dumps(value, ensure_ascii=not is_utf8, indent=indent, default=_spell))
+    text = json.dumps(value, ensure_ascii=False, indent=indent, default=_spell)
+    say(text if is_utf8 else json.dumps(json.loads(without_invisible(text)), indent=indent))
 
 
 def _spell(value: object) -> str:

@@ -23,6 +23,8 @@ from console.notify.send import Sender
 from console.workspace.monitor_environment import monitor_environment
 from console.workspace.options import Options
 from console.workspace.workspace import Workspace
+from store.clock import Clock
+from store.db.opening import database_at
 from store.db.sqlite import SqliteDatabase
 from store.errors import UsageError, UserError
 from store.files import layout
@@ -57,6 +59,7 @@ def examine(options: Options, notify: bool) -> Iterator[Finding]:
     environ = dict(os.environ)
     told_below = {warning for entry in config.agents.values() for warning in entry.named_warnings}
     try:
+        database_at(options.database, options.root, Clock(options.now), False).check_for_monitor()
         with closing(Workspace(replace(options, read_only=True))) as workspace:
             host = workspace.store.host
             environ = monitor_environment(workspace) or environ
@@ -92,6 +95,8 @@ def _check_store(workspace: Workspace) -> Iterator[Finding]:
             raise UserError(f"{database.name} is corrupt ({verdict}). Put a backup in its place.")
         state = "sound" if verdict else "not yet created"
         yield Finding(Level.OK, "database", f"{database.name} is {state} (SQLite {sqlite3.sqlite_version})")
+        if caveat := database.caveat():
+            yield Finding(Level.WARNING, "database", caveat)
     else:
         yield Finding(Level.OK, "database", f"{database.name}, {counted(len(workspace.fleet.hosts), 'host')}")
     if (free := shutil.disk_usage(workspace.root).free) < _LOW_SPACE:

@@ -65,6 +65,9 @@ class Database(ABC):
     def stop_leading(self) -> None:  # noqa: B027 - one host has nothing to hand over
         pass
 
+    def check_for_monitor(self) -> None:  # noqa: B027 - most databases need no check
+        """Raise UserError if monitors could not work correctly with this database."""
+
     def back_up(self, target: Path) -> None:
         """Write a consistent copy as a SQLite file, which appears whole or not at all."""
         partial = target.with_name(f".{target.name}.{os.getpid()}.partial")

@@ -42,6 +42,10 @@ _CONNECTING = {
     "tcp_user_timeout": 10_000,
 }
 _SKEW_AGES_AFTER = 1.0
+_POOLED = (
+    "is reached through a pooler that shares sessions between clients, so two monitors could both lead, and "
+    "wake-ups are lost. Connect directly, or set PgBouncer's pool_mode = session for this database."
+)
 
 
 class _WithoutNul(StrDumperUnknown):
@@ -49,6 +53,11 @@ class _WithoutNul(StrDumperUnknown):
 
     def dump(self, obj: str) -> Any:
         return super().dump(obj.replace("\0", ""))
+
+
+def _session_of(connection: "psycopg.Connection[Any]") -> int:
+    ((pid,),) = connection.execute("SELECT pg_backend_pid()", prepare=False).fetchall()
+    return int(pid)
 
 
 class PostgresDatabase(Database):
@@ -98,6 +107,10 @@ class PostgresDatabase(Database):
         try:
             if self._leading is None:
                 self._leading = self._connect(autocommit=True)
+                if self._shares_session(self._leading):
+                    logging.getLogger("agent-console").warning("%s %s", self.name, _POOLED)
+                    self.stop_leading()
+                    return False
                 with suppress(psycopg.errors.UndefinedObject):  # before PostgreSQL 14
                     self._leading.execute("SET idle_session_timeout = '15s'")  # a frozen leader lets go
             ask = "SELECT true" if self._leads else f"SELECT pg_try_advisory_lock({_LEADER_LOCK})"
@@ -110,6 +123,23 @@ class PostgresDatabase(Database):
         connection, self._leading, self._leads = self._leading, None, False
         if connection is not None:
             connection.close()
+
+    def check_for_monitor(self) -> None:
+        # An outage is reported by whatever uses the database next.
+        with suppress(psycopg.Error), self._connect(autocommit=True) as connection:
+            if self._shares_session(connection):
+                raise UserError(f"{self.name} {_POOLED}")
+
+    def _shares_session(self, ours: "psycopg.Connection[Any]") -> bool:
+        """Whether a pooler lends this connection's server session to others between its transactions."""
+        sessions = {_session_of(ours)}
+        if sessions == {ours.info.backend_pid}:  # a pooler tells its clients a made-up number
+            return False
+        with self._connect(autocommit=True) as other:
+            # Twice each, since a pooler may take its servers in turn.
+            others = {_session_of(other), _session_of(other)}
+            sessions |= {_session_of(ours), _session_of(ours)}
+        return len(sessions) > 1 or len(others) > 1 or sessions == others
 
     def _copy_to(self, target: Path) -> None:
         from store.db.copying import copy_to_file

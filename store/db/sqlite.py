@@ -18,6 +18,8 @@ from store.text import one_line
 
 _NETWORK_FILE_SYSTEMS = {"nfs", "nfs4", "cifs", "smb3", "smbfs", "afs", "ceph", "lustre", "fuse.sshfs"}
 _NETWORK_FILE_SYSTEMS |= {"glusterfs", "fuse.glusterfs", "fuse.rclone", "fuse.s3fs"}
+_SHARED_FOLDERS = {"9p", "virtiofs", "drvfs", "vboxsf", "fakeowner", "fuse.grpcfuse", "fuse.vmhgfs-fuse"}
+"""What a virtual machine shares with its host: WSL's drives, and bind mounts under Docker Desktop or Lima."""
 _BUSY_SECONDS = 5.0
 
 
@@ -46,6 +48,14 @@ class SqliteDatabase(Database):
                     who = f"Process {pid} ({one_line(' '.join(status['Name']))})"
                     return f"{who} is suspended in mid-write; run `kill -CONT {pid}`, or end it."
         return None
+
+    def caveat(self) -> str | None:
+        if (kind := _file_system(self.path, _mounts())) not in _SHARED_FOLDERS:
+            return None
+        return (
+            f"{self.path} is in a folder that a virtual machine shares ({kind}). SQLite's locks may not hold "
+            "there, and opening it from both sides can corrupt it. Give --db a path on a local disk."
+        )
 
     def _copy_to(self, target: Path) -> None:
         with closing(self._connect()) as source, closing(sqlite3.connect(target)) as copy:
@@ -174,6 +184,11 @@ class SqliteDatabase(Database):
 
 def network_file_system(path: Path, mounts: str) -> str | None:
     """The type of the file system that holds the path, if it is a network one. `mounts` is as in /proc."""
+    kind = _file_system(path, mounts)
+    return kind if kind in _NETWORK_FILE_SYSTEMS else None
+
+
+def _file_system(path: Path, mounts: str) -> str:
     real = os.path.realpath(path)
     longest, kind = -1, ""
     for line in mounts.splitlines():
@@ -181,7 +196,7 @@ def network_file_system(path: Path, mounts: str) -> str | None:
         point = point.replace("\\040", " ").rstrip("/")
         if real.startswith(point + "/") and len(point) >= longest:
             longest, kind = len(point), found
-    return kind if kind in _NETWORK_FILE_SYSTEMS else None
+    return kind
 
 
 def _mounts() -> str:

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 
 import pytest
@@ -213,3 +214,10 @@ def test_a_look_from_another_folder_does_not_empty_the_fleet(troubled, tmp_path)
     elsewhere = CommandLineFleet(tmp_path / "elsewhere")
     assert [task["id"] for task in elsewhere.list("--db", database, "tasks")] == ["TASK-009"]
     assert list(elsewhere.root.iterdir()) == []
+
+
+@pytest.mark.parametrize("command", [["status"], ["status", "--json"], ["tasks", "--json"]])
+def test_invisible_characters_in_a_files_name_are_not_printed(fleet, command):
+    fleet.write("tasks/available/TASK-1\u202e\U000e0041.md", "---\ntitle: one\n---\n")
+    fleet.write("tasks/available/TASK-2\u202e\U000e0041.md", "")
+    assert re.search(r"TASK-\d\.md", fleet.run(*command).out)

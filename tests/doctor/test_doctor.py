@@ -113,3 +113,11 @@ def test_a_program_that_only_a_login_finds_gets_a_path_that_works(fleet, folder)
     assert f"{fleet.root}/{folder}/bot " in message
     fleet.configure(table + message.partition(" as in ")[2])
     fleet.ok("doctor", env=env)
+
+
+@pytest.mark.parametrize("kind", ["9p", "virtiofs", "ext4"])
+def test_sqlite_in_a_folder_that_a_virtual_machine_shares_is_a_warning(fleet, monkeypatch, kind):
+    monkeypatch.setattr("store.db.sqlite._mounts", lambda: f"a / ext4 rw\nb {fleet.root} {kind} rw\n")
+    findings = [each for each in fleet.ok("doctor", "--json").json if each["subject"] == "database"]
+    warned = [each for each in findings if each["level"] == "warning" and kind in each["message"]]
+    assert len(warned) == (0 if kind == "ext4" else 1)

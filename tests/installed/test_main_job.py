@@ -8,12 +8,17 @@ from pathlib import Path
 
 import pytest
 
+from tests.installed.floors import EXTRAS, lowest_pins
+from tests.support.feishu import LoopbackServer
 from tests.support.installed_workspace import InstalledWorkspace
+from tests.support.postgres import postgres, postgres_session, postgres_url  # noqa: F401
+from tests.support.shells import completes, completing_shell
 from tests.support.terminal import Terminal
 from tests.support.waiting import wait_for
 
 CHECKOUT = Path(__file__).parents[2]
 PYTHONS = os.environ.get("AGENT_CONSOLE_TEST_PYTHONS", sys.executable).split(os.pathsep)
+AT_FLOORS = bool(os.environ.get("AGENT_CONSOLE_TEST_FLOORS"))
 # It never flushes, and it reads its setting from a file so that the test can break and mend it.
 WORKER = """\
 import os
@@ -36,11 +41,14 @@ def wheel(tmp_path_factory):
 
 @pytest.fixture(scope="module", params=PYTHONS)
 def program(request, wheel, tmp_path_factory):
-    """The wheel by itself, with no extras, far from the checkout."""
+    """The wheel by itself, far from the checkout: with no extras, or with all of them at their floors."""
     venv = tmp_path_factory.mktemp("venv")
     subprocess.run([request.param, "-m", "venv", venv], check=True)
     pip = [venv / "bin/pip", "install", "--quiet", "--disable-pip-version-check"]
-    subprocess.run([*pip, "--constraint", CHECKOUT / "constraints.txt", wheel], check=True)
+    wanted = ["--constraint", CHECKOUT / "constraints.txt", wheel]
+    if AT_FLOORS:
+        wanted = ["--only-binary=:all:", f"{wheel}[{','.join(EXTRAS)}]", *lowest_pins()]
+    subprocess.run([*pip, *wanted], check=True)
     return venv / "bin/agent-console"
 
 
@@ -112,3 +120,26 @@ def test_three_crashes_give_a_suspension_a_task_a_report_and_a_verified_resume(w
     assert [incident["status"] for incident in workspace.json("incidents")] == ["closed"]
     wait_for((workspace.root / "tasks/done" / task.name).exists, "the task to be done")
     workspace.run("monitor", "stop", "--agents")
+
+
+@pytest.mark.parametrize("shell", ["bash", "zsh"])
+def test_completion_works(workspace, shell, tmp_path_factory):
+    workspace.write("agent-console.toml", "[agents.builder-1]\ncommand = 'true'")
+    with completing_shell(shell, workspace.program, tmp_path_factory.mktemp("home")) as terminal:
+        completes(terminal, "agent-console assi", "assign-reviewer")
+        completes(terminal, f"agent-console -C {workspace.root} show bu", "builder-1")
+
+
+@pytest.mark.skipif(not AT_FLOORS, reason="only `make test-floors` installs the extras")
+def test_the_extras_and_the_rarer_libraries_work(workspace, postgres_url):  # noqa: F811
+    workspace.write(".env", "REGION=north")
+    with LoopbackServer() as server:
+        channels = {"webhook": server.url, "apprise": server.url.replace("http", "json")}
+        config = "[agents.a]\ncommand = 'true'\nenv_file = '.env'\nschedule = '0 2 * * *'\n"
+        config += "".join(f"[[notify]]\nkind = '{kind}'\nurl = '{url}'\n" for kind, url in channels.items())
+        workspace.write("agent-console.toml", config)
+        workspace.run("--db", postgres_url, "monitor", "--once")
+        workspace.run("--db", postgres_url, "doctor", "--notify")
+    assert len(server.requests) == 2
+    modules = "import console.coding_agents.mcp_server, console.monitor.upkeep.metrics, prometheus_client"
+    subprocess.run([workspace.program.with_name("python"), "-I", "-c", modules], check=True)

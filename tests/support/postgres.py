@@ -49,14 +49,14 @@ class PostgresServer:
         self.folder = Path(tempfile.mkdtemp(prefix="pg-"))  # a socket's path must be short
         self._process = None
         self._numbers = itertools.count(1)
-        self._as_owner = {"cwd": self.folder, "env": {"LC_ALL": "C"}, "stdin": subprocess.DEVNULL}
+        self.as_owner = {"cwd": self.folder, "env": {"LC_ALL": "C"}, "stdin": subprocess.DEVNULL}
         try:
             if os.getuid() == 0:  # PostgreSQL refuses to run as root
                 nobody = pwd.getpwnam("nobody")
                 os.chown(self.folder, nobody.pw_uid, nobody.pw_gid)
-                self._as_owner |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+                self.as_owner |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
             initdb = [binaries() / "initdb", "-D", "data", "-U", "console", "-A", "trust", "-E", "UTF8", "-N"]
-            made = subprocess.run(initdb, capture_output=True, text=True, check=False, **self._as_owner)
+            made = subprocess.run(initdb, capture_output=True, text=True, check=False, **self.as_owner)
             assert made.returncode == 0, made.stderr
             self.start()
         except BaseException:
@@ -90,7 +90,7 @@ class PostgresServer:
         command = [binaries() / "postgres", "-D", "data", "-k", self.folder, "-p", str(_PORT)]
         command += [word for setting in _SETTINGS for word in ("-c", setting)]
         with open(self.folder / "log", "a") as log:
-            self._process = subprocess.Popen(command, stdout=log, stderr=log, **self._as_owner)
+            self._process = subprocess.Popen(command, stdout=log, stderr=log, **self.as_owner)
         wait_for(self._accepts, self.log)
 
     def stop(self, immediate=False):

@@ -12,6 +12,7 @@ from console.ui.tabs.parts import age, fact, text, when
 from console.ui.tabs.tab import Tab
 from store.records.entries import Document
 from store.records.files import file_key
+from store.text import clean
 
 
 class DecisionsTab(Tab[DocumentView, str]):
@@ -63,7 +64,7 @@ class DecisionsTab(Tab[DocumentView, str]):
         document = item.document
         yield from fact("Title", text(document.title, Ink.BOLD), width)
         yield from fact("Written", when(document.at, self.view_state.now) if document.at else (), width)
-        yield from fact("File", text(item.path, Ink.MUTED), width)
+        yield from fact("File", text(clean(item.path), Ink.MUTED), width)
         yield ()
         yield from markdown(fetched or "", width)
 

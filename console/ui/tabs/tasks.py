@@ -12,6 +12,7 @@ from console.ui.status import status
 from console.ui.tabs.parts import MARGIN, fact, facts, section, some, text, when
 from console.ui.tabs.tab import Tab
 from store.records.vocabulary import TaskStatus
+from store.text import clean
 
 _MOST_RELATED = 6
 _NEED_A_PERSON = (TaskStatus.NEEDS_INPUT, TaskStatus.BLOCKED, TaskStatus.FAILED)
@@ -78,9 +79,9 @@ class TasksTab(Tab[TaskView, Texts]):
         yield from fact("Held by", self._holder(item), width)
         yield from facts("Waits on", self._related(item.waits_on, width - MARGIN), width)
         yield from facts("Holds up", self._related(item.waited_on_by, width - MARGIN), width)
-        yield from fact("File", text(", ".join((item.path, *item.also_in)), Ink.MUTED), width)
+        yield from fact("File", text(clean(", ".join((item.path, *item.also_in))), Ink.MUTED), width)
         for path, body in fetched or ():
-            yield from section("Task" if path == item.path else path, markdown(body, width), width)
+            yield from section("Task" if path == item.path else clean(path), markdown(body, width), width)
 
     def _holder(self, item: TaskView) -> Line:
         task = item.task
