@@ -4,6 +4,7 @@ It leaves a workspace to look at with `--now NOW`: the same pictures and snapsho
 """
 
 import math
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -73,6 +74,12 @@ Traceback (most recent call last):
   File "<frozen os>", line 679, in __getitem__
 KeyError: 'OPENAI_API_KEY'
 """
+# How many minutes ago each was last written, and its text.
+_LOGS = {
+    "implementer-1": (24, _CRASH_LOG * 3),
+    "indexer": (95, "indexed 48,112 invoices\n"),
+    "quality-1": (0, "reading the synthesis of planner-1\n"),
+}
 
 
 def make_sample_fleet(root: Path) -> None:
@@ -108,8 +115,8 @@ def _write_files(root: Path) -> None:
     files = {
         layout.CONFIG: "\n".join([*agents, '[agents.auditor]\nreview_command = "codex exec -"\n']),
         "decisions/threads/THR-007.md": _THREAD,
-        f"{layout.LOGS}/implementer-1.log": _CRASH_LOG * 3,
     }
+    files |= {f"{layout.LOGS}/{name}.log": text for name, (_, text) in _LOGS.items()}
     for folder, number, title, role, needs, agent in _TASKS:
         holder = f"agent_id: {agent}\nclaimed_at: {_ago(50).isoformat()}\n" if agent else ""
         header = f"id: TASK-0{number}\ntitle: {title}\nrole: {role}\npriority: 2\ndependencies: [{needs}]\n"
@@ -118,6 +125,9 @@ def _write_files(root: Path) -> None:
     for name, text in files.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text(text, encoding="utf-8")
+    for name, (minutes_ago, _) in _LOGS.items():
+        written = _ago(minutes_ago).timestamp()
+        os.utime(root / layout.LOGS / f"{name}.log", (written, written))
 
 
 class _Night:

@@ -3,6 +3,7 @@
 import tempfile
 from pathlib import Path
 
+from scripts.live_fleet import live_fleet
 from scripts.picture import save_picture
 from scripts.sample_fleet import NOW, make_sample_fleet
 from tests.support.terminal import Terminal
@@ -34,6 +35,15 @@ def main() -> None:
                 terminal.see(last)
                 terminal.settle(quiet=0.5)
                 save_picture(terminal.screen, FOLDER / f"{name}.png")
+        with (
+            live_fleet(root.with_name("shop")) as fleet,
+            Terminal("-C", fleet.root, size=(110, 24), env=environment) as terminal,
+        ):
+            terminal.see("Help")
+            terminal.press("j")
+            terminal.see("hung?", "leaking?", "spinning?", timeout=90)
+            terminal.settle()
+            save_picture(terminal.screen, FOLDER / "scripts.png")
 
 
 if __name__ == "__main__":

@@ -9,8 +9,9 @@ from console.commands.printing import coloured, moment, say, say_fields, say_jso
 from console.commands.snapshot import Snapshot, snapshot
 from console.fleet import wording
 from console.fleet.details import agent_history
+from console.fleet.sampling import Sampler
 from console.fleet.session_wording import session_facts
-from console.fleet.views import AgentHistory, AgentView, MonitorState, MonitorView
+from console.fleet.views import AgentHistory, AgentView, MonitorState, MonitorView, VitalSigns
 from console.rules.vitals import figures_of
 from console.workspace.options import Options
 from store.durations import short_age
@@ -27,14 +28,15 @@ def status(options: Options, args: Namespace) -> int:
         views = sorted(look.fleet.agents.values(), key=lambda view: view.order)
         if args.ended:
             views += sorted(look.departed(), key=lambda view: view.since, reverse=True)
+        signs = _sampled(look, views)
         if args.json:
-            agents = [_agent_json(look, view, now) for view in views]
+            agents = [_agent_json(look, view, signs[view.id], now) for view in views]
             monitors = [shapes.of_monitor(monitor) for monitor in summary.monitors]
             say_json(
                 {"monitors": monitors, "agents": agents, "warnings": [asdict(w) for w in summary.warnings]}
             )
         else:
-            _say_status(look, views, now)
+            _say_status(look, views, signs, now)
     is_troubled = summary.needing_attention or any(monitor.needs_attention for monitor in summary.monitors)
     return _NEEDS_ATTENTION if is_troubled else 0
 
@@ -43,38 +45,33 @@ def show(options: Options, args: Namespace) -> int:
     with snapshot(options) as look:
         view, now = look.agent(args.agent), look.workspace.now()
         history = agent_history(look.workspace, view)
+        signs = _sampled(look, [view])[view.id]
         if args.json:
-            say_json(_agent_json(look, view, now) | shapes.of_history(history))
+            say_json(_agent_json(look, view, signs, now) | shapes.of_history(history))
         else:
-            _say_agent(view, history, now)
+            _say_agent(view, history, signs, now)
     return 0
 
 
-def _agent_json(look: Snapshot, view: AgentView, now: datetime) -> shapes.Json:
+def _sampled(look: Snapshot, views: list[AgentView]) -> dict[str, VitalSigns]:
+    return dict.fromkeys((view.id for view in views), VitalSigns()) | Sampler(look.workspace).sample_once(
+        views
+    )
+
+
+def _agent_json(look: Snapshot, view: AgentView, signs: VitalSigns, now: datetime) -> shapes.Json:
     is_shared = look.workspace.store.database.is_shared or look.summary.several_hosts
-    return shapes.of_agent(view, wording.headline(view, now), is_shared)
+    return shapes.of_agent(view, wording.headline(view, now), is_shared) | shapes.of_signs(view, signs)
 
 
-def _say_status(look: Snapshot, views: list[AgentView], now: datetime) -> None:
+def _say_status(look: Snapshot, views: list[AgentView], signs: dict[str, VitalSigns], now: datetime) -> None:
     summary = look.summary
     if not summary.is_workspace:
         say(f"{look.workspace.root} shows no sign of a fleet.")
         say("Name a workspace with -C, begin one with `agent-console init`, or try `agent-console demo`.")
         return
     if views:
-        rows = [
-            (
-                ("! " if view.needs_attention else "  ")
-                + view.id
-                + (f"@{view.agent.host}" if summary.several_hosts else ""),
-                wording.spell_state(view.state),
-                short_age(now - view.since),
-                len(view.blocks) or None,
-                wording.headline(view, now),
-            )
-            for view in views
-        ]
-        say_table(("  AGENT", "STATE", "FOR", "BLOCKS", "WHY"), rows, [_colour(view) for view in views])
+        _say_agents(views, signs, summary.several_hosts, now)
     else:
         say("No agents yet. List them in agent-console.toml (`agent-console init`), or have one check in.")
     say()
@@ -103,6 +100,42 @@ def _say_status(look: Snapshot, views: list[AgentView], now: datetime) -> None:
         say(coloured(f"warning: {warning.path}: {warning.message}", "yellow"))
 
 
+def _say_agents(views: list[AgentView], signs: dict[str, VitalSigns], with_host: bool, now: datetime) -> None:
+    """A column that is empty for this fleet is left out."""
+    columns: dict[str, list[object]] = {
+        "  AGENT": [_name(view, with_host) for view in views],
+        "STATE": [wording.spell_state(view.state) for view in views],
+        "FOR": [short_age(now - view.since) for view in views],
+        "BLOCKS": [len(view.blocks) or None for view in views],
+        "CPU": [wording.spell_cpu(signs[view.id]) for view in views],
+        "MEM": [wording.spell_memory(signs[view.id]) for view in views],
+        "OUTPUT": [_output_age(signs[view.id], now) for view in views],
+        "WHY": [_why(view, signs[view.id], now) for view in views],
+    }
+    shown = {title: cells for title, cells in columns.items() if any(cells)}
+    say_table(list(shown), zip(*shown.values(), strict=True), [_colour(view) for view in views])
+
+
+def _name(view: AgentView, with_host: bool) -> str:
+    mark = "! " if view.needs_attention else "  "
+    return f"{mark}{view.id}@{view.agent.host}" if with_host else mark + view.id
+
+
+def _why(view: AgentView, signs: VitalSigns, now: datetime) -> str:
+    words = wording.headline(view, now)
+    if view.needs_attention or view.agent.runs.current is None:
+        return words
+    return "; ".join(filter(None, (_symptom(signs, now), words or signs.last_line)))
+
+
+def _symptom(signs: VitalSigns, now: datetime) -> str | None:
+    return wording.spell_symptom(signs, now - (signs.silent_since or now))
+
+
+def _output_age(signs: VitalSigns, now: datetime) -> str | None:
+    return f"{short_age(now - signs.last_output_at)} ago" if signs.last_output_at else None
+
+
 def _spell_monitor(monitor: MonitorView, with_host: bool, now: datetime) -> str:
     name = f"monitor on {monitor.host}" if with_host or not monitor.is_local else "monitor"
     if monitor.state is MonitorState.RUNNING:
@@ -119,7 +152,7 @@ def _colour(view: AgentView) -> str | None:
     return "yellow" if view.needs_attention else None
 
 
-def _say_agent(view: AgentView, history: AgentHistory, now: datetime) -> None:
+def _say_agent(view: AgentView, history: AgentHistory, signs: VitalSigns, now: datetime) -> None:
     agent, diagnosis = view.agent, wording.current_diagnosis(view)
     reason = f" ({view.reason})" if view.reason else ""
     since = f"for {short_age(now - view.since)}, since {moment(view.since)} UTC"
@@ -127,6 +160,7 @@ def _say_agent(view: AgentView, history: AgentHistory, now: datetime) -> None:
     more = f" and {len(view.blocks) - _SHOWN_TASKS} more" if len(view.blocks) > _SHOWN_TASKS else ""
     probation, setback, vitals = agent.restraints.probation, agent.recovery.setback, agent.work.vitals
     conditions = wording.spell_conditions(probation.conditions) if probation else ()
+    memory = (wording.spell_memory(signs), wording.spell_memory_in_full(agent, signs))
     say_fields(
         (
             ("Agent", f"{agent.id} ({', '.join(filter(None, (agent.kind, agent.role, pid)))})"),
@@ -142,6 +176,11 @@ def _say_agent(view: AgentView, history: AgentHistory, now: datetime) -> None:
             ("Incident", agent.cases.incident_id),
             ("Review", view.review and f"{view.review.id}, {view.review.phase}"),
             ("Runs as", wording.spell_runner(agent)),
+            ("Command", wording.spell_command(agent)),
+            ("Signs", _symptom(signs, now)),
+            ("Output", ": ".join(filter(None, (_output_age(signs, now), signs.last_line)))),
+            ("CPU", wording.spell_cpu(signs)),
+            ("Memory", ", ".join(filter(None, memory))),
             ("Hold", wording.hold_note(agent)),
             *(("Conditions", condition) for condition in conditions),
             ("Figures", vitals and f"{figures_of(vitals)}; margin {view.margin or 'unknown'}"),

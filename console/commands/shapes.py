@@ -2,8 +2,8 @@
 
 from dataclasses import asdict
 
-from console.fleet.views import AgentHistory, AgentView, MonitorView, ReviewView, TaskView
-from console.fleet.wording import current_diagnosis, hold_note
+from console.fleet.views import AgentHistory, AgentView, MonitorView, ReviewView, TaskView, VitalSigns
+from console.fleet.wording import current_diagnosis, hold_note, spell_command
 from console.owners.registry import owner_of
 from console.rules.sessions import live_session
 from store.mailbox.lines import conditions_json
@@ -108,6 +108,20 @@ def _of_session(session: Session | None) -> Json:
         "model": session.model,
         "last_message": session.last_message,
         "request": session.request and asdict(session.request),
+    }
+
+
+def of_signs(view: AgentView, signs: VitalSigns) -> Json:
+    agent = view.agent
+    source = (agent.runs.current or agent.setup) if owner_of(agent).starts_runs else None
+    return {
+        "runner": source.runner.kind if source else None,
+        "command": spell_command(agent),
+        "cpu_percent": signs.cpu_percent,
+        "memory_bytes": signs.memory_bytes,
+        "max_memory_bytes": agent.setup.max_memory if agent.setup else None,
+        "last_output": signs.last_line,
+        "last_output_at": signs.last_output_at,
     }
 
 

@@ -16,6 +16,7 @@ from store.files.accounts import closed_folder, other_account
 from store.files.layout import agent_id_fault
 from store.records.agents import RunnerSpec
 from store.records.policy import Policy
+from store.sizes import spell_size
 
 _TABLES = {kind: runner_type(kind).table() for kind in RUNNERS}
 _WORKED_OUT = {"id", "runner", "sets_activity_timeout", "replica_of", "replica", "warnings"}
@@ -69,10 +70,22 @@ def _read_agent(agent_id: str, table: dict[str, Any], root: Path, policy: Policy
         with under("env_file"):
             own["env_file"] = [_path(name, root, user) for name in _file_names(table["env_file"])]
     agent = AgentConfig.model_validate(own)
+    _check_memory_limit(agent)
     keys = [key for key in ("command", "review_command", "resume_command") if key in table]
     of_commands = (command_warning(key, table[key], getattr(agent, key), agent.cwd) for key in keys)
     warnings = (*filter(None, of_commands), *env_warnings(agent.env))[:_MOST_WARNINGS]
     return agent.model_copy(update={"warnings": warnings}) if warnings else agent
+
+
+def _check_memory_limit(agent: AgentConfig) -> None:
+    if agent.max_memory is None:
+        return
+    if agent.runner is None:
+        raise BadKeyError("max_memory", "is only for an agent that the monitor starts; add a command")
+    runner = runner_type(agent.runner.kind)
+    if not runner.can_limit_memory:
+        advice = runner.memory_advice(agent.runner, spell_size(agent.max_memory))
+        raise BadKeyError("max_memory", f"cannot be enforced on a {runner.noun}; remove it, and {advice}")
 
 
 def _file_names(value: object) -> list[str]:

@@ -102,6 +102,7 @@ class AgentConfig(Table):
     env: dict[Variable, Expandable] = Field(default_factory=dict, repr=False)
     env_file: tuple[Path, ...] = ()
     replicas: Annotated[int, values.between(0, MOST_REPLICAS)] | None = None
+    max_memory: values.Size | None = None
     user: Name | None = None
     host: Name | None = None
     review_command: Command = ()

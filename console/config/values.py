@@ -23,6 +23,7 @@ from pydantic_core import ValidationError
 
 from console.config.shell_syntax import OPERATORS, begins_with_assignment, through_shell, unquoted
 from store.durations import parse_duration
+from store.sizes import MEGABYTE, parse_size
 
 _LONGEST_LINE = 256 * 1024
 _adapter = cache(TypeAdapter)
@@ -162,6 +163,14 @@ def between(least: float, most: float = 10**15, kind: type[float] = int) -> Plai
     return PlainValidator(check)
 
 
+def _size(value: object) -> int:
+    if not isinstance(value, str):
+        raise ValueError('must be a size with a unit, in quotes, like "512M" or "2G"')
+    if not MEGABYTE <= (size := parse_size(value)) <= MEGABYTE << 30:
+        raise ValueError("must be from 1M to 1024T; for no limit, remove the line")
+    return size
+
+
 def _duration(value: object) -> timedelta:
     if not isinstance(value, str):
         raise ValueError('must be a duration with a unit, in quotes, like "90s" or "1h30m"')
@@ -223,3 +232,4 @@ Names = Annotated[tuple[str, ...], PlainValidator(_names)]
 Command = Annotated[tuple[str, ...], PlainValidator(_command), _NO_NUL]
 DurationOrZero = Annotated[timedelta, PlainValidator(_duration)]
 Duration = Annotated[DurationOrZero, must(bool, "must be longer than 0s")]
+Size = Annotated[int, PlainValidator(_size)]

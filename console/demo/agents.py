@@ -1,4 +1,4 @@
-"""The demo's agents: small scripts that use the real mailbox. None calls a model."""
+"""The demo's agents: small scripts, most of which use the real mailbox. None calls a model."""
 
 import itertools
 import json
@@ -29,6 +29,10 @@ _WORK = {
 def main(role: str) -> None:
     if role == "reviewer":
         return _review()
+    if role == "crawler":
+        return _hang()
+    if role == "cache":
+        return _leak()
     mailbox = os.environ["AGENT_CONSOLE_MAILBOX"]
     is_first_run = read_directive(mailbox)["run"] == 0
     if role == "deployer":
@@ -66,6 +70,22 @@ def _get_stuck(mailbox: str, role: str, figures: Iterable[tuple[float, float]]) 
     _work(mailbox, role, figures, pause=0.5)
     while True:
         signal.pause()
+
+
+def _hang() -> None:
+    for page in range(1, 4):
+        print(f"GET /catalogue?page={page}")
+        time.sleep(0.5)
+    while True:
+        signal.pause()
+
+
+def _leak() -> None:
+    kept = []
+    for page in itertools.count(1):
+        kept.append(b"x" * 2**20)
+        print(f"cached page {page}")
+        time.sleep(2)
 
 
 def _review() -> None:

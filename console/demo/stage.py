@@ -54,6 +54,8 @@ _AGENTS = (
     ("quality-1", "command", "quality", ["python", "tests"]),
     ("indexer-1", "command", "indexer", ["search"]),
     ("planner-1", "command", "planner", ["planning", "sql"]),
+    ("cache-1", "command", "cache", ["web"]),
+    ("crawler-1", "command", "crawler", ["web"]),
     ("scripted-reviewer", "review_command", "reviewer", ["planning", "sql"]),
 )
 
@@ -83,6 +85,8 @@ def _furnish(root: Path) -> None:
         files["agent-console.toml"] += (
             f'\n[agents.{name}]\n{key} = {command}\nrole = "{role}"\ntags = {json.dumps(tags)}\n'
         )
+        if role == "cache":  # it leaks, and gets there in about five minutes
+            files["agent-console.toml"] += 'max_memory = "150M"\n'
     for number, (status, title, role, needs, body) in enumerate(_TASKS, 1):
         header = f"id: TASK-{number:03}\ntitle: {title}\nrole: {role}\npriority: {1 + len(needs)}\n"
         header += f"dependencies: [{', '.join(f'TASK-{needed:03}' for needed in needs)}]\n"

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
+from console.rules.symptoms import Symptom
 from store.records.agents import Agent
 from store.records.cases import Incident, Review
 from store.records.entries import Document, Task
@@ -50,6 +51,28 @@ class AgentView:
         age = self.since.timestamp() if self.needs_attention else 0.0
         rank = _PRECEDENCE[State.WORKING if self.state is State.IDLE else self.state]
         return not self.needs_attention, rank, age, self.agent.id
+
+
+@dataclass(frozen=True, slots=True)
+class VitalSigns:
+    """What its log and its processes say of an agent just now. None is unknown."""
+
+    last_line: str | None = None
+    last_output_at: datetime | None = None
+    run_id: str | None = None
+    """The run that the rest describes."""
+    silent_since: datetime | None = None
+    """Set only while silence means something."""
+    cpu_percent: float | None = None
+    """Of one core."""
+    memory_bytes: int | None = None
+    is_memory_partial: bool = False
+    processes: int | None = None
+    cpu_history: tuple[float, ...] = ()
+    memory_history: tuple[int, ...] = ()
+    growth: float | None = None
+    """Bytes a minute, while its memory grows steadily."""
+    symptom: Symptom | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,15 +1,16 @@
 """The fleet in a few words, the same in the console and on the command line. Light to import."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from console.fleet.holds import enforcement_of
 from console.fleet.session_wording import session_headline
-from console.fleet.views import AgentView
+from console.fleet.views import AgentView, VitalSigns
 from console.owners.protocol import Enforcement
 from console.owners.registry import owner_of
 from console.rules.early_exits import explain_early_exits
 from console.rules.runs import runs_despite_restraint
 from console.rules.stuck import evidence_of, stuck_of
+from console.rules.symptoms import Symptom
 from console.rules.vitals import figures_of
 from console.runners.registry import runner_type
 from store.durations import short_age, spell_duration
@@ -17,6 +18,8 @@ from store.records.agents import Agent, Claim, Usage
 from store.records.diagnosis import Diagnosis
 from store.records.reports import Argument, Conditions
 from store.records.vocabulary import Category, Reason, State
+from store.sizes import MEGABYTE, short_size, spell_size
+from store.text import mask
 
 _EARLY_EXITS = (Reason.RESTART_LOOP, Reason.DAEMON)
 _HOLD_NOTES = {
@@ -155,6 +158,52 @@ def spell_runner(agent: Agent) -> str | None:
     return runner_type(source.runner.kind).describe(source.runner) if source else None
 
 
+def spell_symptom(signs: VitalSigns, silence: timedelta) -> str | None:
+    """A guess ends in a question mark, and comes with the figures behind it."""
+    silent = f"silent {short_age(silence)}"
+    match signs.symptom:
+        case Symptom.LEAKING if signs.growth and signs.growth >= MEGABYTE:
+            return f"leaking? {spell_memory(signs)}, +{short_size(signs.growth)}/min"
+        case Symptom.LEAKING if signs.growth:
+            return f"leaking? {spell_memory(signs)}, +{short_size(signs.growth * 60)}/h"
+        case Symptom.NEAR_LIMIT:
+            return f"near max_memory, at {spell_memory(signs)}"
+        case Symptom.SPINNING:
+            return f"spinning? {silent}, {spell_cpu(signs)} CPU"
+        case Symptom.HUNG:
+            return f"hung? {silent}, no CPU"
+        case Symptom.SILENT:
+            return silent
+        case Symptom.BUSY:
+            return f"busy, {spell_cpu(signs)} CPU"
+    return None
+
+
+def spell_command(agent: Agent) -> str | None:
+    """Masked again, for secrets that were learned after it was stored."""
+    return mask(agent.setup.command) if agent.setup and agent.setup.command else None
+
+
+def spell_cpu(signs: VitalSigns) -> str | None:
+    return None if signs.cpu_percent is None else f"{signs.cpu_percent:.0f}%"
+
+
+def spell_memory(signs: VitalSigns) -> str | None:
+    if signs.memory_bytes is None:
+        return None
+    return short_size(signs.memory_bytes) + ("+" if signs.is_memory_partial else "")
+
+
+def spell_memory_in_full(agent: Agent, signs: VitalSigns) -> str:
+    """What goes with the figure: how many processes it is of, and its limit."""
+    limit = agent.setup.max_memory if agent.setup else None
+    parts = (
+        counted(signs.processes, "process") if signs.processes else None,
+        f"limit {spell_size(limit)}" if limit else None,
+    )
+    return ", ".join(filter(None, parts))
+
+
 def hold_note(agent: Agent) -> str | None:
     """How far a hold is really enforced."""
     return _HOLD_NOTES[enforcement_of(agent)] if agent.restraints.hold else None
@@ -186,4 +235,6 @@ def spell_usage(usage: Usage) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}" if count == 1 else f"{count} {noun}{'es' if noun.endswith('sh') else 's'}"
+    return (
+        f"{count} {noun}" if count == 1 else f"{count} {noun}{'es' if noun.endswith(('sh', 'ss')) else 's'}"
+    )

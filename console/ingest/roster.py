@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 import socket
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -12,11 +13,13 @@ from console.transitions.recovery import retire
 from store.db.transaction import Transaction
 from store.records.agents import Agent, RunnerSpec, Setup
 from store.records.hosts import Host
+from store.text import clean, one_line
 
 if TYPE_CHECKING:
     from console.config.model import AgentConfig, Config
 
 _REMOVED = "removed from the config"
+_LONGEST_COMMAND = 1000
 
 
 def apply_config(tx: Transaction, config: Config, signature: str, actor: str, by_monitor: bool) -> None:
@@ -86,4 +89,11 @@ def setup_of(entry: AgentConfig) -> Setup:
         schedule=entry.schedule,
         replica_of=entry.replica_of,
         warnings=entry.named_warnings,
+        command=_shown_command(entry.command),
+        max_memory=entry.max_memory,
     )
+
+
+def _shown_command(command: tuple[str, ...]) -> str | None:
+    """Each word is masked before quoting can hide its shape, and the whole for a flag and its value."""
+    return one_line(shlex.join(map(clean, command)), _LONGEST_COMMAND) or None

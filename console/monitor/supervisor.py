@@ -14,6 +14,7 @@ from console.monitor.advice import with_own_fixes
 from console.monitor.launching import launch_of
 from console.monitor.log import Decision
 from console.monitor.lookouts import Lookouts
+from console.monitor.memory_guard import MemoryGuard
 from console.monitor.output import OutputReader
 from console.monitor.upkeep.leftovers import clear_leftovers
 from console.owners.registry import owner_of
@@ -69,6 +70,7 @@ class Supervisor:
         self.may_start = True
         self._workspace = workspace
         self._wake = wake
+        self._memory = MemoryGuard(workspace)
         self._changes = workspace.fleet.subscribe(Agent)
         self._events: deque[RunEvent] = deque()
         self._watched: dict[str, _Watched] = {}
@@ -109,6 +111,7 @@ class Supervisor:
             if watched := self._watched.get(event.run_id):
                 watched.is_heard = True
                 if isinstance(event, Exited | StartFailed):
+                    self._memory.forget(event.run_id)
                     self._watched.pop(event.run_id).runner.forget(event.agent_id, event.run_id)
         self.crashes += sum(isinstance(each, Crash) and each.counted for each in tx.happenings)
         return decisions
@@ -151,6 +154,7 @@ class Supervisor:
 
     def enact(self, changed: list[tuple[_Watched, Agent, Run]]) -> None:
         for watched, agent, run in changed:
+            self._memory.follow(agent, run)
             if run.stopping or watched.obstacle:
                 if not watched.is_stopping:
                     watched.is_stopping = True
@@ -177,6 +181,7 @@ class Supervisor:
             time.sleep(0.005)
 
     def close(self) -> None:
+        self._memory.close()
         for runner in self._runners.values():
             runner.close()
 

@@ -8,7 +8,7 @@ from store.records.agents import Run
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class Measurement:
     at: float
     """When it was taken, by `time.monotonic`."""
     cpu_seconds: float
@@ -22,7 +22,7 @@ class Reading:
 class Meter(Protocol):
     """One thread uses it. It may block, but briefly: `status` waits for two readings."""
 
-    def read(self, runs: Collection[Run]) -> dict[str, Reading]:
+    def read(self, runs: Collection[Run]) -> dict[str, Measurement]:
         """Readings by run id. A run that has ended or cannot be seen is left out, and is no error."""
 
 

@@ -35,6 +35,13 @@ class Browser:
         selected = self.tab.rows.selected
         return None if selected is None else self._view_state.agents.get(self.tab.agent_of(selected) or "")
 
+    @property
+    def agents_on_screen(self) -> list[AgentView]:
+        tab = self.tabs["agents"]
+        if self.tab is not tab or tab.rows.selected is None:
+            return []
+        return [tab.rows.selected] if self.is_zoomed else tab.table.drawn
+
     def take(self, update: Update) -> None:
         for tab in self.tabs.values():
             tab.take(update)

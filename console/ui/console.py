@@ -21,6 +21,7 @@ from console.ui.kit.keymap import Press
 from console.ui.kit.pane_app import PaneApp, call, in_thread
 from console.ui.live import LiveView
 from console.ui.messages import Messages, Tone, explain
+from console.ui.sign_watch import SignWatch
 from console.ui.view_state import ViewState
 from console.workspace.options import Options
 from store.errors import UsageError, UserError
@@ -52,6 +53,7 @@ async def open_console(app: PaneApp, options: Options, hint: str | None) -> Asyn
     try:
         await has_rows.wait()
         app.set_interval(_TICK_SECONDS, console.tick)
+        app.run_worker(console.signs.run)
         yield console
     finally:
         live.stop()
@@ -71,6 +73,7 @@ class Console:
         self._browser = Browser(self.view_state, self._detail)
         self._actions = ActionFlow(app, live, self.view_state, self._browser, self._messages)
         self._inspector = Inspector(app, live, self.view_state, self._browser, self._messages)
+        self.signs = SignWatch(live, self.view_state, self.tick)
         self._commands = self._command_table()
         self._settles_at: float | None = None
         self._was_refused = False
@@ -136,6 +139,7 @@ class Console:
         ]
         bottom = [*self._messages.lines(width), footer(view_state, browser, self._actions, width)]
         app.layout.show(browser.arrange(app.layout.between(top, bottom)))
+        self.signs.follow(browser.agents_on_screen)
 
     def _command_table(self) -> dict[str, Callable[[], object]]:
         browser, inspector = self._browser, self._inspector

@@ -6,7 +6,7 @@ database, so a console calls them from workers and never while it paints.
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -16,6 +16,7 @@ from console.actions.model import Action, Operator, Outcome, Request, Subject
 from console.config.model import Config
 from console.fleet import briefs, details
 from console.fleet.fleet_view import FleetView
+from console.fleet.sampling import Sampler
 from console.fleet.standing import candidates_for
 from console.fleet.views import (
     AgentHistory,
@@ -25,6 +26,7 @@ from console.fleet.views import (
     ReviewDetail,
     Summary,
     Update,
+    VitalSigns,
 )
 from console.ingest.ingest import Ingest
 from console.rules.reviewers import Candidate
@@ -57,6 +59,7 @@ class LiveView:
         )
         self._operator = Operator(Ingest(workspace), operator_name())
         self._fleet = FleetView(workspace)
+        self._sampler = Sampler(workspace)
         self._wakeups = Wakeups(workspace)
         self._summary: Summary | None = None
         self._mail_at = 0.0
@@ -89,6 +92,9 @@ class LiveView:
 
     def agent_history(self, view: AgentView) -> AgentHistory:
         return details.agent_history(self._workspace, view)
+
+    def vital_signs(self, views: Collection[AgentView]) -> dict[str, VitalSigns]:
+        return self._sampler.sample(views)
 
     def incident_detail(self, incident_id: str) -> IncidentDetail:
         return briefs.incident_detail(self._workspace, incident_id)

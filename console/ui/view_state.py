@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TypeVar
 
-from console.fleet.views import AgentView, Summary, TaskView, Update
+from console.fleet.views import AgentView, Summary, TaskView, Update, VitalSigns
 from console.fleet.wording import current_diagnosis
 from console.rules.causes import known_cause
 from console.ui.kit.keymap import Keymap
@@ -23,6 +23,13 @@ class ViewState:
     open_threads: set[str] = field(default_factory=set)
     failing: dict[str, set[str]] = field(default_factory=dict)
     """The agents that need attention, by their known cause."""
+    signs: Mapping[str, VitalSigns] = field(default_factory=dict)
+    """Only of the agents on the screen."""
+
+    def signs_of(self, view: AgentView) -> VitalSigns:
+        """Its latest sample, less what that says of a run that has since ended."""
+        signs, run = self.signs.get(view.id, VitalSigns()), view.agent.runs.current
+        return signs if run and run.id == signs.run_id else VitalSigns(signs.last_line, signs.last_output_at)
 
     def take(self, update: Update) -> list[AgentView]:
         """Gives the agents that have newly come to need attention."""

@@ -38,6 +38,9 @@ class Setup:
     replica_of: str | None = None
     """The name of its table in the config, if that has `replicas`."""
     warnings: tuple[str, ...] = ()
+    command: str | None = None
+    """For people to read, with its secrets masked."""
+    max_memory: int | None = None
 
 
 @dataclass(frozen=True, slots=True)

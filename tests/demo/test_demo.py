@@ -24,6 +24,8 @@ def test_the_demo_plays_out_and_leaves_nothing(temporary):
         (review,) = wait_for(lambda: [r for r in demo.list("reviews") if r["verdict"]], timeout=60)
         assert (review["agent_id"], review["reviewer_id"]) == ("planner-1", "scripted-reviewer")
         assert [event["agent_id"] for event in demo.events("auto_resumed")] == ["indexer-1"]
+        assert demo.agent("crawler-1")["last_output"] == "GET /catalogue?page=3"
+        assert demo.agent("cache-1")["memory_bytes"] > 2**20
         processes = demo.processes()
     assert len(processes) >= 4
     assert [process for process in processes if process.is_running() and process.status() != "zombie"] == []

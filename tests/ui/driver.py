@@ -80,6 +80,9 @@ class ConsoleDriver:
     async def settle(self):
         """Wait until the selected row's detail has been fetched and shown."""
         await eventually(lambda: not self.app._console._detail._is_fetching, "the detail")
+        console = self.app._console
+        shown = {view.id for view in console.signs._views}
+        await eventually(lambda: shown <= console.view_state.signs.keys(), "the vital signs")
         await self.press()
 
     async def see(self, *texts):

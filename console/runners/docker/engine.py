@@ -15,7 +15,7 @@ from urllib.parse import quote
 import httpx
 
 from console.runners.faults import CannotStartError
-from console.runners.measuring import Reading
+from console.runners.measuring import Measurement
 from store.errors import UserError
 
 STANDARD_SOCKET = "/var/run/docker.sock"
@@ -163,7 +163,7 @@ class Engine:
                 return None
             raise EngineAwayError(f"Docker cannot inspect {name}: {error}") from error
 
-    def usage(self, name: str) -> Reading | None:
+    def usage(self, name: str) -> Measurement | None:
         """None unless it runs. As in `docker stats`, cached files that can be dropped are not counted."""
         query = {"stream": "0", "one-shot": "1"}
         with suppress(RefusedError), self._call("GET", name, "stats", query, self._timeout) as response:
@@ -173,7 +173,7 @@ class Engine:
                 details = memory.get("stats") or {}
                 cached = details.get("total_inactive_file", details.get("inactive_file", 0))
                 cpu_seconds = found["cpu_stats"]["cpu_usage"]["total_usage"] / _NANO
-                return Reading(time.monotonic(), cpu_seconds, max(0, memory["usage"] - cached), processes)
+                return Measurement(time.monotonic(), cpu_seconds, max(0, memory["usage"] - cached), processes)
         return None
 
     def act(self, container: str, action: str, *, patience: float = 0, **query: str) -> None:

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from console.runners.docker.engine import Engine
-from console.runners.measuring import Reading
+from console.runners.measuring import Measurement
 from store.errors import UserError
 from store.records.agents import Run
 
@@ -19,7 +19,7 @@ class ContainerMeter:
         with suppress(UserError):  # a start says what is wrong with DOCKER_HOST
             self._engine = Engine(docker_host, timeout=3.0)
 
-    def read(self, runs: Collection[Run]) -> dict[str, Reading]:
+    def read(self, runs: Collection[Run]) -> dict[str, Measurement]:
         readings = {}
         # A silent engine is not asked for the rest.
         with ThreadPoolExecutor(_AT_ONCE) as pool, suppress(UserError):
@@ -28,5 +28,5 @@ class ContainerMeter:
                     readings[run.id] = reading
         return readings
 
-    def _read_one(self, run: Run) -> Reading | None:
+    def _read_one(self, run: Run) -> Measurement | None:
         return self._engine.usage(dict(run.runner.settings)["container"]) if self._engine else None

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from console.runners.measuring import Reading
+from console.runners.measuring import Measurement
 from console.runners.process.journal import Journal
 from console.runners.process.table import LinuxTable, PortableTable, Process, ProcessTable, send, session_of
 from store.records.agents import Run
@@ -46,14 +46,14 @@ class TreeMeter:
         self._table = table or PortableTable()
         self._roots: dict[str, _Roots] = {}
 
-    def read(self, runs: Collection[Run]) -> dict[str, Reading]:
+    def read(self, runs: Collection[Run]) -> dict[str, Measurement]:
         readings = {}
         for run_id, pids in self._trees(runs).items():
             at = time.monotonic()
             if members := self._members(pids):
                 memory, is_partial = self._memory(run_id, members)
                 cpu_seconds = sum(member.cpu_seconds for member in members)
-                readings[run_id] = Reading(at, cpu_seconds, memory, len(members), is_partial)
+                readings[run_id] = Measurement(at, cpu_seconds, memory, len(members), is_partial)
         return readings
 
     def over(self, limits: Mapping[Run, int]) -> dict[Run, int]:
@@ -67,9 +67,11 @@ class TreeMeter:
         return found
 
     def kill(self, run: Run) -> None:
-        """Kill the first process. The runner then kills what it left, as after any crash."""
-        if roots := self._roots_of(run):
-            send(self._table, roots.agent, signal.SIGKILL)
+        """Kill the tree, its first process first. The runner ends any that is forked meanwhile."""
+        pids = self._trees([run]).get(run.id, ())
+        for pid in sorted(pids, key=lambda pid: pid != run.pid):
+            if process := self._table.find(pid):
+                send(self._table, process, signal.SIGKILL)
 
     def _trees(self, runs: Collection[Run]) -> dict[str, list[int]]:
         """The PIDs of each run that lives, without its wrapper."""

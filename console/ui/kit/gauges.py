@@ -35,3 +35,12 @@ def timeline(moments: Sequence[datetime], start: datetime, end: datetime, width:
     )
     marks = {0: ("─", Ink.FAINT), 1: ("✕", _CRASH)} | {count: (str(count), _CRASH) for count in range(2, 10)}
     return [marks.get(counts[index], ("+", _CRASH)) for index in range(width)]
+
+
+def trend(values: Sequence[float], width: int, low: float, high: float, ink: Ink) -> Line:
+    """All the figures between two bounds, in exactly `width` cells. Steady ones always draw the same line."""
+    if not values or width <= 0:
+        return ()
+    span = (high - low) or 1
+    picked = [values[((cell + 1) * len(values) - 1) // width] for cell in range(width)]
+    return sparkline([(value - low) / span for value in picked], width, lambda _: ink)

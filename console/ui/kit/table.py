@@ -36,6 +36,8 @@ class TablePane(Pane, Generic[T]):
         self.rows = rows
         self.when_empty: Sequence[Line] = ()
         self.shows_selection = True
+        self.drawn: list[T] = []
+        """The rows of its last drawing."""
         self._columns = columns
         self._cells = cells
         self._widest = [0] * len(columns)
@@ -56,7 +58,7 @@ class TablePane(Pane, Generic[T]):
 
     def body(self, width: int, height: int) -> Sequence[Line]:
         title_lines = 1 if any(column.title for column in self._columns) else 0
-        window = self.rows.window(max(1, height - title_lines))
+        window = self.drawn = self.rows.window(max(1, height - title_lines))
         self.mark_position(self.rows.top, len(self.rows) + title_lines, height)
         if not window:
             return notice(self.when_empty, width, height)

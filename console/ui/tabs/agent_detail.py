@@ -35,6 +35,7 @@ from console.ui.tabs.parts import (
     text,
     when,
 )
+from console.ui.tabs.signs import describe_signs
 from console.ui.tabs.vitals import describe_vitals
 from console.ui.view_state import ViewState, shared_cause
 from store.durations import short_age
@@ -56,6 +57,7 @@ def describe_agent(
             paragraphs(value, width, Ink.CODE if name == "Asks" else Ink.TEXT, label(name)) if value else ()
         )
     yield from describe_vitals(view, history.samples, view_state.now, width)
+    yield from describe_signs(view, view_state.signs_of(view), view_state.now, width)
     yield from _work(view, view_state, width)
     yield from seen_before(history.seen_before, view_state.now, width)
     yield from section("Crashes", _crashes(history.crashes, view_state, width), width)

@@ -11,6 +11,7 @@ from console.ui.live import LiveView
 from console.ui.status import status
 from console.ui.tabs.agent_detail import describe_agent
 from console.ui.tabs.parts import age, pointer, text
+from console.ui.tabs.signs import last_words, sign_cells, symptom_of
 from console.ui.tabs.tab import Tab
 from console.ui.tabs.vitals import vitals_cells
 from console.ui.view_state import shared_cause
@@ -34,12 +35,16 @@ class AgentsTab(Tab[AgentView, AgentHistory]):
         Column("FOR", least=5, right=True),
         Column("WHY / DOING", least=32, most=56, stretches=True),
         Column("BLOCKS", right=True),
-        Column("RISK", spare=2),
-        Column("", spare=4, drops_early=True),
-        Column("COH", spare=3),
-        Column("", spare=6, drops_early=True),
-        Column("HOST", most=16, spare=5),
-        Column("ROLE", most=14, spare=7, drops_early=True),
+        Column("CPU", right=True, spare=2),
+        Column("", spare=9),
+        Column("MEM", right=True, spare=1),
+        Column("", spare=8),
+        Column("RISK", spare=3),
+        Column("", spare=5, drops_early=True),
+        Column("COH", spare=4),
+        Column("", spare=7, drops_early=True),
+        Column("HOST", most=16, spare=6),
+        Column("ROLE", most=14, spare=10, drops_early=True),
     )
     share_beside, share_below = 0.385, 0.5
     hints = ("resume", "start", "assign-reviewer", "verdict", "logs", "incident", "restart", "stop")
@@ -72,12 +77,22 @@ class AgentsTab(Tab[AgentView, AgentHistory]):
             text(item.id, Ink.BOLD if urgent else Ink.TEXT),
             status(item.state, urgent=urgent),
             age(item.since, self.view_state.now, to_the_second=urgent or item.state is State.RESUMING),
-            text(headline(item, self.view_state.now), Ink.TEXT if urgent else Ink.MUTED),
+            self._why(item),
             text(f"{len(item.blocks):,}" if item.blocks else None, Ink.WARN),
+            *sign_cells(self.view_state.signs_of(item)),
             *vitals_cells(item),
             text(agent.host if self.view_state.summary.several_hosts else None, Ink.MUTED),
             text(agent.role, Ink.MUTED),
         )
+
+    def _why(self, item: AgentView) -> Line:
+        now, signs = self.view_state.now, self.view_state.signs_of(item)
+        if item.needs_attention:
+            return text(headline(item, now))
+        words = text(headline(item, now), Ink.MUTED)
+        if not words and item.agent.runs.current:
+            words = last_words(signs, now)
+        return joined([symptom_of(signs, now), words])
 
     def heading(self, item: AgentView) -> Line:
         return joined([text(item.id, Ink.BOLD), status(item.state, urgent=item.needs_attention)])
