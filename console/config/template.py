@@ -34,11 +34,13 @@ _AFTER_POLICY = """
 # cost_budget = 25.0
 
 # An agent that the monitor starts, and restarts: on-failure, always or never.
-# [agents.implementer-1]
+# [agents.implementer]
 # command = "python worker.py"
 # role = "implementer"
 # tags = ["python"]
 # restart = "on-failure"
+# replicas = 2
+# env_file = ".env"
 # env = { OPENAI_API_KEY = "${IMPLEMENTER_KEY}" }
 """
 _AFTER_RUNNERS = """

@@ -79,7 +79,8 @@ def _start(
         name = account.pw_name
         groups = os.getgrouplist(name, account.pw_gid)
         identity = {"user": account.pw_uid, "group": account.pw_gid, "extra_groups": groups}
-        env = {**(os.environ if env is None else env), "HOME": account.pw_dir, "USER": name, "LOGNAME": name}
+        login = {"HOME": account.pw_dir, "USER": name, "LOGNAME": name}
+        env = {**os.environ, **login} if env is None else {**login, **env}
     pipe = subprocess.PIPE
     return subprocess.Popen(
         argv,

@@ -103,3 +103,12 @@ def test_a_reviewer_is_never_judged_even_if_its_hooks_report(fleet):
     fleet.configure("[agents.auditor]\nreview_command = 'true'")
     fleet.mail("auditor", {"type": "progress", "state": "working"}, 0)
     assert (fleet.once(600), fleet.states(now=at(600))) == ([], {"auditor": "idle"})
+
+
+def test_a_review_command_gets_its_env_file(fleet):
+    fleet.write(".env", "FROM_FILE=here")
+    fleet.configure("[agents.a]\nreview_command = ['sh', '-c', 'echo $FROM_FILE > seen']\nenv_file = '.env'")
+    fleet.checkin("stuck", 0, coherence=0.35, risk=0.65)
+    fleet.once(6)
+    fleet.once(8)
+    assert (fleet.root / "seen").read_text() == "here\n"
