@@ -18,14 +18,17 @@ Name a binding by its id in `agent-console.toml`. The footer, the help and the p
 
 ```toml
 [keys]
-resume = "ctrl+r"
+resume = "f5"
 down = ["j", "down", "ctrl+n"]
 ```
 
 A key is one character, or a name like `enter`, `space`, `f5` or `ctrl+r`. An unknown id, an unknown key or
-two bindings on one key stop the console with a message that names them.
+two bindings on one key stop the console with a message that names them. Only the keys under
+"Change the fleet" give way to yours; the palette still has their commands.
 
-Ctrl+C always quits. In dialogs, `y` or Enter confirms, `n` or Esc cancels and Tab moves between fields; text
+Ctrl+C quits, except in your editor.
+
+In dialogs, `y` or Enter confirms, `n` or Esc cancels and Tab moves between fields; text
 fields take the shell's Ctrl+A, E, K, U and W, and in a reply Ctrl+J begins a new line. These keys are fixed.
 """
 

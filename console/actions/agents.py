@@ -9,6 +9,7 @@ from console.fleet.views import AgentView
 from console.fleet.wording import spell_diagnosis, spell_state
 from console.owners.registry import owner_of
 from console.rules.runs import started_by_operator, stopped_by_operator
+from console.runners.registry import runner_type
 from console.transitions.journal import because, record
 from console.transitions.recovery import cancel_review, retire
 from store.db.transaction import Transaction
@@ -56,10 +57,31 @@ def stop_objection(view: AgentView) -> str | None:
 
 def forget_objection(view: AgentView) -> str | None:
     agent = view.agent
-    if agent.setup is not None or agent.runs.current is not None:
-        return f"{view.id} is in the config; remove it there, and reload the monitor"
+    if agent.setup is not None:
+        return f"{view.id} is in the config; take it out with `agent-console remove {table_name(agent)}`"
+    if agent.runs.current is not None:
+        return f"{view.id} has left the config, and leaves the table once it has stopped"
     if agent.restraints.hold or (agent.restraints.suspension and not agent.is_down_by_orchestrator):
         return f"{view.id} is {spell_state(view.state)}; forgetting it would release it, so resume it first"
+    return None
+
+
+def table_name(agent: Agent) -> str:
+    """The name of its table in the config."""
+    return (agent.setup.replica_of if agent.setup else None) or agent.id
+
+
+def remove_objection(view: AgentView) -> str | None:
+    return None if view.agent.setup else f"{view.id} is not in the config; forget it instead"
+
+
+def env_objection(view: AgentView) -> str | None:
+    setup = view.agent.setup
+    if setup is None:
+        return f"{view.id} is not in the config, so its variables are set where it is started"
+    runner = runner_type(setup.runner.kind)
+    if not runner.runs_command:
+        return f"{view.id} is a {runner.noun}, whose variables are set when it is created"
     return None
 
 

@@ -3,9 +3,10 @@
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from importlib import import_module
 from typing import Any
 
-from console.actions import agents, incidents, monitors, resume, reviews, tasks
+from console.actions import agents, incidents, monitors, reloading, resume, reviews, tasks
 from console.actions.model import Action, Input, Operator, Outcome, Request
 from console.fleet.lookup import with_replicas, with_same_cause
 from console.fleet.views import AgentView, MonitorView, TaskView
@@ -16,6 +17,15 @@ from store.text import one_line
 
 def _says(effect: str) -> Callable[[Operator, Any], str]:
     return lambda operator, subject: effect
+
+
+def _lazy(module: str, function: str) -> Callable[[Operator, Request], Iterator[Outcome]]:
+    """What writes the config is slow to import, and no other action needs it."""
+
+    def perform(operator: Operator, request: Request) -> Iterator[Outcome]:
+        yield from getattr(import_module(f"console.actions.{module}"), function)(operator, request)
+
+    return perform
 
 
 _DECLARED = (
@@ -129,6 +139,67 @@ _DECLARED = (
         effect=_says("Runs `agent-console monitor --detach`, which outlives this terminal."),
         perform=monitors.start,
     ),
+    Action(
+        name="add",
+        key="+",
+        label="Add agent",
+        subject=MonitorView,
+        objection=reloading.objection,
+        effect=_says("Adds it to the config and starts it, with a monitor if none runs."),
+        perform=_lazy("adding", "add"),
+        changes_config=True,
+        begins_workspace=True,
+    ),
+    Action(
+        name="scale",
+        key="S",
+        label="Scale",
+        subject=MonitorView,
+        objection=reloading.objection,
+        effect=_says("Sets `replicas` in the config, and reloads it."),
+        perform=_lazy("tables", "scale"),
+        changes_config=True,
+    ),
+    Action(
+        name="remove",
+        key="-",
+        label="Remove",
+        subject=AgentView,
+        objection=agents.remove_objection,
+        effect=_says("Deletes its table from the config, and reloads it. Its logs and history stay."),
+        perform=_lazy("tables", "remove"),
+        changes_config=True,
+    ),
+    Action(
+        name="edit-config",
+        key="E",
+        label="Edit config",
+        subject=MonitorView,
+        objection=reloading.objection,
+        effect=_says("Your edit is saved, and the config is valid."),
+        perform=reloading.reload,
+        changes_config=True,
+    ),
+    Action(
+        name="edit-env",
+        key="V",
+        label="Edit env file",
+        subject=AgentView,
+        objection=agents.env_objection,
+        effect=_says("Sets `env_file` in the config, and reloads it."),
+        perform=_lazy("tables", "give_env_file"),
+        changes_config=True,
+    ),
+    Action(
+        name="reload",
+        key="ctrl+r",
+        label="Reload",
+        subject=MonitorView,
+        objection=reloading.objection,
+        effect=_says("The config is valid."),
+        perform=reloading.reload,
+        changes_config=True,
+    ),
 )
 ACTIONS = {action.name: action for action in _DECLARED}
 
@@ -136,7 +207,7 @@ ACTIONS = {action.name: action for action in _DECLARED}
 def perform(operator: Operator, action: Action, request: Request) -> Iterator[Outcome]:
     """Blocks while it waits. A refusal of the whole request is raised as a UserError."""
     try:
-        prepare(operator)
+        prepare(operator, action.begins_workspace)
         if action.subject is AgentView and action.takes_several:
             with operator.workspace.store.lock:
                 agents_for = with_same_cause if request.same_cause else with_replicas
@@ -148,10 +219,13 @@ def perform(operator: Operator, action: Action, request: Request) -> Iterator[Ou
         raise UserError(spell_os_error(error)) from error
 
 
-def prepare(operator: Operator) -> None:
+def prepare(operator: Operator, may_begin: bool = False) -> None:
     """Make sure that this is an operator who may write, and that what they act on is current."""
     refuse_agents()
     with operator.turn:
+        operator.workspace.notice_first_files()
+        if may_begin and operator.workspace.is_empty and not operator.workspace.read_only:
+            return
         operator.workspace.prepare_to_write()
         operator.ingest.everything()
 

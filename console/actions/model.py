@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import timedelta
 from enum import Enum
+from pathlib import Path
 from typing import Any
 
 from console.actions.names import HELP
@@ -37,6 +38,16 @@ class Request:
     wait: bool = True
     same_cause: bool = False
     """The targets are incidents, and stand for every agent that is suspended for the cause of one."""
+    command: tuple[str, ...] = ()
+    cwd: Path | None = None
+    env: tuple[str, ...] = field(default=(), repr=False)
+    """A new agent's variables, each as NAME=VALUE."""
+    replicas: int = 1
+    env_file: Path | None = None
+    then_resume: tuple[str, ...] = ()
+    """Agents that were down for want of that env file."""
+    config_signature: str | None = None
+    """Of the config file as the operator was told of it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,6 +102,9 @@ class Action:
     perform: Callable[[Operator, Request], Iterator[Outcome]]
     needs: Callable[[Any], Input | None] = lambda subject: None
     takes_several: bool = False
+    changes_config: bool = False
+    """The console then has a dialog of its own for it, which works out the effect from the file."""
+    begins_workspace: bool = False
 
     @property
     def help(self) -> str:

@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
@@ -13,7 +13,7 @@ from console.actions.model import DONE, FAILED, UNVERIFIED, Operator, Outcome, R
 from console.config.env_files import EnvFileClosedError, check_env_files
 from console.effects.locks import locked
 from console.fleet.views import MonitorState, MonitorView
-from console.transitions.journal import record
+from console.transitions.journal import because, record
 from console.workspace.workspace import Workspace
 from store.errors import UserError
 from store.files import layout
@@ -41,7 +41,7 @@ def start_objection(view: MonitorView) -> str | None:
     return "the monitor is already running" if view.state is MonitorState.RUNNING else None
 
 
-def start(operator: Operator, request: Request) -> Iterator[Outcome]:
+def start(operator: Operator, request: Request, environ: Mapping[str, str] = os.environ) -> Iterator[Outcome]:
     workspace = operator.workspace
     name = workspace.store.host
     if workspace.options.now:
@@ -49,7 +49,7 @@ def start(operator: Operator, request: Request) -> Iterator[Outcome]:
     if is_lock_held(workspace):
         raise already_running(workspace)
     workspace.read_config()  # a bad config is better told here than in a log
-    process = _spawn(workspace)
+    process = _spawn(workspace, environ)
 
     def is_up() -> bool:
         return workspace.host.monitor_pid == process.pid
@@ -85,7 +85,7 @@ def already_running(workspace: Workspace) -> UserError:
     )
 
 
-def reload(operator: Operator) -> Iterator[Outcome]:
+def reload(operator: Operator, reason: str | None = None) -> Iterator[Outcome]:
     workspace = operator.workspace
     name = workspace.store.host
     with suppress(EnvFileClosedError):  # the monitor looks too
@@ -93,7 +93,7 @@ def reload(operator: Operator) -> Iterator[Outcome]:
     if not is_lock_held(workspace):
         yield Outcome(name, UNVERIFIED, "no monitor runs; the next one reads the config when it starts")
         return
-    _ask(operator, hosts.MonitorRequest.RELOAD)
+    _ask(operator, hosts.MonitorRequest.RELOAD, reason)
     if not steps.wait_until(operator, _ANSWERS_WITHIN, lambda: workspace.host.request is None):
         yield _unanswered(workspace)
     elif workspace.host.problem:
@@ -126,7 +126,7 @@ def stop(operator: Operator, with_agents: bool) -> Iterator[Outcome]:
         yield _unanswered(workspace)
 
 
-def _ask(operator: Operator, request: hosts.MonitorRequest) -> None:
+def _ask(operator: Operator, request: hosts.MonitorRequest, reason: str | None = None) -> None:
     """Through the database and not by a signal, so that any operator may, whoever started the monitor."""
     workspace = operator.workspace
     with workspace.store.write() as tx:
@@ -136,7 +136,7 @@ def _ask(operator: Operator, request: hosts.MonitorRequest) -> None:
             EventKind(f"monitor_{request}"),
             None,
             operator.actor,
-            f"asked the monitor to {request.replace('_', ' its ')}",
+            f"asked the monitor to {request.replace('_', ' its ')}{because(reason)}",
         )
 
 
@@ -147,7 +147,7 @@ def _unanswered(workspace: Workspace) -> Outcome:
     )
 
 
-def _spawn(workspace: Workspace) -> "subprocess.Popen[bytes]":
+def _spawn(workspace: Workspace, environ: Mapping[str, str]) -> "subprocess.Popen[bytes]":
     """The database goes by the environment: a URL on the command line would show in `ps`."""
     database = workspace.options.database
     if database and "://" not in database:
@@ -157,7 +157,7 @@ def _spawn(workspace: Workspace) -> "subprocess.Popen[bytes]":
         return subprocess.Popen(
             [sys.executable, "-I", "-m", "console", "-C", str(workspace.root), "monitor"],
             cwd=workspace.root,
-            env={**os.environ, **({"AGENT_CONSOLE_DB": database} if database else {})},
+            env={**environ, **({"AGENT_CONSOLE_DB": database} if database else {})},
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,

@@ -8,6 +8,7 @@ from console.fleet.lookup import find_agent
 from console.fleet.standing import agent_view
 from console.fleet.views import AgentView
 from console.rules.state import is_monitored
+from console.workspace.workspace import Workspace
 from store.db.transaction import Transaction
 from store.errors import UserError
 from store.records.agents import Agent
@@ -26,9 +27,13 @@ def checked(tx: Transaction, agent_id: str, objection: Callable[[AgentView], str
 
 
 def agent_now(operator: Operator, agent_id: str) -> Agent | None:
+    return agent_in(operator.workspace, agent_id)
+
+
+def agent_in(workspace: Workspace, agent_id: str) -> Agent | None:
     """As committed: without the lock, another thread's open transaction would show."""
-    with operator.workspace.store.lock:
-        return operator.workspace.fleet.agents.get(agent_id)
+    with workspace.store.lock:
+        return workspace.fleet.agents.get(agent_id)
 
 
 def no_monitor(operator: Operator, host: str) -> str | None:

@@ -18,7 +18,7 @@ from store.text import clean
 
 def act(options: Options, args: Namespace) -> int:
     given = {field.name: getattr(args, field.name, None) for field in fields(Request)}
-    given["targets"] = tuple(args.targets)
+    given |= {name: tuple(value) for name, value in given.items() if isinstance(value, list)}
     request = Request(**{name: value for name, value in given.items() if value is not None})
     action = ACTIONS[args.action]
     with operator_for(options) as operator:

@@ -25,7 +25,7 @@ def main() -> None:
 
 
 def execute(arguments: list[str]) -> int:
-    flags, command, rest = _split(arguments)
+    flags, command, rest = split_arguments(arguments)
     known.learn(secrets_among({**os.environ, "--db": flags.get("--db", "")}))
     if flags.pop("--home", None) is not None:
         flags.setdefault("-C", layout.home_workspace())
@@ -62,7 +62,7 @@ def complain(message: str, code: int = UsageError.exit_code) -> int:
     return code
 
 
-def _split(arguments: list[str]) -> tuple[dict[str, str], str | None, list[str]]:
+def split_arguments(arguments: list[str]) -> tuple[dict[str, str], str | None, list[str]]:
     """The global flags, the command, and what follows it."""
     flags: dict[str, str] = {}
     words = iter(arguments)

@@ -3,7 +3,7 @@
 import gc
 from argparse import Namespace
 
-from console.actions import monitors
+from console.actions import monitors, reloading
 from console.actions.catalog import prepare, refuse_agents
 from console.actions.model import Request
 from console.commands.actions import operator_for, report
@@ -18,6 +18,8 @@ def monitor(options: Options, args: Namespace) -> int:
         raise UsageError(f"`monitor {args.order}` takes neither --once nor --detach")
     if args.agents and args.order != "stop":
         raise UsageError("--agents goes with `monitor stop`")
+    if args.reason and args.order != "reload":
+        raise UsageError("--reason goes with `monitor reload`")
     if options.now and not args.once:
         raise UsageError("a monitor cannot keep running on a fixed clock. Use --now with `monitor --once`.")
     refuse_agents()
@@ -31,7 +33,7 @@ def monitor(options: Options, args: Namespace) -> int:
         if args.order == "stop":
             return report(monitors.stop(operator, args.agents), args.json)
         if args.order == "reload":
-            return report(monitors.reload(operator), args.json)
+            return report(reloading.reload_running(operator, Request(reason=args.reason)), args.json)
         workspace.store.database.check_for_monitor()
         if args.detach:
             prepare(operator)

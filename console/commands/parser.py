@@ -10,6 +10,7 @@ from typing import NoReturn
 
 from console.actions.names import HELP
 from console.commands import checkin, connect, mcp
+from console.commands.main import split_arguments
 from console.workspace.options import Options
 from store.durations import parse_duration
 from store.errors import UsageError
@@ -40,8 +41,9 @@ class _Parser(argparse.ArgumentParser):
 
 
 def run(arguments: list[str]) -> int:
+    ours, program = _without_program(arguments)
     try:
-        args = build_parser().parse_args(arguments)
+        args = build_parser().parse_args(ours, argparse.Namespace(command=program))
     except SystemExit:  # help was printed
         return 0
     database = args.db or os.environ.get("AGENT_CONSOLE_DB") or None
@@ -59,6 +61,17 @@ def _workspace_of(args: argparse.Namespace, database: str | None) -> str:
     is_named = args.workspace or database or os.environ.get("AGENT_CONSOLE_WORKSPACE")
     is_outside = not (is_named or layout.is_workspace(root) or args.begins_workspace)
     return layout.home_workspace() if args.home or is_outside else root
+
+
+def _without_program(arguments: list[str]) -> tuple[list[str], tuple[str, ...]]:
+    """Ours, and the words after the `--` of `add`. Given those, argparse would drop any further `--`."""
+    _, command, rest = split_arguments(arguments)
+    end = rest.index("--") if "--" in rest else len(rest)
+    if command != "add" or {"-h", "--help"} & set(rest[:end]):
+        return arguments, ()
+    if not rest[end + 1 :]:
+        raise UsageError("put the command after --, as in: agent-console add worker -- python3 worker.py")
+    return arguments[: len(arguments) - len(rest) + end], tuple(rest[end + 1 :])
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -145,7 +158,15 @@ def _add_actions(add: Adder) -> None:
     assign.add_argument(
         "--force", action="store_true", help="override the collusion and busy rules; needs --reason"
     )
-    for command in (resume, *(action(name, "AGENT") for name in ("start", "stop", "restart"))):
+    running = [action(name, "AGENT") for name in ("start", "stop", "restart")]
+    adding = action("add", "NAME", several=False)
+    adding.usage = "%(prog)s NAME [--cwd DIR] [--env K=V]... [OPTION]... -- COMMAND..."
+    adding.set_defaults(handler="adding:add")
+    _completes(adding.add_argument("--cwd", metavar="DIR", help="where it runs (default: here)"), "dir")
+    adding.add_argument("--env", action="append", metavar="K=V", help="a variable, as typed; repeatable")
+    scale = action("scale", "AGENT", several=False)
+    scale.add_argument("replicas", type=_count, metavar="N", help="they are named AGENT-1 to AGENT-N")
+    for command in (resume, *running, adding, scale, action("remove", "AGENT", several=False)):
         command.add_argument(
             "--timeout", type=_duration, metavar="TIME", help="how long to wait (default: 150s)"
         )
@@ -194,6 +215,7 @@ def _add_monitor(add: Adder) -> None:
     )
     how.add_argument("--detach", action="store_true", help="run in the background")
     monitor.add_argument("--agents", action="store_true", help="with stop: stop its agents too")
+    monitor.add_argument("--reason", metavar="TEXT", help="with reload: why, for the record")
 
 
 def _add_for_agents(add: Adder) -> None:

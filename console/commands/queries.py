@@ -20,6 +20,7 @@ from store.records.vocabulary import State, TaskStatus
 _NEEDS_ATTENTION = 3
 _SHOWN_TASKS = 12
 _EXPLAINED = 5
+_FIRST_AGENT = "agent-console add worker -- python3 worker.py"
 
 
 def status(options: Options, args: Namespace) -> int:
@@ -68,12 +69,13 @@ def _say_status(look: Snapshot, views: list[AgentView], signs: dict[str, VitalSi
     summary = look.summary
     if not summary.is_workspace:
         say(f"{look.workspace.root} shows no sign of a fleet.")
-        say("Name a workspace with -C, begin one with `agent-console init`, or try `agent-console demo`.")
+        say(f"Begin one with `{_FIRST_AGENT}`.")
+        say("Or name a workspace with -C, run `agent-console init`, or try `agent-console demo`.")
         return
     if views:
         _say_agents(views, signs, summary.several_hosts, now)
     else:
-        say("No agents yet. List them in agent-console.toml (`agent-console init`), or have one check in.")
+        say(f"No agents yet. Run `{_FIRST_AGENT}`, or have one check in.")
     say()
     steps: dict[str, list[str]] = {}
     for view in views:

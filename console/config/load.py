@@ -20,9 +20,15 @@ SIZE_LIMIT = 8 * 2**20
 def load_config(root: Path) -> Config:
     """The workspace's config, or the defaults if it has none. Any fault is a UsageError."""
     path = root.absolute() / layout.CONFIG
+    return config_from(config_text(path), root) if os.path.lexists(path) else Config.model_construct()
+
+
+def config_from(text: str, root: Path) -> Config:
+    """The config that the workspace would have if its file held this text."""
+    path = root.absolute() / layout.CONFIG
     try:
         with under():
-            return _read(_parse(path), path.parent) if os.path.lexists(path) else Config.model_construct()
+            return _read(_parse(text, path), path.parent)
     except BadKeyError as error:
         raise UsageError(f"{path}: {error}") from None
 
@@ -41,14 +47,17 @@ def _read(values: dict[str, Any], root: Path) -> Config:
     return Config.model_validate(values | {"policy": policy, "agents": agents})
 
 
-def _parse(path: Path) -> dict[str, Any]:
-    import tomllib
-
+def config_text(path: Path) -> str:
     try:
-        text = read_text(path, SIZE_LIMIT)
+        return read_text(path, SIZE_LIMIT)
     except (OSError, ValueError) as error:
         why = getattr(error, "strerror", None) or error
         raise UsageError(f"{path}: cannot be read ({why}); fix the file or remove it") from None
+
+
+def _parse(text: str, path: Path) -> dict[str, Any]:
+    import tomllib
+
     if fault := shape_fault(text):
         raise UsageError(f"{path}: {fault}")
     try:

@@ -69,12 +69,16 @@ _AFTER_RUNNERS = """
 
 def write_template(root: Path) -> Path:
     """Write the config and return its path. One that exists is a UserError, and is kept."""
-    path = root / layout.CONFIG
     examples = "".join(runner_type(kind).example for kind in RUNNERS)
+    return create_config(root, _BEFORE_POLICY + _policy_lines() + _AFTER_POLICY + examples + _AFTER_RUNNERS)
+
+
+def create_config(root: Path, text: str) -> Path:
+    path = root / layout.CONFIG
     try:
         if (root / layout.UPSTREAM).exists():
             _hide_from_git(root)  # first: one untracked file freezes such a fleet's sync
-        create_file(path, _BEFORE_POLICY + _policy_lines() + _AFTER_POLICY + examples + _AFTER_RUNNERS)
+        create_file(path, text)
     except OSError as error:
         if isinstance(error, FileExistsError) and os.path.lexists(path):
             raise UserError(f"{path} already exists; edit it, or move it away first") from None

@@ -40,6 +40,13 @@ _OF_THE_SESSION = re.compile(
     """,
     re.VERBOSE,
 )
+_OF_THE_TERMINAL = re.compile(
+    r"""
+      COLUMNS | LINES | WINDOWID | TERM_(PROGRAM|PROGRAM_VERSION|SESSION_ID) | ITERM_SESSION_ID | WT_SESSION
+    | KITTY_(PID|WINDOW_ID|LISTEN_ON) | WEZTERM_PANE | VSCODE_IPC_HOOK_CLI | OLDPWD
+    """,
+    re.VERBOSE,
+)
 
 
 class UnsetVariableError(FixableError):
@@ -90,6 +97,15 @@ def handed_on(config: Config, environ: Mapping[str, str]) -> dict[str, str]:
         and not _OF_THE_SESSION.fullmatch(name)
         and value not in secrets
         and not any(secret in value for secret in long_secrets)
+    }
+
+
+def without_terminal(environ: Mapping[str, str]) -> dict[str, str]:
+    """The environment for a monitor that outlives the terminal in which it is started."""
+    return {
+        name: value
+        for name, value in environ.items()
+        if not (_OF_THE_SESSION.fullmatch(name) or _OF_THE_TERMINAL.fullmatch(name))
     }
 
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from console.rules.roster import configured, unconfigured
 from console.runners.registry import runner_type
 from console.transitions.recovery import retire
+from store.db.fleet import Fleet
 from store.db.transaction import Transaction
 from store.records.agents import Agent, RunnerSpec, Setup
 from store.records.hosts import Host
@@ -36,7 +37,7 @@ def apply_config(tx: Transaction, config: Config, signature: str, actor: str, by
             discovers=config.discover,
         )
     )
-    here = (None, tx.host, socket.gethostname()) if len(tx.fleet.hosts) == 1 else (None, tx.host)
+    here = names_of_host(tx.fleet, tx.host)
     for entry in config.agents.values():
         _enrol(tx, entry, tx.host if entry.host in here else entry.host or tx.host)
     for agent in list(tx.fleet.agents.values()):
@@ -48,6 +49,11 @@ def apply_config(tx: Transaction, config: Config, signature: str, actor: str, by
                 _drop(tx, agent, actor)
         elif listed is None and agent.host not in tx.fleet.hosts:
             _drop(tx, agent, actor)
+
+
+def names_of_host(fleet: Fleet, host: str) -> tuple[str | None, ...]:
+    """The values of `host` that put an agent on this one."""
+    return (None, host, socket.gethostname()) if fleet.hosts.keys() <= {host} else (None, host)
 
 
 def _enrol(tx: Transaction, entry: AgentConfig, host: str) -> None:

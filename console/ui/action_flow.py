@@ -65,7 +65,7 @@ class ActionFlow:
         def perform(completed: Request) -> None:
             if action.takes_several:
                 rows.marks.clear()
-            self._perform(action, completed)
+            self.perform(action, completed)
 
         effects = await in_thread(lambda: [self.live.effect(action, subject) for subject in subjects])
         if needs is Input.REVIEWER and isinstance(first, AgentView):
@@ -106,7 +106,7 @@ class ActionFlow:
         known = self.browser.tabs[tab].rows.items
         return [known[key] for key in keys if key in known]
 
-    def _perform(self, action: Action, request: Request) -> None:
+    def perform(self, action: Action, request: Request) -> None:
         outcomes: dict[str, Outcome] = {}
         targets = frozenset(request.targets)
 

@@ -16,6 +16,7 @@ from console.ui.tabs.tab import AnyTab
 from console.ui.view_state import ViewState
 from console.workspace.options import Options
 from store.durations import short_age
+from store.files.layout import CONFIG
 from store.records.vocabulary import State
 from store.text import one_line
 
@@ -74,7 +75,9 @@ def banners(view_state: ViewState, hint: str | None, in_batch: bool, width: int)
         first = summary.warnings[0]
         words = one_line(f"{first.path}: {first.message}")
         lead = [(f"▲ {counted(len(summary.warnings), 'warning')}: ", Ink.WARN), (words, Ink.MUTED)]
-        yield _banner(lead, pointer(view_state, "warnings", "lists"), width)
+        can_reload = first.path == CONFIG and not summary.read_only and len(summary.warnings) == 1
+        way = ("reload", "checks it") if can_reload else ("warnings", "lists")
+        yield _banner(lead, pointer(view_state, *way), width)
     if hint:
         yield from wrap(inline(hint), width, text("› ", KEY))
 

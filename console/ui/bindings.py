@@ -7,6 +7,7 @@ from console.ui.kit.keymap import Binding, Keymap
 from console.ui.tabs.registry import TABS
 
 MOVE, LOOK, ACT, LOG, CONSOLE = "Move", "Look", "Act", "In a log", "Console"
+FLEET = "Change the fleet"
 
 _TABS = frozenset({"tabs"})
 _IN_LOG = frozenset({"log"})
@@ -54,5 +55,8 @@ def keymap_with(remapped: Mapping[str, str]) -> Keymap:
     actions = []
     for action in ACTIONS.values():
         meaning = action.help[0].upper() + action.help[1:]
-        actions.append(Binding(action.name, (action.key,), action.label, meaning, ACT, _TABS))
+        group = FLEET if action.changes_config else ACT
+        actions.append(
+            Binding(action.name, (action.key,), action.label, meaning, group, _TABS, action.changes_config)
+        )
     return Keymap((*actions, *_NAVIGATION), remapped)

@@ -8,6 +8,8 @@ from dataclasses import replace
 from functools import partial
 
 from console.actions.catalog import ACTIONS
+from console.actions.model import Action
+from console.config.model import Config
 from console.fleet.views import Update
 from console.ui import bars
 from console.ui.action_flow import ActionFlow
@@ -17,7 +19,7 @@ from console.ui.detail import Detail
 from console.ui.footer import footer
 from console.ui.inspect import Inspector
 from console.ui.kit.field import Field
-from console.ui.kit.keymap import Press
+from console.ui.kit.keymap import Keymap, Press
 from console.ui.kit.pane_app import PaneApp, call, in_thread
 from console.ui.live import LiveView
 from console.ui.messages import Messages, Tone, explain
@@ -59,13 +61,18 @@ async def open_console(app: PaneApp, options: Options, hint: str | None) -> Asyn
         live.stop()
 
 
+def _looks_of(config: Config) -> tuple[str, Keymap]:
+    theme = config.theme or _THEMES[0]
+    if theme not in _THEMES:
+        raise UsageError(f'{CONFIG}: theme is {theme!r}; write "dark" or "light"')
+    return theme, keymap_with(config.keys)
+
+
 class Console:
     def __init__(self, app: PaneApp, live: LiveView, options: Options, hint: str | None) -> None:
         """Raises UsageError for a bad theme or keymap."""
-        theme = live.config.theme or _THEMES[0]
-        if theme not in _THEMES:
-            raise UsageError(f'{CONFIG}: theme is {theme!r}; write "dark" or "light"')
-        self.view_state = ViewState(keymap_with(live.config.keys), live.now())
+        theme, keymap = _looks_of(live.config)
+        self.view_state = ViewState(keymap, live.now())
         self._app, self._live = app, live
         self._options, self._hint = options, hint
         self._messages = Messages()
@@ -144,7 +151,7 @@ class Console:
     def _command_table(self) -> dict[str, Callable[[], object]]:
         browser, inspector = self._browser, self._inspector
         return {
-            **{name: partial(self._actions.begin, action) for name, action in ACTIONS.items()},
+            **{name: partial(self._begin, action) for name, action in ACTIONS.items()},
             **{f"tab_{name}": partial(browser.go_to, name) for name in browser.tabs},
             "next_tab": partial(browser.step, 1),
             "previous_tab": partial(browser.step, -1),
@@ -170,6 +177,17 @@ class Console:
         self._was_refused = name in ACTIONS  # stands if the command raises
         await call(self._commands[name])
         self._was_refused = False
+
+    async def _begin(self, action: Action) -> None:
+        view = self._browser.agent
+        if action.name == "forget" and view and view.agent.setup and not self._browser.tab.rows.marks:
+            action = ACTIONS["remove"]  # the only way off the table for an agent of the config
+        if action.changes_config:
+            from console.ui.config_flow import ConfigFlow
+
+            await ConfigFlow(self._actions, self._options.root, _looks_of).begin(action)
+        else:
+            await self._actions.begin(action)
 
     def _help(self) -> None:
         from console.ui.pages import help_page

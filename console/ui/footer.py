@@ -39,6 +39,10 @@ def _useful_hints(view_state: ViewState, browser: Browser, actions: ActionFlow) 
             yield keymap.hint(name, "Review")
         elif view and (name != "incident" or view.agent.cases.incident_id):
             yield keymap.hint(name)
+    if tab.name == "agents" and not view_state.agents:
+        yield from (
+            keymap.hint(name) for name in ("add", "edit-config") if not actions.objection(ACTIONS[name])
+        )
     if tab.rows.selected is not None and not browser.is_zoomed:
         yield keymap.hint("open")
     if tab.rows.items:

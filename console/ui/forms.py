@@ -81,24 +81,24 @@ def confirmation(
         said.append(text(words, Ink.WARN))
     title = f"{action.label}{' on' if action.subject is MonitorView else ''} {target}?"
     if all(action.needs(subject) is not Input.REASON for subject in subjects):
-        return Question(title, _blocks(said), lambda: perform(request), verb=action.label)
+        return Question(title, blocks(said), lambda: perform(request), verb=action.label)
     said.append(text("This overrules a safeguard, so your reason is recorded.", Ink.WARN))
     return _reason_form(title, said, request, perform, action.label)
 
 
 def quit_question(leave: Callable[[], None]) -> Question:
     said = text("An action on several agents is under way. Any that it has not reached stay as they are.")
-    return Question("Quit now?", _blocks([said]), leave, verb="Quit")
+    return Question("Quit now?", blocks([said]), leave, verb="Quit")
 
 
 def reply_form(view: TaskView, effect: str, draft: str, request: Request, perform: Perform) -> Question:
     reply = TextBox(draft, placeholder="your decision")
 
     def accept() -> None:
-        perform(replace(request, text=_required(reply, "Write your decision"), title=view.task.title))
+        perform(replace(request, text=required(reply, "Write your decision"), title=view.task.title))
 
     said = [text(view.task.title, Ink.BOLD), inline(effect)]
-    return Question(f"Reply to {view.id}", _blocks(said), accept, {"Reply": reply}, "Send")
+    return Question(f"Reply to {view.id}", blocks(said), accept, {"Reply": reply}, "Send")
 
 
 def verdict_form(view: AgentView, effect: str, request: Request, perform: Perform) -> Question:
@@ -132,7 +132,7 @@ def verdict_form(view: AgentView, effect: str, request: Request, perform: Perfor
     needed = text(f"{effect} To resume, give a root cause and at least one condition.", Ink.MUTED)
     said = [text(view.review.evidence if view.review else None, Ink.CODE), needed]
     title = f"Your verdict on {view.id} in {request.targets[0]}"
-    return Question(title, _blocks(said), accept, fields, "Give it")
+    return Question(title, blocks(said), accept, fields, "Give it")
 
 
 def reviewer_picker(
@@ -193,12 +193,12 @@ def _reason_form(title: str, said: list[Line], request: Request, perform: Perfor
     reason = Field(placeholder="why this is safe")
 
     def accept() -> None:
-        perform(replace(request, force=True, reason=_required(reason, "Give a reason")))
+        perform(replace(request, force=True, reason=required(reason, "Give a reason")))
 
-    return Question(title, _blocks(said), accept, {"Reason": reason}, verb)
+    return Question(title, blocks(said), accept, {"Reason": reason}, verb)
 
 
-def _required(field: AnyField, prompt: str) -> str:
+def required(field: AnyField, prompt: str) -> str:
     if not field.text.strip():
         raise UserError(f"{prompt}, or press Esc to cancel.")
     return field.text.strip()
@@ -212,7 +212,7 @@ def _summary(subject: Subject, now: datetime) -> Line:
     return ()
 
 
-def _blocks(paragraphs: Sequence[Line]) -> Callable[[int], Iterator[Line]]:
+def blocks(paragraphs: Sequence[Line]) -> Callable[[int], Iterator[Line]]:
     def lines(width: int) -> Iterator[Line]:
         for index, paragraph in enumerate(filter(None, paragraphs)):
             if index:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
+from typing import TypeVar
 
 from console.actions import catalog
 from console.actions.model import Action, Operator, Outcome, Request, Subject
@@ -35,12 +36,14 @@ from console.workspace.options import Options
 from console.workspace.wakeups import Wakeups
 from console.workspace.workspace import Workspace, operator_name
 from store.db.queries import events_after, stored_text
-from store.errors import UserError
+from store.errors import UserError, spell_os_error
 from store.files import layout
 from store.mailbox.folder import INBOX
 from store.records.cases import Review
 from store.records.files import file_key
 from store.records.history import Event
+
+T = TypeVar("T")
 
 _TICK_SECONDS = 1.0
 _QUIET_SECONDS = 0.1
@@ -118,6 +121,16 @@ class LiveView:
 
     def effect(self, action: Action, subject: Subject) -> str:
         return action.effect(self._operator, subject)
+
+    def consult(self, work: Callable[[Workspace], T]) -> T:
+        """What an action on the config needs before it asks. Whoever may not act is refused here already."""
+        catalog.refuse_agents()
+        if self._workspace.options.now:
+            raise UserError("the config cannot be changed on a fixed clock; open the console without --now")
+        try:
+            return work(self._workspace)
+        except OSError as error:
+            raise UserError(spell_os_error(error)) from error
 
     def perform(self, action: Action, request: Request) -> Iterator[Outcome]:
         """Yields word of each target as it comes, which may take minutes. Raises a refusal of them all."""

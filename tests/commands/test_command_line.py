@@ -104,6 +104,7 @@ def test_a_false_clock_may_not_write_where_real_processes_run(fleet):
 def test_an_empty_folder_says_how_to_begin_and_stays_empty(tmp_path):
     ran = CommandLineFleet(tmp_path / "empty").ok("status")
     assert "agent-console init" in ran.out
+    assert "agent-console add" in ran.out
     assert list((tmp_path / "empty").iterdir()) == []
 
 

@@ -61,15 +61,12 @@ def workspace(program, tmp_path):
 @pytest.fixture
 def worker(workspace):
     """The README's steps, up to a running worker."""
-    config = re.search(
-        r"(?s)cat > agent-console.toml <<'END'\n(.*?)END\n", (CHECKOUT / "README.md").read_text()
-    )
-    workspace.write("agent-console.toml", config[1])
+    (command,) = re.findall(r"(?m)^agent-console (add .*)$", (CHECKOUT / "README.md").read_text())
     workspace.write("worker.py", WORKER)
     workspace.write("settings.json", "{}")
+    workspace.run(*command.split())
     workspace.run("doctor")
-    workspace.run("monitor", "--detach")
-    return workspace.wait_agent("worker-1", "working")
+    return workspace.wait_agent("worker", "working")
 
 
 def console(workspace, *arguments, **variables):
@@ -87,9 +84,9 @@ def test_the_demo_runs_and_leaves_nothing_behind(workspace):
 
 
 def test_the_workers_print_shows_in_logs_and_in_the_console(workspace, worker):
-    wait_for(lambda: "worker is up" in workspace.run("logs", "worker-1"), "the worker's line in `logs`")
+    wait_for(lambda: "worker is up" in workspace.run("logs", "worker"), "the worker's line in `logs`")
     with console(workspace) as terminal:
-        terminal.see("worker-1", "working")
+        terminal.see("worker", "working")
         before = terminal.text
         terminal.press("l")
         # The detail pane may show the log's end too, so the line counts only once the table has gone.
@@ -100,22 +97,22 @@ def test_the_workers_print_shows_in_logs_and_in_the_console(workspace, worker):
         terminal.see("STATE")
         terminal.press("q")
         assert terminal.wait_for_exit() == 0
-    assert workspace.agents()["worker-1"]["pid"] == worker["pid"]
+    assert workspace.agents()["worker"]["pid"] == worker["pid"]
 
 
 def test_three_crashes_give_a_suspension_a_task_a_report_and_a_verified_resume(workspace, worker):
     (workspace.root / "settings.json").unlink()
-    suspended = workspace.wait_agent("worker-1", "suspended")
+    suspended = workspace.wait_agent("worker", "suspended")
     assert suspended["crashes"] == 3
     assert "settings.json" in suspended["diagnosis"]["evidence"]
     (task,) = wait_for(lambda: list(workspace.root.glob("tasks/blocked/*.md")), "the task")
-    assert "worker-1" in task.read_text()
+    assert "worker" in task.read_text()
     (report,) = wait_for(lambda: list(workspace.root.glob("decisions/incidents/INCIDENT-*.md")), "the report")
     assert "FileNotFoundError" in report.read_text()
 
     workspace.write("settings.json", "{}")
-    workspace.run("resume", "worker-1", "--reason", "put the settings back")
-    assert workspace.agents()["worker-1"]["state"] == "working"
+    workspace.run("resume", "worker", "--reason", "put the settings back")
+    assert workspace.agents()["worker"]["state"] == "working"
     assert "verified" in [event["kind"] for event in workspace.json("events")]
     assert [incident["status"] for incident in workspace.json("incidents")] == ["closed"]
     wait_for((workspace.root / "tasks/done" / task.name).exists, "the task to be done")

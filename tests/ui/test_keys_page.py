@@ -14,8 +14,14 @@ def test_the_pages_example_remaps():
     keymap = keymap_with(
         {name: keys if isinstance(keys, str) else ",".join(keys) for name, keys in example.items()}
     )
-    assert keymap.key("resume") == "Ctrl+R"
+    assert keymap.key("resume") == "F5"
     assert "ctrl+n" in keymap["down"].keys
+
+
+def test_a_config_that_took_one_of_the_fleets_keys_keeps_it():
+    keymap = keymap_with({"resume": "ctrl+r"})
+    assert keymap.key("resume") == "Ctrl+R"
+    assert keymap["reload"].keys == ()
 
 
 def test_no_two_bindings_share_a_key_in_one_place():

@@ -31,7 +31,7 @@ class Question(Dialog):
         self,
         title: str,
         text: Text,
-        accept: Callable[[], None],
+        accept: Callable[[], object],
         fields: Mapping[str, AnyField] | None = None,
         verb: str = "Confirm",
     ) -> None:
@@ -54,7 +54,7 @@ class Question(Dialog):
     async def press(self, press: Press) -> None:
         if press.key == "enter" or (press.key in CONFIRMING_KEYS and not self._fields):
             try:
-                self._accept()
+                await call(self._accept)
                 self.done = True
             except UserError as fault:
                 self._fault = str(fault)

@@ -27,6 +27,8 @@ class Binding:
     group: str
     places: frozenset[str] = frozenset()
     """Where it works; everywhere if empty. Bindings with no place in common may share a key."""
+    gives_way: bool = False
+    """It loses its key to a remapped binding, since configs older than it may have taken that key."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +44,11 @@ class Keymap:
         self._bindings = {binding.id: binding for binding in bindings}
         for binding_id, keys in (remapped or {}).items():
             self._remap(binding_id, keys)
+        taken = {key for binding_id in remapped or () for key in self[binding_id].keys}
+        for binding in list(self):
+            if binding.gives_way and binding.id not in (remapped or ()):
+                kept = tuple(key for key in binding.keys if key not in taken)
+                self._bindings[binding.id] = replace(binding, keys=kept)
         for binding_id in remapped or ():
             self._refuse_clash(self[binding_id])
 

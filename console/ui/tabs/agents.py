@@ -15,13 +15,12 @@ from console.ui.tabs.signs import last_words, sign_cells, symptom_of
 from console.ui.tabs.tab import Tab
 from console.ui.tabs.vitals import vitals_cells
 from console.ui.view_state import shared_cause
-from store.files.layout import CONFIG
 from store.records.vocabulary import State
 
 _WAYS_TO_BEGIN = (
+    ("agent-console add NAME -- CMD", "supervise a program of yours"),
     ("agent-console demo", "watch a sample fleet"),
     ("agent-console init", "write a config for your own agents"),
-    (f"$EDITOR {CONFIG}", "list them; they show here at once"),
     ("agent-console connect claude", "watch Claude Code, or codex"),
     ("agent-console -C DIR", "open another workspace"),
 )
