@@ -1,6 +1,7 @@
 """The secrets that this process knows by value. `store.text` masks them in every text. Light to import."""
 
 import json
+from _thread import allocate_lock  # threading is slow to import
 from collections.abc import Callable, Iterable, Iterator
 
 SHORTEST_KNOWN_SECRET = 6
@@ -17,12 +18,17 @@ class KnownSecrets:
     """Nothing is unlearned: a log may still hold a key that has been replaced."""
 
     def __init__(self) -> None:
-        # Both are replaced whole, so that other threads can search them meanwhile.
+        self._learning = allocate_lock()
+        # Each is replaced whole, so that other threads can read it meanwhile.
+        self.values: frozenset[str] = frozenset()
         self._spellings: frozenset[str] = frozenset()
         self._finders: dict[str, Finder] = {}
 
     def learn(self, values: Iterable[str]) -> None:
-        self._spellings |= {spelling for value in values for spelling in spellings(value)}
+        with self._learning:
+            if new := set(values) - self.values:
+                self._spellings |= {spelling for value in new for spelling in spellings(value)}
+                self.values |= new
 
     def consult(self, name: str, finder: Finder) -> None:
         """Also mask what this finds. It replaces an earlier finder of that name."""

@@ -48,8 +48,6 @@ def url_passwords(url: str) -> list[str]:
     rest = url.partition("://")[2]
     if "@" not in rest and "password=" not in rest:
         return []
-    from urllib.parse import unquote
-
     user, colon, password = rest.rpartition("@")[0].partition(":")
     found = re.findall(r"[?&]password=([^&]*)", url)
     is_port = re.match(r"[0-9]+/", password)
@@ -57,6 +55,10 @@ def url_passwords(url: str) -> list[str]:
         found.append(password)
     elif "/" not in user and _is_opaque(user):
         found.append(user)
+    if "%" not in url:
+        return found
+    from urllib.parse import unquote  # slow to import
+
     return found + [unquote(each) for each in found]
 
 

@@ -102,6 +102,7 @@ class Supervisor:
                 causes[event.run_id] = self._cause_of(event)
         if not events:
             return []
+        self._workspace.remember_secrets()  # a runner may have learned some, such as a container's
         decisions: list[Decision] = []
         with self._workspace.store.write() as tx:
             for event in events:

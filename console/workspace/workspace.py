@@ -59,11 +59,11 @@ class Workspace:
     def now(self) -> datetime:
         return self.clock.now()
 
-    def remember_secrets(self, values: Collection[str]) -> None:
-        """Have these masked from now on, here and by every other process that opens the workspace."""
+    def remember_secrets(self, values: Collection[str] = ()) -> None:
+        """Have these, and all that this process knows, masked by every process that opens the workspace."""
         known.learn(values)
         with suppress(OSError):  # a full disk must not stop a start, and the next start tries again
-            self._fingerprints.add(values)
+            self._fingerprints.add(known.values)
 
     def config_signature(self) -> str:
         return signature(self.root, layout.CONFIG) or "absent"

@@ -29,17 +29,22 @@ class Fingerprints:
     def __init__(self, root: Path) -> None:
         self._path = root / layout.FINGERPRINTS
         self._version: tuple[int, int, int] | None = None
+        self._added: frozenset[str] = frozenset()
         self._fresh_until = 0.0
         self._index: tuple[str, dict[str, dict[int, set[str]]]] = ("", {})
 
     def add(self, values: Iterable[str]) -> None:
         """Keep these beside the earlier ones. Only the monitor writes. May raise OSError."""
+        values = frozenset(values)
+        if values == self._added and os.path.exists(self._path):
+            return
         salt, kept = self._read()
         salt = salt or os.urandom(16).hex()
         wanted = {_fingerprint(spelling, salt) for value in values for spelling in spellings(value)}
         if not wanted.issubset(kept):
             newest = [*(each for each in kept if each not in wanted), *sorted(wanted)][-_MOST_KEPT:]
             replace_file(self._path, json.dumps({"salt": salt, "secrets": newest}))
+        self._added = values
 
     def spans_in(self, text: str) -> list[Span]:
         self._refresh()

@@ -4,6 +4,7 @@ import json
 
 from tests.coding_agents.driver import console
 from tests.monitor.agents import QUICK, agent
+from tests.support.terminal import Terminal
 from tests.support.waiting import wait_for
 
 SECRETS = {"DB_PASS": 'plum"tree/1', "GITHUB_PAT": "/plum+tree2="}
@@ -63,3 +64,24 @@ def test_an_env_files_old_and_new_values_are_masked_across_monitors(fleet):
     shown = console(fleet.root, "logs", "a").stdout
     assert shown.count("use ***") >= 2
     assert "plum" not in shown
+
+
+def test_a_containers_own_variables_are_known(fleet, any_engine):
+    any_engine.create("box", env=["DB_PASS=plum-tree-top"])
+    fleet.configure(QUICK + "[agents.a]\ncontainer = 'box'")
+    fleet.start_monitor(env={"DOCKER_HOST": any_engine.host})
+    fleet.wait_pid("a")
+    any_engine.write_log("box", "use plum-tree-top\n")
+    wait_for(lambda: "use " in fleet.ok("logs", "a").out)
+    assert "use ***" in console(fleet.root, "logs", "a").stdout
+
+
+def test_the_console_and_its_log_viewer_mask_them(fleet):
+    fleet.configure(QUICK + agent("teller", "['sh', '-c', 'echo use $DB_PASS; exec sleep 600']"))
+    fleet.start_monitor(env=SECRETS)
+    with Terminal("-C", fleet.root, env={"HOME": str(fleet.root)}, size=(120, 36)) as terminal:
+        terminal.see("teller", "STATE")
+        terminal.press("l")
+        terminal.see_no("STATE")
+        terminal.see("use ***")
+        assert b"plum" not in terminal.output

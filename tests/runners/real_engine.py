@@ -45,9 +45,12 @@ class RealEngine:
             self.daemon.restart()
         self._client.close()
 
-    def create(self, name, *flags, restart_policy="no", mounts=None, on_sigterm="exit 143", script=None):
+    def create(
+        self, name, *flags, restart_policy="no", mounts=None, on_sigterm="exit 143", script=None, env=()
+    ):
         """`flags` are those of `docker create`."""
         volumes = [f"--volume={path}:{path}:{'rw' if rw else 'ro'}" for path, rw in (mounts or {}).items()]
+        flags += tuple(f"--env={variable}" for variable in env)
         flags = (f"--name={name}", "--network=none", f"--restart={restart_policy}", *volumes, *flags)
         self.cli("create", *flags, IMAGE, "sh", "-c", script or _SCRIPT.format(on_sigterm=on_sigterm))
         return name

@@ -38,6 +38,7 @@ class Container:
     restart_policy: str = "no"
     mounts: dict = field(default_factory=dict)
     """Each bind mount's source, and whether it is writable."""
+    env: tuple = ()
     id: str = field(default_factory=lambda: secrets.token_hex(32))
     status: str = "created"
     exit_code: int = 0
@@ -63,7 +64,7 @@ class Container:
         return {
             "Id": self.id,
             "State": state,
-            "Config": {"Tty": False},
+            "Config": {"Tty": False, "Env": list(self.env)},
             "HostConfig": {"RestartPolicy": {"Name": self.restart_policy}, "AutoRemove": False},
             "Mounts": [{"Type": "bind", "Source": str(path), "RW": rw} for path, rw in self.mounts.items()],
         }

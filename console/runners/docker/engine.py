@@ -17,6 +17,8 @@ import httpx
 from console.runners.faults import CannotStartError
 from console.runners.measuring import Measurement
 from store.errors import UserError
+from store.known_secrets import known
+from store.secret_choice import secrets_among
 
 STANDARD_SOCKET = "/var/run/docker.sock"
 _NEWEST_KNOWN = (1, 56)
@@ -106,6 +108,8 @@ def as_query(at: int) -> str:
 def _container(found: Any) -> Container:
     state, host = found["State"], found["HostConfig"]
     mounts = found.get("Mounts") or ()
+    variables = (text.partition("=") for text in found["Config"].get("Env") or ())
+    known.learn(secrets_among({name: value for name, _, value in variables}))  # before any of its output
     return Container(
         id=found["Id"],
         status=state["Status"],
