@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from console.runners.measuring import MemoryLimiter, Meter
     from console.runners.protocol import Runner, Sink
     from store.records.agents import RunnerSpec
+    from store.records.sessions import TmuxPane
 
 
 class RunnerType:
@@ -61,6 +62,10 @@ class RunnerType:
 
     def check_command(self, command: Sequence[str], cwd: Path, env: Mapping[str, str]) -> None:
         """Raise CannotStartError if it can tell, without trying, that this would not start."""
+
+    def pane(self, spec: RunnerSpec, runs: Path, run_id: str) -> TmuxPane | None:
+        """The run's terminal, if it has one."""
+        return None
 
     def identity(self, spec: RunnerSpec) -> object:
         """The runner's part of the digest."""
