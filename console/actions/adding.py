@@ -42,12 +42,13 @@ def add(operator: Operator, request: Request) -> Iterator[Outcome]:
         yield replace(failure, target=name, message=f"added {name} to {path}, but {failure.message}")
         return
     others = changes.apart_from([name])
-    said = [f"It is in {path}." if was_monitored else f"It is in {path}, and a monitor now runs."]
+    said = _secret_advice(request)  # the console shows only the first lines
     if was_monitored and changes.is_edited:
         said.append(f"The file's other edits took effect too: {others.told() or 'no other agent changed'}.")
     elif others.agents:
         said.append(f"The monitor also {others.told()}.")
-    said += [*_secret_advice(request), *draft.load().agents[name].warnings]
+    said += draft.load().agents[name].warnings
+    said.append(f"It is in {path}." if was_monitored else f"It is in {path}, and a monitor now runs.")
     own = changes.apart_from(others.agents)
     outcome = reloading.watch(operator, request, own, Outcome(name, DONE, "\n".join(said)))
     yield replace(outcome, message=_with_ending(operator, request, outcome, was_monitored))
@@ -175,8 +176,7 @@ def _secret_advice(request: Request) -> list[str]:
     if not names:
         return []
     return [
-        f"The value of {', '.join(names)} looks like a secret, and now stands in the config. "
-        'Move it to a file that git ignores, and name that with env_file = ".env".'
+        f"{', '.join(names)} looks like a secret. Move it from the config to an env_file that git ignores."
     ]
 
 
