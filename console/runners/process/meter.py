@@ -90,7 +90,9 @@ class TreeMeter:
             return None
         if entries.pids is None or entries.births is None or entries.boot != self._table.boot:
             return None
-        return _Roots(Process(entries.pids[1], entries.births[1]), entries.pids[0], entries.mark * 1024)
+        return _Roots(
+            self._table.recall(entries.pids[1], entries.births[1]), entries.pids[0], entries.mark * 1024
+        )
 
     def _scan(self, wanted: Mapping[str, _Roots]) -> dict[str, list[int]]:
         return {

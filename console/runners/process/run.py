@@ -163,7 +163,7 @@ class ProcessRun:
                 entries.births = shell.born if shell else "-", agent.born if agent else "-"
                 self._journal.note(f"born {' '.join(entries.births)}")
         if entries.births and entries.boot == self._table.boot:
-            self._wrapper, self._agent = map(Process, pids, entries.births)
+            self._wrapper, self._agent = map(self._table.recall, pids, entries.births)
         alive = is_alive(self._table, self._wrapper) or is_alive(self._table, self._agent)
         if alive or self._spawned:
             self._session = pids[0]  # otherwise the number may be a stranger's by now

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Protocol
 
 _SYS_PIDFD_OPEN = 434
+_DATES_DRIFT_SECONDS = 10.0
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -23,6 +24,9 @@ class ProcessTable(Protocol):
 
     def find(self, pid: int) -> Process | None:
         """The process with this PID, or None if there is none or it is a zombie."""
+
+    def recall(self, pid: int, born: str) -> Process:
+        """The process that a journal names, as `find` would give it."""
 
     def family(self, session: int | None, mark: int) -> set[Process]:
         """A run's processes, as far as this system can tell."""
@@ -74,6 +78,9 @@ class LinuxTable:
             return None
         return Process(pid, fields[19].decode())
 
+    def recall(self, pid: int, born: str) -> Process:
+        return Process(pid, born)
+
     def family(self, session: int | None, mark: int) -> set[Process]:
         found = set()
         limit, ourselves = mark * 1024, os.getpid()
@@ -110,11 +117,20 @@ def _memory_limit(pid: int) -> int | None:
     return int(words[0]) if words and words[0].isdigit() else None
 
 
+def _first_start() -> float:
+    import psutil
+
+    try:
+        return psutil.Process(1).create_time()
+    except psutil.Error:  # it is hidden from us
+        return psutil.boot_time()
+
+
 class PortableTable:
     """Knows the session and its members' children. An orphan that left the session escapes it."""
 
     def __init__(self) -> None:
-        # Start times are dates here, so they cannot repeat after a reboot.
+        # Nothing here names a boot for certain: the boot time moves when the clock is set.
         self.boot = "any"
 
     def find(self, pid: int) -> Process | None:
@@ -124,9 +140,18 @@ class PortableTable:
             process = psutil.Process(pid)
             if process.status() == psutil.STATUS_ZOMBIE:
                 return None
-            return Process(pid, f"{process.create_time():.2f}")
+            # Counted from the first process, whose start time moves along with every other.
+            return Process(pid, f"{process.create_time() - _first_start():+.2f}")
         except psutil.Error:
             return None
+
+    def recall(self, pid: int, born: str) -> Process:
+        import psutil
+
+        with suppress(psutil.Error, ValueError):  # the first release wrote a date
+            if abs(psutil.Process(pid).create_time() - float(born)) < _DATES_DRIFT_SECONDS:
+                return self.find(pid) or Process(pid, born)
+        return Process(pid, born)
 
     def family(self, session: int | None, mark: int) -> set[Process]:
         import psutil
