@@ -22,6 +22,8 @@ try:
     import psycopg
     from psycopg.conninfo import conninfo_to_dict
     from psycopg.types.string import StrDumperUnknown
+
+    from store.db.patience import WatchfulConnection
 except ImportError:
     raise UsageError(
         'PostgreSQL needs the postgres extra. Run `pip install ".[postgres]"` in a clone of agent-console.'
@@ -149,7 +151,8 @@ class PostgresDatabase(Database):
             copy_to_file(source, target)
 
     def _connect(self, autocommit: bool = False) -> "psycopg.Connection[Any]":
-        connection = psycopg.connect(autocommit=autocommit, **self._parameters)
+        connection = WatchfulConnection.connect(autocommit=autocommit, **self._parameters)
+        connection.parameters = self._parameters
         connection.adapters.register_dumper(str, _WithoutNul)
         return connection
 
@@ -207,6 +210,8 @@ class PostgresDatabase(Database):
 
     def _explain(self, error: DBAPIError) -> UserError:
         cause = one_line(str(error.orig).partition("\n")[0])
+        if isinstance(error.orig, psycopg.errors.ConnectionTimeout):
+            cause = "the server does not answer, so all that is known is stale"
         if isinstance(error.orig, psycopg.errors.DuplicateTable):
             return UserError(f"{self.name} holds another program's tables: {cause}. Use an empty database.")
         if isinstance(error.orig, psycopg.errors.InsufficientPrivilege):

@@ -7,10 +7,12 @@ import shutil
 import signal
 import subprocess
 import tempfile
+from contextlib import contextmanager, suppress
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
+import psutil
 import pytest
 
 from tests.support.waiting import wait_for
@@ -103,6 +105,23 @@ class PostgresServer:
     def restart(self, immediate=False):
         self.stop(immediate)
         self.start()
+
+    @contextmanager
+    def frozen(self):
+        """SIGSTOP to the server and all its processes, until the block ends."""
+        server = psutil.Process(self._process.pid)
+        server.suspend()
+        wait_for(lambda: server.status() == psutil.STATUS_STOPPED, "the server to freeze")
+        children = server.children()
+        try:
+            for child in children:
+                with suppress(psutil.NoSuchProcess):
+                    child.suspend()
+            yield
+        finally:
+            for process in (*children, server):
+                with suppress(psutil.NoSuchProcess):
+                    process.resume()
 
     def log(self):
         return (self.folder / "log").read_text()
