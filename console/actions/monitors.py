@@ -12,8 +12,10 @@ from console.actions import steps
 from console.actions.model import DONE, FAILED, UNVERIFIED, Operator, Outcome, Request
 from console.config.env_files import EnvFileClosedError, check_env_files
 from console.effects.locks import locked
+from console.fleet.oversight import stray_runs
 from console.fleet.views import MonitorState, MonitorView
 from console.transitions.journal import because, record
+from console.workspace.belonging import living_runs, recorded_runs, spell_runs
 from console.workspace.workspace import Workspace
 from store.errors import UserError
 from store.files import layout
@@ -108,9 +110,7 @@ def stop(operator: Operator, with_agents: bool) -> Iterator[Outcome]:
     if not is_lock_held(workspace):
         with workspace.store.write() as tx:
             tx.put(replace(workspace.host, monitor_pid=None, request=None))
-        if with_agents and any(
-            agent.runs.current and agent.host == name for agent in workspace.fleet.agents.values()
-        ):
+        if with_agents and (recorded_runs(workspace.store, name) or stray_runs(workspace, living_runs())):
             yield Outcome(
                 name, UNVERIFIED, "only a monitor stops agents: run `monitor --detach`, then this again"
             )
@@ -120,6 +120,10 @@ def stop(operator: Operator, with_agents: bool) -> Iterator[Outcome]:
     _ask(operator, hosts.MonitorRequest.STOP_AGENTS if with_agents else hosts.MonitorRequest.STOP)
     patience = _ANSWERS_WITHIN + (workspace.host.policy.stop_timeout.total_seconds() if with_agents else 0)
     if steps.wait_until(operator, patience, lambda: not is_lock_held(workspace)):
+        if with_agents and (left := stray_runs(workspace, living_runs())):
+            said = f"the monitor has stopped, but did not know {spell_runs(left)}; `kill -- -GROUP` ends one"
+            yield Outcome(name, UNVERIFIED, said)
+            return
         agents = "its agents are stopped until it starts again" if with_agents else "its agents keep running"
         yield Outcome(name, DONE, f"the monitor has stopped; {agents}")
     else:

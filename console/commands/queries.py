@@ -16,6 +16,7 @@ from console.rules.vitals import figures_of
 from console.workspace.options import Options
 from store.durations import short_age
 from store.records.vocabulary import State, TaskStatus
+from store.text import one_line
 
 _NEEDS_ATTENTION = 3
 _SHOWN_TASKS = 12
@@ -67,18 +68,21 @@ def _agent_json(look: Snapshot, view: AgentView, signs: VitalSigns, now: datetim
 
 def _say_status(look: Snapshot, views: list[AgentView], signs: dict[str, VitalSigns], now: datetime) -> None:
     summary = look.summary
-    if not summary.is_workspace:
+    trouble = summary.monitors[0].trouble
+    if not trouble and not summary.is_workspace:
         say(f"{look.workspace.root} shows no sign of a fleet.")
         say(f"Begin one with `{_FIRST_AGENT}`.")
         say("Or name a workspace with -C, run `agent-console init`, or try `agent-console demo`.")
         return
     if views:
         _say_agents(views, signs, summary.several_hosts, now)
-    else:
+    elif not trouble:
         say(f"No agents yet. Run `{_FIRST_AGENT}`, or have one check in.")
     say()
     steps: dict[str, list[str]] = {}
     for view in views:
+        if trouble and view.state is State.UNKNOWN and view.agent.host == look.workspace.store.host:
+            continue  # the monitor's line has the true cause
         if first := next(iter(wording.next_steps(view)), None):
             steps.setdefault(first, []).append(view.id)
     for step, names in list(steps.items())[:_EXPLAINED]:
@@ -140,6 +144,8 @@ def _output_age(signs: VitalSigns, now: datetime) -> str | None:
 
 def _spell_monitor(monitor: MonitorView, with_host: bool, now: datetime) -> str:
     name = f"monitor on {monitor.host}" if with_host or not monitor.is_local else "monitor"
+    if monitor.trouble:
+        return f"{name}: {monitor.state}; {one_line(monitor.trouble, 1000)}"
     if monitor.state is MonitorState.RUNNING:
         acted = f", last acted {short_age(now - monitor.last_acted_at)} ago" if monitor.last_acted_at else ""
         return f"{name}: running{acted}"

@@ -32,6 +32,7 @@ def of_monitor(view: MonitorView) -> Json:
         "state": view.state,
         "last_pass_at": view.last_pass_at,
         "last_acted_at": view.last_acted_at,
+        "trouble": view.trouble,
         "needs_attention": view.needs_attention,
     }
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from console.fleet.fleet_view import FleetView
 from console.fleet.lookup import find_agent
+from console.fleet.oversight import local_trouble, with_trouble
 from console.fleet.standing import agent_view
 from console.fleet.views import AgentView, Problem, Summary
 from console.ingest.ingest import Ingest
@@ -54,8 +55,9 @@ def snapshot(options: Options) -> Iterator[Snapshot]:
             warnings.append(Problem(options.database or layout.DATABASE, writer))
         if ingest.config_problem:
             warnings.append(Problem(layout.CONFIG, ingest.config_problem))
+        trouble = local_trouble(workspace)
         fleet = FleetView(workspace)
-        summary = fleet.update().summary
+        summary = with_trouble(fleet.update().summary, trouble)
         yield Snapshot(workspace, fleet, replace(summary, warnings=(*warnings, *summary.warnings)))
 
 

@@ -138,6 +138,8 @@ class MonitorView:
     needs_attention: bool
     """It should be running, and is not."""
     is_local: bool
+    trouble: str | None = None
+    """The cause and the next step, where merely starting it is not the whole answer."""
 
 
 @dataclass(frozen=True, slots=True)

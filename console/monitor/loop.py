@@ -8,6 +8,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from console.config.env_files import check_env_files
+from console.config.model import Config
 from console.config.secrets import secret_values
 from console.effects.workers import Workers
 from console.ingest.batches import within_budget
@@ -18,6 +19,7 @@ from console.monitor.log import Decision, log
 from console.monitor.scheduler import Scheduler
 from console.monitor.supervisor import Supervisor
 from console.monitor.upkeep import housekeeping
+from console.monitor.upkeep.reclaiming import reclaim, survey
 from console.monitor.upkeep.time_jumps import JumpWatch, absorb_jump
 from console.notify.announcer import Announcer
 from console.notify.outbox import Outbox
@@ -57,6 +59,9 @@ class Monitor:
         """A request to stop."""
         self._on_decision = on_decision
         self._once = once
+        self._is_evicted = False
+        self._in_force: tuple[Config, str] | None = None
+        self._rewinds = workspace.store.rewinds
         self._ingest = Ingest(workspace, is_monitor=True)
         self._jobs = JobDispatcher(workspace, self.workers)
         self._outbox = Outbox(workspace, self._announcer, self.workers)
@@ -114,6 +119,7 @@ class Monitor:
             self._take_exits()
             is_heartbeat = time.monotonic() >= self._heartbeat_at
             self.workspace.store.refresh()
+            self._follow_replaced_database()
             self._take_request()
             with self._isolated(_READING_WORKSPACE):
                 self._ingest.changes(None if self._away_since else paths)
@@ -145,24 +151,47 @@ class Monitor:
                 if agent.host == tx.host and (agent.runs.current or agent.runs.start_at):
                     tx.put(stopped_with_monitor(agent, tx.now))
 
+    def evict(self, why: str) -> None:
+        """Its folder is gone. It tells the channels, and writes nothing more, which would make a new one."""
+        self._is_evicted = True
+        self._outbox.send_unrecorded(self._announcer.outage(self.workspace.store.host, why))
+
     def end(self) -> None:
         self.wakeups.stop()
         self.workers.close(3.0)
         self.supervisor.close()
         try:
-            with self.workspace.store.write() as tx:
-                tx.put(replace(self.workspace.host, monitor_pid=None, request=None))
+            if self._in_force and not self._is_evicted:  # or the row is another monitor's
+                with self.workspace.store.write() as tx:
+                    tx.put(replace(self.workspace.host, monitor_pid=None, request=None))
         except DatabaseAwayError as error:
             log.warning("%s", error)
         self.workspace.store.database.stop_leading()
 
     def _put_config_in_force(self) -> None:
+        signature, config = self.workspace.config_signature(), self.workspace.read_config()
+        self._take_over(config, signature)
+
+    def _follow_replaced_database(self) -> None:
+        """A database that was deleted or restored under us knows neither our config nor our runs."""
+        if self._in_force and self.workspace.store.rewinds != self._rewinds:
+            log.warning("the database was deleted or replaced; taking stock of what runs")
+            self._take_over(*self._in_force)
+            self.supervisor.ask_again()
+            self._heartbeat_at = 0.0
+
+    def _take_over(self, config: Config, signature: str) -> None:
+        """Put a config in force, and put on record every run that lives."""
         workspace = self.workspace
-        signature, config = workspace.config_signature(), workspace.read_config()
+        runs = survey(workspace)
+        rewinds = workspace.store.rewinds
         with workspace.store.write() as tx:
             apply_config(tx, config, signature, MONITOR, by_monitor=True)
-            tx.put(replace(workspace.host, request=None, problem=None))
+            reclaim(tx, runs)
+            here = os.path.realpath(workspace.root)
+            tx.put(replace(workspace.host, request=None, problem=None, workspace=here))
             self._outbox.configure(tx, config)
+        self._in_force, self._rewinds = (config, signature), rewinds
         workspace.in_force = config
         workspace.remember_secrets(secret_values(config, os.environ))
         self.scheduler.start_over()
@@ -221,6 +250,7 @@ class Monitor:
 
     def _enact(self) -> None:
         """A directive is in place before its agent starts or freezes."""
+        self._follow_replaced_database()
         changed = self.supervisor.prepare()
         try:
             self._ingest.directives.sync()

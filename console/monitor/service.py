@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from logging.handlers import QueueHandler, QueueListener, RotatingFileHandler
+from pathlib import Path
 from queue import SimpleQueue
 
 from console.actions.monitors import already_running, monitor_lock
@@ -25,6 +26,10 @@ from store.errors import UserError
 from store.files import layout
 from store.records.hosts import MonitorRequest
 
+_EVICTED = (
+    f"{layout.STATE} was removed or moved, and the monitor's lock with it. Its agents still run; "
+    "`agent-console monitor --detach` in the workspace adopts them."
+)
 _LOG_BYTES = 5 * 1024 * 1024
 _TIDY_SECONDS = 3600.0
 _FIRST_TIDY_SECONDS = 60.0
@@ -59,6 +64,8 @@ def run_until_stopped(workspace: Workspace, lifeline: threading.Event | None = N
     ):
         if metrics := workspace.config_to_use().metrics:
             stack.callback(serve_metrics(metrics, lambda: _figures(monitor)))
+        lock = lock_path(workspace.root, monitor_lock(workspace))
+        held = _inode_of(lock) or -1
         log.info("monitoring %s as pid %d", workspace.root, os.getpid())
         pause = monitor.run_pass(None)
         systemd.ready()
@@ -66,14 +73,12 @@ def run_until_stopped(workspace: Workspace, lifeline: threading.Event | None = N
         warm_up()
         housekeeping.keep_reserve(workspace.root)
         gc.freeze()
-        lock = lock_path(workspace.root, monitor_lock(workspace))
         tidy_at = time.monotonic() + _FIRST_TIDY_SECONDS
         while monitor.request is None:
             paths = monitor.wakeups.wait(pause)
-            if not lock.exists():
-                raise UserError(
-                    f"{layout.STATE} was removed, and the monitor's lock with it. Its agents still run."
-                )
+            if _inode_of(lock) != held:
+                monitor.evict(_EVICTED)
+                raise UserError(_EVICTED)
             pause = monitor.run_pass(paths)
             systemd.alive()
             if time.monotonic() >= tidy_at:
@@ -89,6 +94,13 @@ def run_until_stopped(workspace: Workspace, lifeline: threading.Event | None = N
             while monitor.supervisor.is_busy and not monitor.failure:
                 monitor.run_pass(monitor.wakeups.wait(0.05))
         log.info("stopped")
+
+
+def _inode_of(path: Path) -> int | None:
+    try:
+        return path.stat().st_ino
+    except OSError:
+        return None
 
 
 @contextmanager

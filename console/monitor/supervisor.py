@@ -172,6 +172,11 @@ class Supervisor:
                 watched.is_frozen = frozen
                 watched.runner.set_frozen(watched.launch, frozen)
 
+    def ask_again(self) -> None:
+        """Have the runners repeat what they know of each run, for a store that has forgotten it."""
+        for watched in self._watched.values():
+            watched.is_asked = False
+
     def await_news(self, seconds: float) -> None:
         """Until every run has been heard of once."""
         deadline = time.monotonic() + seconds

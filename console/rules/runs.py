@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 from console.rules.backoff import backoff
 from console.rules.schedule import waits_for_slot
-from store.records.agents import Agent, EarlyExits, Run, RunFault, Runs, Work
+from store.records.agents import Agent, EarlyExits, Run, RunFault, RunnerSpec, Runs, Work
 from store.records.diagnosis import Diagnosis, Exit
 from store.records.policy import Policy
 from store.records.vocabulary import Category, Restart
@@ -77,6 +77,16 @@ def with_new_run(agent: Agent, run_id: str, now: datetime) -> Agent:
         runs=replace(agent.runs, current=run, start_at=None, stopped_at=None),
         life=replace(agent.life, hooked=False),
     )
+
+
+def with_found_run(agent: Agent, run_id: str, kind: str, now: datetime) -> Agent:
+    """A run that the store did not know is alive. It takes the place of the one on record, which is not."""
+    agent = with_new_run(agent, run_id, now)
+    assert agent.runs.current is not None
+    run = replace(agent.runs.current, started_at=now)
+    if run.runner.kind != kind:  # the config has changed its runner since, so it is outdated
+        run = replace(run, runner=RunnerSpec(kind), launch="")
+    return _with_run(agent, run)
 
 
 def with_run_seen(agent: Agent, at: datetime, pid: int | None, caveat: str | None) -> Agent:

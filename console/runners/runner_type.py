@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from console.config.model import AgentConfig
     from console.config.values import Table
+    from console.runners.finding import FoundRun
     from console.runners.measuring import MemoryLimiter, Meter
     from console.runners.protocol import Runner, Sink
     from store.records.agents import RunnerSpec
@@ -33,6 +34,13 @@ class RunnerType:
 
     def make(self, runs: Path, sink: Sink) -> Runner:
         raise NotImplementedError
+
+    def find_runs(self) -> Iterable[FoundRun]:
+        """Its living runs of every workspace, read from the system alone. Needless if none can be doubled."""
+        return ()
+
+    def prepare_adoption(self, runs: Path, run: FoundRun) -> None:
+        """Make `ensure` adopt a run that `find_runs` gave, whatever has become of the files in `runs`."""
 
     def meter(self, runs: Path) -> Meter | None:
         """What measures its runs' CPU and memory, if anything can."""

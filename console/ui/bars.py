@@ -89,6 +89,8 @@ def _banner(line: Line, way: Line, width: int) -> Line:
 
 def _missed_monitors(missed: list[MonitorView], view_state: ViewState, width: int) -> Line:
     first = missed[0]
+    if first.trouble:
+        return _banner(text(f"■ Monitor: {one_line(first.trouble, 300)}", Ink.BAD), (), width)
     where = f" on {', '.join(monitor.host for monitor in missed)}" if view_state.summary.several_hosts else ""
     how = "silent" if first.state is MonitorState.SILENT else "not running"
     line = text(f"■ The monitor{where} is {how}: nothing restarts or reports agents", Ink.BAD)

@@ -17,6 +17,7 @@ from console.actions.model import Action, Operator, Outcome, Request, Subject
 from console.config.model import Config
 from console.fleet import briefs, details
 from console.fleet.fleet_view import FleetView
+from console.fleet.oversight import local_trouble, with_trouble
 from console.fleet.sampling import Sampler
 from console.fleet.standing import candidates_for
 from console.fleet.views import (
@@ -46,6 +47,7 @@ from store.records.history import Event
 T = TypeVar("T")
 
 _TICK_SECONDS = 1.0
+_SURVEY_SECONDS = 3.0
 _QUIET_SECONDS = 0.1
 _FEW_LETTERS = 3
 _RECENT_EVENTS = 1000
@@ -66,6 +68,8 @@ class LiveView:
         self._wakeups = Wakeups(workspace)
         self._summary: Summary | None = None
         self._mail_at = 0.0
+        self._trouble: str | None = None
+        self._surveyed_at: float | None = None
         self._is_behind = False
         self._events_seen = (-1, 0)
         self._unsaved: dict[int, Event] = {}
@@ -166,9 +170,16 @@ class LiveView:
                     self._operator.ingest.changes(paths, mailboxes=self._reads_mail(paths))
                 for cases in workspace.fleet.cases.values():  # the first rows have not waited for these
                     cases.load()
+                self._survey(is_read_for_us)
         except UserError as error:
             return str(error)
         return None
+
+    def _survey(self, is_watched: bool) -> None:
+        """Look at the machine's processes once, and then only while something is amiss."""
+        is_amiss = self._trouble or not is_watched
+        if self._surveyed_at is None or (is_amiss and time.monotonic() - self._surveyed_at > _SURVEY_SECONDS):
+            self._trouble, self._surveyed_at = local_trouble(self._workspace), time.monotonic()
 
     def _reads_mail(self, paths: set[str] | None) -> bool:
         """A lone check-in shows soonest if we read it. A steady flow is left to a running monitor."""
@@ -185,7 +196,7 @@ class LiveView:
             update = self._fleet.update()
             own = ((layout.CONFIG, self._operator.ingest.config_problem), (".", self._wakeups.problem))
             warnings = (*(Problem(path, text) for path, text in own if text), *update.summary.warnings)
-            summary = replace(update.summary, warnings=warnings)
+            summary = with_trouble(replace(update.summary, warnings=warnings), self._trouble)
             update = self._with_events(replace(update, summary=summary))
         update = replace(update, summary=replace(update.summary, stale=stale))
         if self._summary is None or update != Update(self._summary, {}, {}, {}, {}, {}):

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from console.config.rehearsal import refuse_rehearsal
 from console.owners.registry import owner_of
+from console.workspace.belonging import claim_host
 from console.workspace.options import Options
 from store.clock import Clock
 from store.db.opening import database_at
@@ -51,6 +52,12 @@ class Workspace:
         self.store.refresh()
         self._unwritable = saves and not self.store.saves
         self.fleet = self.store.fleet
+        if self.store.database.is_shared and self.store.saves and layout.is_workspace(str(self.root)):
+            try:
+                claim_host(self.store, self.root)
+            except UserError:
+                self.close()
+                raise
 
     @property
     def host(self) -> Host:

@@ -256,6 +256,7 @@ class HostRow(Revised, table=True):
     problem: str | None
     monitor_schema: str | None
     discovers: bool | None
+    workspace: str | None
 
 
 class FileRow(Revised, table=True):

@@ -37,6 +37,8 @@ class Host:
     """The newest schema that its monitor knows. None for the first release."""
     discovers: bool | None = None
     """False if its config turns off the search for coding sessions."""
+    workspace: str | None = None
+    """The real path of its workspace, by which a copy or a second workspace is told from it."""
 
     @property
     def key(self) -> str:

@@ -189,3 +189,13 @@ def test_a_contained_agent_reaches_only_its_mailbox_and_the_owner_still_sees_all
     reached = {str(Path(path).parent) for path in readable_by(nobody, state) if path != ".gitignore"}
     assert reached == {"mailboxes/caged"}
     assert User(shared.root, ANN).ok("logs", "caged").out == "hi\n"
+
+
+def test_a_monitor_that_may_not_signal_the_agents_is_refused(shared):
+    ann, bob = (User(shared.root, uid) for uid in (ANN, BOB))
+    configure(shared, QUICK + agent("w1"))
+    ann.ok("monitor", "--once")
+    refused = bob.run("monitor", "--detach")
+    assert refused.code == 1
+    assert f"uid {ANN} runs" in refused.err
+    assert "Start the monitor as that user" in bob.run("status").out

@@ -3,6 +3,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from console.runners.finding import FoundRun
 from console.runners.protocol import Runner, Sink
 from console.runners.runner_type import RunnerType
 from store.records.agents import RunnerSpec
@@ -20,6 +21,17 @@ class ProcessType(RunnerType):
         from console.runners.process.runner import ProcessRunner
 
         return ProcessRunner(runs, sink)
+
+    def find_runs(self) -> list[FoundRun]:
+        from console.runners.process.finding import find_runs
+
+        return find_runs()
+
+    def prepare_adoption(self, runs: Path, run: FoundRun) -> None:
+        from console.runners.process.finding import rewrite_journal
+        from console.runners.process.table import LinuxTable, PortableTable
+
+        rewrite_journal(runs, run, LinuxTable() if sys.platform == "linux" else PortableTable())
 
     def meter(self, runs: Path) -> "TreeMeter":
         from console.runners.process.meter import LinuxMeter, TreeMeter

@@ -15,4 +15,5 @@ def upgrade() -> None:
     op.add_column("agents", sa.Column("early_exits", sa.Text()))
     op.add_column("agents", sa.Column("session", sa.Text()))
     op.add_column("hosts", sa.Column("discovers", sa.Boolean()))
+    op.add_column("hosts", sa.Column("workspace", sa.String()))
     op.add_column("hosts", sa.Column("monitor_schema", sa.String()))
