@@ -44,7 +44,7 @@ test-agents: $(READY)
 	AGENT_CONSOLE_TEST_AGENTS=1 $(BIN)/pytest tests/real_agents
 
 soak: $(READY)
-	$(BIN)/python -m tests.faults.soak
+	$(BIN)/python -m tests.faults.soak --jobs 4
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks

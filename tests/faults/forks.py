@@ -1,9 +1,11 @@
 """Runs the real command line in forks of a process that has imported it, so that no kill hits an import."""
 
+import gc
 import importlib
 import json
 import os
 import pkgutil
+import select
 import signal
 import subprocess
 import sys
@@ -11,6 +13,7 @@ import traceback
 from dataclasses import dataclass
 from pathlib import Path
 
+from console.runners.process.table import open_pidfd
 from tests.faults import tripwire
 
 _PROJECT = Path(__file__).parents[2]
@@ -52,14 +55,18 @@ class Fork:
     log: str
     code: int | None = None
 
-    def has_ended(self):
-        if self.code is None:
-            self.code = self.forks.ask("poll", self.pid)
+    def __post_init__(self):
+        self._death = open_pidfd(self.pid)
+
+    def has_ended(self, within=0):
+        if self.code is None and select.select([self._death], [], [], within)[0]:
+            self.kill()  # which only reaps it now
         return self.code is not None
 
     def kill(self):
         if self.code is None:
             self.code = self.forks.ask("kill", self.pid)
+            os.close(self._death)
 
     @property
     def was_killed(self):
@@ -111,6 +118,7 @@ def _start(arguments, log, *options):
 
 def _serve():
     _import_everything()
+    gc.freeze()  # or each fork's first collection would copy every page
     living = set()
     try:
         for line in sys.stdin:
@@ -118,11 +126,10 @@ def _serve():
             if verb == "start":
                 living.add(answer := _start(*details))
             else:
-                if verb == "kill":
-                    os.kill(details[0], signal.SIGKILL)
-                pid, status = os.waitpid(details[0], os.WNOHANG if verb == "poll" else 0)
+                os.kill(details[0], signal.SIGKILL)
+                pid, status = os.waitpid(details[0], 0)
                 living.discard(pid)
-                answer = os.waitstatus_to_exitcode(status) if pid else None
+                answer = os.waitstatus_to_exitcode(status)
             print(json.dumps(answer), flush=True)
     finally:
         for pid in living:

@@ -62,9 +62,9 @@ class Rig:
     def number(self):
         return next(self._numbers)
 
-    def start(self, *arguments, **options):
+    def start(self, *arguments, root=None, **options):
         log = self.logs / f"{self.number():05}-{arguments[0] if arguments else 'console'}.log"
-        command = ["-C", self.root, *arguments]
+        command = ["-C", root or self.root, *arguments]
         return self._forks.start(command, log, file_limit=self.disk.file_limit, **options)
 
     def truth_of(self, agent, kind):

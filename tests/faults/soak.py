@@ -5,7 +5,6 @@ import json
 import os
 import shutil
 import signal
-import subprocess
 import sys
 import tempfile
 import time
@@ -14,6 +13,8 @@ from pathlib import Path
 
 from tests.faults.audit import audit, differences_of_view, fresh_read
 from tests.faults.disk import Disk
+from tests.faults.lost_state import lose_state
+from tests.faults.many import run_many
 from tests.faults.rig import CRASHERS, Rig
 from tests.faults.storm import Storm
 from tests.support.postgres import PostgresServer, why_absent
@@ -38,6 +39,9 @@ def soak(database, seed, kills, seconds, may_mount):
                 *audit(rig),
                 *(f"the live view failed: {e!r}" for e in rig.view.failures),
             ]
+            if not problems:  # these lose history, and with it the evidence of anything found so far
+                problems = ["the faults of state did not finish"]
+                problems = list(lose_state(rig, seed, server))
     finally:
         disk.close(keep=bool(problems))
         if problems:
@@ -111,14 +115,17 @@ def main():
     parser.add_argument("--seconds", type=float, default=3600, help="stop killing after so long")
     parser.add_argument("--no-mount", action="store_true", help="fail writes by RLIMIT_FSIZE, even as root")
     parser.add_argument("--json", action="store_true")
+    parser.add_argument("--jobs", type=int, help="run short storms, so many side by side, and sum them")
+    parser.add_argument("--each", type=int, default=250, help="kills in each of those (default: 250)")
     args = parser.parse_args()
     if sys.platform != "linux":
         parser.error("the fault harness needs Linux")
     if args.database != "sqlite" and (reason := why_absent()):
         parser.error(f"{reason}; or give --database sqlite")
-    if args.database == "both":  # each in a process of its own, which has its own mounts
-        again = [sys.executable, "-m", __spec__.name, *sys.argv[1:], "--kills", str(-(-args.kills // 2))]
-        return max([subprocess.call([*again, "--database", name]) != 0 for name in DATABASES])
+    if args.jobs is not None and min(args.jobs, args.each) < 1:
+        parser.error("--jobs and --each must be at least 1")
+    if args.jobs or args.database == "both":
+        return run_many(args, DATABASES if args.database == "both" else (args.database,))
     for name in [name for name in os.environ if name.startswith("AGENT_CONSOLE_")]:
         if not name.startswith("AGENT_CONSOLE_TEST_"):
             del os.environ[name]

@@ -19,6 +19,7 @@ from tests.faults.onlookers import Screen
 from tests.faults.rig import CALLER, TALKERS, Asked
 from tests.support.waiting import wait_for
 
+_STALE_WITHIN = 15
 _ACCEPTED = {"checkin": (0, 3)}
 
 
@@ -38,6 +39,7 @@ class Storm:
         wait_for(lambda: len(self.rig.view["agents"]) > len(TALKERS), "the first agents")
         deadline, deck = time.monotonic() + seconds, []
         opening = list(dict.fromkeys(self._deck()))  # one of each, however short the run
+        opening += [self._freeze_postgres] if self._postgres else []  # too slow to come often
         try:
             while opening or (self.kills < kills and time.monotonic() < deadline):
                 deck = deck or self._deck()
@@ -137,8 +139,7 @@ class Storm:
         }.get(verb, [target, "--no-wait", "--reason", token])
         began = time.monotonic()
         fork = self.rig.start(verb, *arguments, trip=trip)
-        while not fork.has_ended() and time.monotonic() - began < (kill_after or 60):
-            time.sleep(0.002)
+        fork.has_ended(within=max(0, began + (kill_after or 60) - time.monotonic()))
         fork.kill()
         if verb != "status":
             self.rig.asked.append(Asked(verb, target, token, fork.code in _ACCEPTED.get(verb, (0, 5))))
@@ -224,6 +225,20 @@ class Storm:
         self._postgres.start()
         self.rig.tally["PostgreSQL restarts"] += 1
 
+    def _freeze_postgres(self):
+        with self._postgres.frozen():
+            frozen_at = time.monotonic()
+            status = self.rig.start("status")
+            self._pass_time(_STALE_WITHIN, until=lambda: self.rig.view.summary.stale)
+            if not self.rig.view.summary.stale:
+                self.rig.problems.append("the live view did not turn stale under a frozen database")
+            if not status.has_ended(max(0, frozen_at + _STALE_WITHIN - time.monotonic())) or not status.code:
+                self.rig.problems.append(
+                    f"status hung, or was content, under a frozen database: {status.log}"
+                )
+            status.kill()
+        self.rig.tally["frozen databases"] += 1
+
     def _replace_folder(self):
         """As a sync or a restore does. For a moment there is no folder, and then one with other inodes."""
         name = self._dice.choice(("tasks", "decisions", layout.MAILBOXES))
@@ -277,7 +292,7 @@ class Storm:
     def _pass_time(self, seconds, until=None):
         deadline = time.monotonic() + seconds
         while (left := deadline - time.monotonic()) > 0 and not (until and until()):
-            time.sleep(min(left, 0.01))
+            time.sleep(min(left, 0.02) if until else left)
         self.rig.problems += sorted(set(glance(self.rig)) - set(self.rig.problems))
 
     def _count(self, victim, fork, stage):

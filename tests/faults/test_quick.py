@@ -22,5 +22,6 @@ def test_nothing_is_lost_or_doubled_in_a_short_storm(database):
             soak.terminate()  # on a timeout, this lets it end its own processes
     assert found["problems"] == []
     met = ("kills", "crashes", "suspensions", "accepted check-ins", "accepted actions", "full disks")
+    met += ("deleted state", "refused second workspaces" if database == "postgres" else "restores")
     assert [name for name in met if not found.get(name)] == []
     assert database == "sqlite" or found["PostgreSQL restarts"]
