@@ -139,13 +139,6 @@ def without_invisible(text: str) -> str:
     return _pattern(_JOINERS_AND_SELECTORS).sub(_needed_by_neighbours, text)
 
 
-def spelled_out(text: str) -> str:
-    """Clean text in which nothing is dropped: each character that cannot be seen is written as its code."""
-    return clean(
-        "".join(char if char.isprintable() or char in "\n\t" else f"<U+{ord(char):04X}>" for char in text)
-    )
-
-
 def _needed_by_neighbours(run: re.Match[str]) -> str:
     """Emoji, Persian and Indic scripts need one selector or joiner at a time. ASCII needs none."""
     before = run.string[max(0, run.start() - 1) : run.start()]

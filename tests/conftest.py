@@ -31,6 +31,9 @@ def own_environment(monkeypatch, tmp_path, tmp_path_factory):
     for name in (
         "CLAUDE_CONFIG_DIR",
         "CODEX_HOME",
+        "CLAUDECODE",
+        "CLAUDE_PROJECT_DIR",
+        "CODEX_THREAD_ID",
         "XDG_STATE_HOME",
         "TMUX",
         "TMUX_PANE",

@@ -6,7 +6,17 @@ from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
-from console.actions import agents, incidents, monitors, reloading, resume, reviews, tasks
+from console.actions import (
+    agents,
+    approvals,
+    connecting,
+    incidents,
+    monitors,
+    reloading,
+    resume,
+    reviews,
+    tasks,
+)
 from console.actions.model import Action, Input, Operator, Outcome, Request
 from console.fleet.lookup import with_replicas, with_same_cause
 from console.fleet.views import AgentView, MonitorView, TaskView
@@ -39,6 +49,26 @@ _DECLARED = (
         perform=resume.perform,
         needs=resume.needs,
         takes_several=True,
+    ),
+    Action(
+        name="approve",
+        key="Y",
+        label="Answer",
+        subject=AgentView,
+        objection=approvals.objection,
+        effect=_says("Allows this one request."),
+        perform=approvals.approve,
+        needs=lambda view: Input.ANSWER,
+    ),
+    Action(
+        name="deny",
+        key="N",
+        label="Deny",
+        subject=AgentView,
+        objection=approvals.objection,
+        effect=_says("The agent is told your reason, and goes on."),
+        perform=approvals.deny,
+        needs=lambda view: Input.ANSWER,
     ),
     Action(
         name="assign-reviewer",
@@ -129,6 +159,15 @@ _DECLARED = (
         effect=tasks.effect,
         perform=tasks.reply,
         needs=lambda view: Input.TEXT,
+    ),
+    Action(
+        name="connect",
+        key="C",
+        label="Connect",
+        subject=AgentView,
+        objection=connecting.objection,
+        effect=connecting.effect,
+        perform=connecting.perform,
     ),
     Action(
         name="start-monitor",

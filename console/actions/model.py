@@ -28,6 +28,8 @@ class Request:
     force: bool = False
     text: str = ""
     """A reply."""
+    request_id: str | None = None
+    """The session's request that the operator saw."""
     title: str | None = None
     """The task's title as the operator saw it, since task ids get reused."""
     reviewer: str | None = None
@@ -87,6 +89,7 @@ class Input(Enum):
     TEXT = "text"
     REVIEWER = "reviewer"
     VERDICT = "verdict"
+    ANSWER = "answer"
 
 
 @dataclass(frozen=True, slots=True)

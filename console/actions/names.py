@@ -2,6 +2,8 @@
 
 HELP = {
     "resume": "resume agents, and wait until they are really back",
+    "approve": "allow what a coding session asks for",
+    "deny": "refuse what a coding session asks for",
     "assign-reviewer": "give a stuck agent a reviewer, opening a review if it has none",
     "verdict": "give the verdict of a review yourself",
     "start": "start stopped agents",
@@ -17,5 +19,6 @@ HELP = {
     "ack": "acknowledge incidents, which stops their reminders",
     "close": "close incidents without resuming their agents",
     "reply": "answer a blocked or needs_input task, and make it available",
+    "connect": "add our hooks to a session's program, for all your projects",
     "start-monitor": "start this host's monitor in the background",
 }

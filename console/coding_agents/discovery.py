@@ -6,15 +6,17 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from console.coding_agents.approvals.channel import waiting_requests
+from console.coding_agents.approvals.wording import LONGEST_REQUEST, call_of, in_full
 from console.coding_agents.last_turn import LastTurn, read_first_prompt, read_last_turn
 from console.coding_agents.program import Program, Said, SaidKind, Sighting
 from console.coding_agents.registry import PROGRAMS, program_named
 from store.records.sessions import Liveness, PendingRequest, Session, TmuxPane
 from store.records.vocabulary import Activity
-from store.text import clean, head, one_line, spelled_out
+from store.text import clean, head, one_line
 
 _LONGEST_MESSAGE = 4000
-_LONGEST_REQUEST = 100_000
+_HOOK_PATIENCE_SECONDS = 0.25
 _STRANGE_FORMAT = "its transcript is in a format that this version does not know; upgrade agent-console"
 
 
@@ -104,6 +106,9 @@ def _session_of(name: str, program: Program, home: Path, sighting: Sighting, rea
     )
     if liveness is not Liveness.ALIVE:
         return session
+    if waiting := waiting_requests(sighting.conversation_id, _HOOK_PATIENCE_SECONDS):
+        call = call_of(waiting[0])
+        return replace(session, activity=Activity.WAITING, doing=call.summary, request=request_of(call))
     activity = sighting.activity or (None if sighting.problem else turn.activity)
     session = replace(session, activity=activity)
     if not turn.is_understood:
@@ -119,9 +124,9 @@ def _session_of(name: str, program: Program, home: Path, sighting: Sighting, rea
 
 
 def request_of(call: Said) -> PendingRequest:
-    text = spelled_out(call.text[:_LONGEST_REQUEST])
-    if len(call.text) > _LONGEST_REQUEST:
-        text += f"\n… and {len(call.text) - _LONGEST_REQUEST:,} more characters"
+    text = in_full(call.text[:LONGEST_REQUEST])
+    if len(call.text) > LONGEST_REQUEST:
+        text += f"\n… and {len(call.text) - LONGEST_REQUEST:,} more characters"
     return PendingRequest(
         one_line(call.call_id or "", 100), call.asks, text, tuple(map(one_line, call.options))
     )

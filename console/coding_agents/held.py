@@ -6,7 +6,8 @@ import shlex
 from console.coding_agents.signals import is_our_tool, text_at
 
 # Plain words and quoted texts, with nothing that a shell would expand, chain or redirect.
-_SIMPLE_COMMAND = r"""(?:[\w@%+=:,./ -]|\\\n|'[^']*+'|"[^"$`\\]*+")*+"""
+# No possessive group: Python 3.11.2 keeps part of a failed alternative, and would pass an open quote.
+_SIMPLE_COMMAND = r"""(?:[\w@%+=:,./ -]|\\\n|'[^']*'|"[^"$`\\]*")*"""
 _LONGEST_COMMAND = 20_000
 _MOVES = ("thesis", "antithesis", "synthesis")
 

@@ -19,12 +19,16 @@ EVENTS = (
     "StopFailure",
     "SessionEnd",
 )
+ANSWERED = "PermissionAnswered"
+"""An event of our own: no hook fires when a prompt is answered."""
 HOLDS_ENDED_BY_A_PROMPT = (
     "activity_timeout",
     "cognitive_loop",
     "critical_margin_timeout",
     "tight_margin_timeout",
 )
+CODEX_WAIT_SECONDS = 600
+"""How long a hook keeps Codex's own dialog shut."""
 _NOTIFICATIONS: dict[str, Line] = {
     "permission_prompt": {"state": "waiting", "permission": True},
     "elicitation_dialog": {"state": "waiting"},
@@ -45,8 +49,20 @@ def session_name(program: str, project: str) -> str:
 
 def is_typed(event: dict[str, object]) -> bool:
     """Whether a prompt came from a person, and not from a script or from the program itself."""
+    if program_of(event) == "codex":
+        return is_interactive_codex(event)
     is_interactive = os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "cli"
     return is_interactive and not text_at(event, "prompt").startswith("<task-notification>")
+
+
+def is_interactive_codex(event: dict[str, object]) -> bool:
+    """The head of its rollout tells a terminal's session from `codex exec` and from a subagent."""
+    try:
+        with open(text_at(event, "transcript_path"), "rb") as rollout:
+            first_row = rollout.readline(8192).replace(b" ", b"")
+    except (OSError, ValueError):
+        return False
+    return b'"source":"cli"' in first_row or b'"source":"vscode"' in first_row
 
 
 def program_of(event: dict[str, object]) -> str:
@@ -64,7 +80,7 @@ def hook_lines(event: dict[str, object], *, outlives_session: bool) -> list[Line
             progress = {}
         case "SessionStart":
             progress = {} if event.get("source") == "compact" else {"state": "idle", "doing": ""}
-        case "PreToolUse":
+        case "PreToolUse" | "PermissionAnswered":
             progress = {"state": "working", "doing": summarize(tool, tool_input)}
         case "PermissionRequest":
             progress = {"state": "waiting", "permission": True, "doing": summarize(tool, tool_input)}

@@ -16,11 +16,17 @@ from typing import Any, TypeVar
 
 import tomlkit
 
-from console.coding_agents.hook_events import EVENTS
+from console.coding_agents.hook_events import CODEX_WAIT_SECONDS, EVENTS
+from console.coding_agents.hook_routing import USER_ENTRY, is_project_entry
 
 SERVER = "agent-console"
 _CODEX_LACKS = ("PostToolUseFailure", "Notification", "StopFailure")
 _PASSED_ON = ["AGENT_CONSOLE_AGENT", "AGENT_CONSOLE_MAILBOX"]
+_CLAUDE_WAITING = {"timeout": 7 * 24 * 3600}
+_CODEX_WAITING = {
+    "timeout": CODEX_WAIT_SECONDS + 10,
+    "statusMessage": "Waiting for an answer from agent-console",
+}
 _Shape = TypeVar("_Shape")
 
 
@@ -29,6 +35,8 @@ class EntryCommands:
     hook: tuple[str, ...]
     mcp: tuple[str, ...] | None
     """None where the MCP extra is not installed."""
+    approvals: bool = False
+    """Whether Codex's prompts wait for an operator."""
 
 
 Editor = Callable[[str, EntryCommands | None], str]
@@ -37,7 +45,7 @@ Editor = Callable[[str, EntryCommands | None], str]
 def _claude_settings(text: str, launch: EntryCommands | None) -> str:
     def edit(settings: dict[str, Any]) -> None:
         serves = bool(launch and launch.mcp)
-        _set_hooks(settings, EVENTS, launch)
+        _set_hooks(settings, EVENTS, launch, _CLAUDE_WAITING)
         _set_member(settings, "enabledMcpjsonServers", SERVER, serves)
         permissions = _part(settings, "permissions", dict)
         if _set_member(permissions, "allow", f"mcp__{SERVER}", serves):
@@ -52,7 +60,14 @@ def _claude_servers(text: str, launch: EntryCommands | None) -> str:
 
 def _codex_hooks(text: str, launch: EntryCommands | None) -> str:
     events = tuple(event for event in EVENTS if event not in _CODEX_LACKS)
-    return _edit_json(text, lambda settings: _set_hooks(settings, events, launch))
+    waiting: dict[str, object] = {}
+    if launch and launch.approvals:
+        waiting = {"command": shlex.join((*launch.hook, "--approvals")), **_CODEX_WAITING}
+    return _edit_json(text, lambda settings: _set_hooks(settings, events, launch, waiting))
+
+
+def _claude_user_settings(text: str, launch: EntryCommands | None) -> str:
+    return _edit_json(text, lambda settings: _set_hooks(settings, EVENTS, launch, _CLAUDE_WAITING))
 
 
 def _codex_config(text: str, launch: EntryCommands | None) -> str:
@@ -77,6 +92,10 @@ EDITORS: dict[str, dict[str, Editor]] = {
     # The local settings, because the commands hold this machine's paths.
     "claude": {".claude/settings.local.json": _claude_settings, ".mcp.json": _claude_servers},
     "codex": {".codex/hooks.json": _codex_hooks, ".codex/config.toml": _codex_config},
+}
+USER_EDITORS: dict[str, dict[str, Editor]] = {
+    "claude": {"settings.json": _claude_user_settings},
+    "codex": {"hooks.json": _codex_hooks},
 }
 
 
@@ -104,10 +123,19 @@ def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
-def _set_hooks(settings: dict[str, Any], events: tuple[str, ...], launch: EntryCommands | None) -> None:
+def _set_hooks(
+    settings: dict[str, Any],
+    events: tuple[str, ...],
+    launch: EntryCommands | None,
+    waiting: Mapping[str, object],
+) -> None:
+    """`waiting` goes into the entry of the one event that may wait for an operator."""
     hooks = _part(settings, "hooks", dict)
-    ours = {"hooks": [{"type": "command", "command": shlex.join(launch.hook)}]} if launch else None
     for event in events:
+        more = waiting if event == "PermissionRequest" else {}
+        ours = (
+            {"hooks": [{"type": "command", "command": shlex.join(launch.hook), **more}]} if launch else None
+        )
         groups = _part(hooks, event, list)
         stripped = (group if group == ours else _without_ours(group) for group in groups)
         kept = [group for group in stripped if group]
@@ -127,7 +155,7 @@ def _without_ours(group: object) -> object:
 
 def _is_ours(hook: object) -> bool:
     command = str(hook.get("command")) if isinstance(hook, dict) else ""
-    return " -I -m console -C " in command and " hook --name " in command
+    return is_project_entry(command) or USER_ENTRY in command
 
 
 def _set_server(

@@ -3,7 +3,15 @@
 import json
 import os
 
-from console.coding_agents.hook_events import EVENTS, program_of, session_agent
+from console.coding_agents import hook_routing as routing
+from console.coding_agents.hook_events import (
+    ANSWERED,
+    EVENTS,
+    is_typed,
+    program_of,
+    session_agent,
+    session_name,
+)
 from console.coding_agents.hooks import handle
 from console.coding_agents.signals import text_at
 from store.mailbox.identity import assigned_agent, own_mailbox
@@ -11,15 +19,19 @@ from store.mailbox.outgoing import stated_time
 
 FLAGS: tuple[tuple[str, str | None, str], ...] = (
     ("--name", "NAME", "how the id of an agent without AGENT_CONSOLE_AGENT begins"),
+    ("--user", None, "report to the workspace that governs the session"),
+    ("--approvals", None, "let an operator answer Codex's prompts"),
     ("--help", None, "show this help"),
 )
 _HELP = f"""\
-usage: agent-console hook [--name NAME]
+usage: agent-console hook [--name NAME | --user] [--approvals]
 
 Record a Claude Code or Codex hook event, read on stdin. `agent-console connect` sets this up.
 
 options:
-  --name NAME  {FLAGS[0][2]}"""
+  --name NAME  {FLAGS[0][2]}
+  --user       {FLAGS[1][2]}
+  --approvals  {FLAGS[2][2]}"""
 _LONGEST_EVENT = 128 * 1024 * 1024
 
 
@@ -31,7 +43,7 @@ def run(workspace: str | None, now: str | None, arguments: list[str]) -> int:
         if answer := _answer(workspace, now, arguments):
             with open(1, "w", closefd=False) as output:
                 output.write(json.dumps(answer) + "\n")
-    except (Exception, KeyboardInterrupt):
+    except (Exception, KeyboardInterrupt, SystemExit):
         if os.environ.get("AGENT_CONSOLE_HOOK_DEBUG"):
             import traceback
 
@@ -43,13 +55,48 @@ def _answer(workspace: str | None, now: str | None, arguments: list[str]) -> dic
     event = json.loads(_read_event().decode("utf-8-sig", errors="replace"))
     if text_at(event, "hook_event_name") not in EVENTS:
         return None
+    program, name = program_of(event), _name(arguments)
+    if program == "codex":
+        routing.drop_borrowed_identity()
+    may_wait = program == "claude" or "--approvals" in arguments
+    reports = True
+    if "--user" in arguments:
+        project = routing.project_of(event, program)
+        workspace, name = routing.governor_of(project), session_name(program, os.path.basename(project))
+        if entries := routing.project_entries(project, program):
+            reports = False
+            may_wait = may_wait and program == "codex" and "--approvals" not in entries
     named = None
     if not assigned_agent():
         if not (session := text_at(event, "session_id")):
             return None
-        named = session_agent(_name(arguments) or program_of(event), session)
-    agent_id, folder = own_mailbox(workspace, named)
-    return handle(event, agent_id, folder, workspace, stated_time(now))
+        named = session_agent(name or program, session)
+
+    def report(happened: dict[str, object]) -> dict[str, object] | None:
+        if not reports:
+            return None
+        agent_id, folder = own_mailbox(workspace, named)
+        return handle(happened, agent_id, folder, workspace, stated_time(now))
+
+    answer = report(event)
+    if event["hook_event_name"] == "PermissionRequest" and may_wait and (decision := _decision(event)):
+        try:  # noqa: SIM105 - contextlib is slow to import
+            report({**event, "hook_event_name": ANSWERED})
+        except Exception:
+            pass  # the decision stands, even if the mailbox has gone
+        return {"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": decision}}
+    return answer
+
+
+def _decision(event: dict[str, object]) -> dict[str, object] | None:
+    """Waits only for a session that has a terminal."""
+    if not is_typed(event):
+        return None
+    from console.coding_agents.approvals.prompts import CodexPrompt, claude_prompt
+    from console.coding_agents.approvals.waiting import await_decision
+
+    prompt = CodexPrompt(event) if program_of(event) == "codex" else claude_prompt(event)
+    return await_decision(event, prompt) if prompt else None
 
 
 def _read_event() -> bytes:

@@ -173,6 +173,10 @@ def _add_actions(add: Adder) -> None:
         command.add_argument(
             "--no-wait", dest="wait", action="store_false", help="do not wait for the outcome"
         )
+    for name in ("approve", "deny"):
+        action(name, "AGENT", several=False).add_argument(
+            "--request", dest="request_id", metavar="ID", help="only this request, as `show --json` names it"
+        )
     action("forget", "AGENT")
     action("ack", "INCIDENT")
     action("close", "INCIDENT")

@@ -8,6 +8,8 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
+from console.coding_agents.connecting import is_connected, switched_off
+from console.coding_agents.settings import EDITORS
 from console.config.load import load_config
 from console.config.model import AgentConfig, Channel, Config
 from console.config.shell_syntax import command_warning
@@ -82,6 +84,10 @@ def examine(options: Options, notify: bool) -> Iterator[Finding]:
             yield Finding(Level.PROBLEM, key, fault)
         if warning := command and command_warning(key, command, command, options.root):
             yield Finding(Level.WARNING, key, warning)
+    for program in EDITORS:
+        if is_connected(program, options.root):
+            for warning in switched_off(program, options.root):
+                yield Finding(Level.WARNING, f"{program} hooks", warning)
     for channel in config.channels:
         yield _check_channel(channel, host or "this host", notify)
 

@@ -3,7 +3,7 @@
 import os
 
 from console.fleet.views import AgentView
-from store.records.sessions import RequestKind, Session
+from store.records.sessions import PendingRequest, RequestKind, Session
 from store.records.vocabulary import State
 from store.text import one_line
 
@@ -26,6 +26,12 @@ def session_headline(view: AgentView) -> str | None:
     if view.state is State.WORKING and not work.doing:
         return last_words(session) or session.title
     return None
+
+
+def how_to_answer(agent_id: str, request: PendingRequest) -> str:
+    if request.kind is RequestKind.QUESTION:
+        return f"Y answers it, or: agent-console send {agent_id} TEXT"
+    return f"Y shows it whole to approve, N denies it; or: agent-console approve {agent_id}"
 
 
 def last_words(session: Session) -> str | None:

@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 
 from console.fleet.holds import enforcement_of
-from console.fleet.session_wording import session_headline
+from console.fleet.session_wording import how_to_answer, session_headline
 from console.fleet.views import AgentView, VitalSigns
 from console.owners.protocol import Enforcement
 from console.owners.registry import owner_of
@@ -106,7 +106,9 @@ def headline(view: AgentView, now: datetime) -> str:
 def _waiting_for(view: AgentView, cause: str) -> str:
     agent = view.agent
     if view.reason is Reason.PERMISSION:
-        return f"permission for {agent.work.doing}" if agent.work.doing else "permission"
+        # An agent can write anything to its mailbox, so its session's word comes first.
+        doing = agent.session.doing if agent.session and agent.session.request else agent.work.doing
+        return f"permission for {doing}" if doing else "permission"
     if view.reason is Reason.NEEDS_INPUT and agent.question:
         return f"an answer to {agent.question.task_id} {agent.question.title}"
     if view.reason is Reason.BUDGET:
@@ -147,6 +149,8 @@ def next_steps(view: AgentView) -> tuple[str, ...]:
             return (f"Reply to {agent.question.task_id}",)
         case State.WAITING if view.reason is Reason.BUDGET:
             return ("Resume it to grant the same budget again, or raise the budget first",)
+        case State.WAITING if agent.session and agent.session.request:
+            return (how_to_answer(agent.id, agent.session.request),)
         case State.WAITING:
             return fixes or ("Answer it in its own terminal",)
     return fixes

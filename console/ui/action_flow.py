@@ -4,7 +4,9 @@ import threading
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
+from console.actions.catalog import ACTIONS
 from console.actions.model import DONE, UNVERIFIED, Action, Input, Outcome, Request, Subject
 from console.fleet.views import AgentView, DocumentView, MonitorView, TaskView
 from console.ui.browser import Browser
@@ -71,6 +73,8 @@ class ActionFlow:
         if needs is Input.REVIEWER and isinstance(first, AgentView):
             candidates = await in_thread(self.live.candidates, first)
             show(forms.reviewer_picker(first, candidates, effects[0], request, perform, show))
+        elif needs is Input.ANSWER:
+            await self._ask_for_answer(action, request)
         elif needs is Input.VERDICT and isinstance(first, AgentView):
             show(forms.verdict_form(first, effects[0], request, perform))
         elif needs is Input.TEXT and isinstance(first, TaskView):
@@ -78,6 +82,19 @@ class ActionFlow:
         else:
             left_out, now = len(chosen) - len(subjects), self.view_state.now
             show(forms.confirmation(action, subjects, Counter(effects), left_out, request, perform, now))
+
+    async def _ask_for_answer(self, action: Action, request: Request) -> None:
+        from console.ui.answering import RequestDialog, denial_form
+
+        asked, show = (
+            await in_thread(self.live.request_of, request.targets[0]),
+            self.app.layout.dialogs.append,
+        )
+        approve, deny = (partial(self.perform, ACTIONS[name]) for name in ("approve", "deny"))
+        if action is ACTIONS["deny"]:
+            show(denial_form(asked, request, deny))
+        else:
+            show(RequestDialog(asked, request, approve, deny, show))
 
     def _nothing_selected(self, action: Action) -> str:
         selected = self.browser.tab.rows.selected

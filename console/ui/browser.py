@@ -54,6 +54,16 @@ class Browser:
             self.tab.widen()
             self.tab.rows.select(key)
 
+    def go_to_next_needy(self) -> None:
+        """The next agent that needs attention, in the list's order, and from its top again."""
+        tab, current = self.tabs["agents"], self.agent
+        views = sorted(self._view_state.agents.values(), key=lambda view: (tab.order(view), view.id))
+        needy = [view.id for view in views if view.needs_attention]
+        if not needy:
+            raise UserError("no agent needs you now")
+        after = needy.index(current.id) + 1 if current and current.id in needy and self.tab is tab else 0
+        self.go_to("agents", needy[after % len(needy)])
+
     def step(self, by: int) -> None:
         names = list(self.tabs)
         self.go_to(names[(names.index(self.tab.name) + by) % len(names)])

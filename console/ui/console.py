@@ -159,6 +159,7 @@ class Console:
             "switch_pane": browser.switch_pane,
             "back": self._back,
             "filter": browser.begin_filter,
+            "next_needy": browser.go_to_next_needy,
             "problems": browser.toggle_problems,
             "mark": browser.mark,
             "mark_alike": self._mark_alike,

@@ -12,7 +12,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import TypeVar
 
-from console.actions import catalog
+from console.actions import approvals, catalog
 from console.actions.model import Action, Operator, Outcome, Request, Subject
 from console.config.model import Config
 from console.fleet import briefs, details
@@ -43,6 +43,7 @@ from store.mailbox.folder import INBOX
 from store.records.cases import Review
 from store.records.files import file_key
 from store.records.history import Event
+from store.records.sessions import PendingRequest
 
 T = TypeVar("T")
 
@@ -122,6 +123,9 @@ class LiveView:
         store = self._workspace.store
         with store.lock:
             return candidates_for(store.fleet, view.agent, store.host, self.now(), everyone=True)
+
+    def request_of(self, agent_id: str) -> PendingRequest:
+        return approvals.request_to_show(self._operator, agent_id)
 
     def effect(self, action: Action, subject: Subject) -> str:
         return action.effect(self._operator, subject)

@@ -36,6 +36,8 @@ class EventKind(StrEnum):
     INCIDENT_REPORTED = auto()
     INCIDENT_CLOSED = auto()
     ACK = auto()
+    ANSWERED = auto()
+    CONNECTED = auto()
 
     DIALECTIC_TRIGGERED = auto()
     REVIEWER_ASSIGNED = auto()

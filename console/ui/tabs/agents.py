@@ -46,7 +46,19 @@ class AgentsTab(Tab[AgentView, AgentHistory]):
         Column("ROLE", most=14, spare=10, drops_early=True),
     )
     share_beside, share_below = 0.385, 0.5
-    hints = ("resume", "start", "assign-reviewer", "verdict", "logs", "incident", "restart", "stop")
+    hints = (
+        "approve",
+        "deny",
+        "connect",
+        "resume",
+        "start",
+        "assign-reviewer",
+        "verdict",
+        "logs",
+        "incident",
+        "restart",
+        "stop",
+    )
 
     def changes(self, update: Update) -> Mapping[str, AgentView | None]:
         return update.agents

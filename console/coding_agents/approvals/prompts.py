@@ -1,0 +1,131 @@
+"""Whether the prompt that a hook was called for is still open, by the program's own records."""
+
+import glob
+import json
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, Protocol
+
+import psutil
+
+from console.coding_agents.hook_events import CODEX_WAIT_SECONDS
+from console.coding_agents.signals import object_at, text_at
+
+_LOOKS_BACK = 4 * 1024 * 1024
+_DIALOG_OPENS_WITHIN = 3.0
+"""Where Claude Code runs its hooks before it shows the dialog, waiting longer would hide that dialog."""
+
+
+class Prompt(Protocol):
+    program_pid: int
+
+    def call_ids(self) -> list[str]:
+        """The open calls that it may be for, the earliest first."""
+
+    def is_open(self, call_id: str) -> bool: ...
+
+
+class _NewRows:
+    def __init__(self, path: str, looks_back: int) -> None:
+        self._path, self._offset = path, 0
+        with suppress(OSError):
+            self._offset = max(0, os.path.getsize(path) - looks_back)
+
+    def read(self) -> Iterator[dict[str, Any]]:
+        with suppress(OSError), open(self._path, "rb") as file:
+            file.seek(self._offset)
+            for line in file:
+                if not line.endswith(b"\n"):
+                    return
+                self._offset += len(line)
+                with suppress(ValueError, RecursionError):
+                    if isinstance(row := json.loads(line), dict):
+                        yield row
+
+
+class ClaudePrompt(Prompt):
+    """A hook is not told of a Yes at the terminal. The session's record and its transcript show it."""
+
+    def __init__(self, event: dict[str, object], record_path: str, pid: int) -> None:
+        self.program_pid = pid
+        self._record_path, self._tool = record_path, text_at(event, "tool_name")
+        self._given = event.get("tool_input")
+        transcript = text_at(event, "transcript_path")
+        if subagent := text_at(event, "agent_id"):
+            transcript = f"{transcript.removesuffix('.jsonl')}/subagents/agent-{subagent}.jsonl"
+        self._rows = _NewRows(transcript, _LOOKS_BACK)
+        self._open_calls: dict[str, object] = {}
+        self._settled: set[str] = set()
+        self._was_shown = False
+        self._must_show_by = time.monotonic() + _DIALOG_OPENS_WITHIN
+
+    def call_ids(self) -> list[str]:
+        self._read_transcript()
+        return [call_id for call_id, given in self._open_calls.items() if given == self._given]
+
+    def is_open(self, call_id: str) -> bool:
+        self._read_transcript()
+        if call_id in self._settled:
+            return False
+        record = _read_record(self._record_path)
+        if record is None:  # it may be in the middle of being rewritten
+            return os.path.exists(self._record_path)
+        if record.get("status") == "waiting":
+            self._was_shown = True
+            return True
+        return not self._was_shown and time.monotonic() < self._must_show_by
+
+    def _read_transcript(self) -> None:
+        for row in self._rows.read():
+            if row.get("type") == "call-started":
+                self._settle(text_at(row, "toolUseId"))
+            content = object_at(row, "message").get("content")
+            for block in content if isinstance(content, list) else ():
+                if text_at(block, "type") == "tool_use" and text_at(block, "name") == self._tool:
+                    self._open_calls[text_at(block, "id")] = block.get("input")
+                elif text_at(block, "type") == "tool_result":
+                    self._settle(text_at(block, "tool_use_id"))
+
+    def _settle(self, call_id: str) -> None:
+        self._open_calls.pop(call_id, None)
+        self._settled.add(call_id)
+
+
+class CodexPrompt(Prompt):
+    """Codex shows no dialog while its hook runs, so only the end of the turn closes the prompt."""
+
+    def __init__(self, event: dict[str, object]) -> None:
+        parents = psutil.Process().parents()
+        self.program_pid = next((each.pid for each in parents if each.name() == "codex"), os.getpid())
+        self._rows = _NewRows(text_at(event, "transcript_path"), 0)
+        self._deadline = time.monotonic() + CODEX_WAIT_SECONDS
+
+    def call_ids(self) -> list[str]:
+        return []
+
+    def is_open(self, call_id: str) -> bool:
+        kinds = {text_at(row.get("payload"), "type") for row in self._rows.read()}
+        return kinds.isdisjoint(("turn_aborted", "task_complete")) and time.monotonic() < self._deadline
+
+
+def claude_prompt(event: dict[str, object]) -> ClaudePrompt | None:
+    """None unless the session has a terminal. A headless run must be denied at once, as it is without us."""
+    home = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
+    for path in glob.glob(os.path.join(glob.escape(home), "sessions", "*.json")):
+        record = _read_record(path) or {}
+        pid = record.get("pid")
+        is_ours = record.get("sessionId") == event.get("session_id") and record.get("entrypoint") == "cli"
+        if is_ours and isinstance(pid, int) and psutil.pid_exists(pid):
+            return ClaudePrompt(event, path, pid)
+    return None
+
+
+def _read_record(path: str) -> dict[str, Any] | None:
+    try:
+        with open(path, "rb") as file:
+            record = json.load(file)
+    except (OSError, ValueError):
+        return None
+    return record if isinstance(record, dict) else None
