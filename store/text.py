@@ -52,6 +52,7 @@ _SHAPES: tuple[tuple[tuple[str, ...], str], ...] = (
         r"|discord(?:app)?\.com/api/(?:v\d{1,2}/)?webhooks/|\.webhook\.office\.com/)[\w/@-]++",
     ),
     (("/bot",), rf"(/bot)\d{{6,}}+:{_TOKEN}{{20,}}+"),
+    ((":aa",), rf"(?<![0-9])()[0-9]{{6,16}}+:AA{_TOKEN}{{30,}}+"),  # a Telegram bot's, outside its URL
     (("sk-",), rf"{_START}()sk-(?:(?=[a-z_-]{{0,40}}+[A-Z0-9]){_TOKEN}{{16,}}+|[a-z]{{20}}{_TOKEN}*+)"),
     (
         ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "_pat_", "glpat-", "xox", "xapp-", "aiza", "k_live_"),

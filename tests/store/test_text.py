@@ -176,3 +176,8 @@ def test_long_hostile_lines_finish(unit):
 def test_ordinary_text_compiles_no_pattern():
     script = "import store.text as t; t.one_line('Edit 章节.py\\n'); print(t._pattern.cache_info().currsize)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "0\n"
+
+
+def test_a_telegram_token_is_masked_outside_its_url():
+    token = "7123456789:AA" + "x1-Y" * 8 + "z"
+    assert clean(f"The token `{token}` was rejected") == "The token `***` was rejected"
