@@ -115,6 +115,17 @@ def test_no_pager_waits(host, events, prefix):
     assert prefix or "\n+500\n" in host.launches[0].log.read_text()
 
 
+@pytest.mark.parametrize("script", ["nohup seq 500 & wait", "seq 500 | more", "seq 500 >a; less a"])
+def test_programs_that_divert_a_terminals_output_reach_the_log(host, events, script):
+    need("less")
+    need("more")
+    assert finish(host, events, host.launch(script)).log_tail.endswith("499\n500")
+
+
+def test_nohup_as_the_command_gets_no_terminal(tmp_path):
+    assert not writes_to_terminal(["nice", "/usr/bin/nohup", "./bot"], {}, str(tmp_path))
+
+
 def test_bytes_and_long_lines_stay_as_they_are(host, events):
     output = json.dumps({"text": "点" * 200_000}).encode() + b"\n" + bytes(range(256)) + b"\n"
     (host.folder / "output").write_bytes(output)
@@ -236,6 +247,7 @@ def test_a_log_that_takes_no_more_blocks_nothing_and_the_gap_is_marked(host, eve
         ("bash -e bare.sh", False),
         ("./bare.sh", False),
         ("./printing.sh", True),
+        ("sh -c 'echo more to do, or less # nohup it'", True),
     ],
 )
 def test_coding_agents_get_no_terminal(tmp_path, command, expected):

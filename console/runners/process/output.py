@@ -14,6 +14,10 @@ _LAUNCHERS = frozenset({"env", "nice", "ionice", "nohup", "timeout", "stdbuf", "
 _SHELLS = frozenset({"sh", "bash", "dash", "zsh"})
 # Without -p, Claude Code prints an answer only if its output is no terminal.
 _BARE_CLAUDE = re.compile(r"(?m)^[^#\n]*?(?<![^\s;&|/])claude[ \t](?!(?:.*[ \t])?(?:-p|--print)\b)")
+# On a terminal `nohup` sends the output to nohup.out, `less` shows one screen and `more` waits for ever.
+_DIVERTS_OUTPUT = re.compile(
+    r"(?m)^[^#\n]*?(?<![^\s;&|(/])nohup[ \t]|^(?:[^#\n]*?[;&|])?[ \t]*+(?:less|more)(?![^\s;&|)])"
+)
 _LONGEST_SCRIPT = 65_536
 _PAGERS = ("PAGER", "GIT_PAGER", "GH_PAGER", "MANPAGER", "SYSTEMD_PAGER", "AWS_PAGER", "PSQL_PAGER")
 _NOBODY_WATCHES = dict.fromkeys(_PAGERS, "cat") | {"NO_COLOR": "1"}
@@ -27,7 +31,11 @@ def writes_to_terminal(command: Sequence[str], env: Mapping[str, str], cwd: str)
     if any(_CODING_AGENT.search(program) for program in programs):
         return False
     script = _shell_script(command, cwd).replace("\\\n", " ")
-    return "claude" not in script or "/dev/std" in script or not _BARE_CLAUDE.search(script)
+    if any(os.path.basename(program) == "nohup" for program in programs):
+        return False
+    if "/dev/std" in script:
+        return True
+    return not (_DIVERTS_OUTPUT.search(script) or ("claude" in script and _BARE_CLAUDE.search(script)))
 
 
 def _shell_script(command: Sequence[str], cwd: str) -> str:
