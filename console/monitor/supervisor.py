@@ -240,7 +240,7 @@ class Supervisor:
         if ending is RunEnd.CLEAN and cause is None:
             assert isinstance(event, Exited)
             left = event.left_running and one_line(event.left_running, 200)
-            runs.end_cleanly(tx, agent, at, left)
+            runs.end_cleanly(tx, agent, at, left, event.left_successor)
             return []
         assert cause is not None
         task_id = agent.claim.task_id if agent.claim else None

@@ -27,7 +27,8 @@ def explain_early_exits(agent: Agent) -> Diagnosis | None:
     if early.daemon:
         cause = "it put a daemon in the background and exited; the daemon was ended"
         fix = "Keep its command in the foreground: drop `&`, `nohup` or --daemon, or `exec` the program"
-        return Diagnosis(Category.CONFIG, cause, early.daemon, (fix,))
+        respawning = 'If it restarts itself that way, set restart = "always"'
+        return Diagnosis(Category.CONFIG, cause, early.daemon, (fix, respawning))
     fixes = (
         "Read its log: a command that has nothing to do, or prints only its usage, exits with 0",
         'If short runs are meant, set restart_delay = "30s" or a schedule',

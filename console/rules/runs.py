@@ -179,10 +179,16 @@ def runs_again(agent: Agent) -> bool:
     return setup is not None and setup.restart is Restart.ALWAYS and setup.schedule is None
 
 
-def after_clean_exit(agent: Agent, at: datetime, policy: Policy, left_running: str | None = None) -> Agent:
-    """Instant runs that nobody asked for come less and less often. A long run's leftovers are no daemon."""
+def after_clean_exit(
+    agent: Agent, at: datetime, policy: Policy, left_running: str | None = None, is_successor: bool = False
+) -> Agent:
+    """Instant runs that nobody asked for come less and less often.
+
+    What a long run leaves is a daemon only if the run handed over to it, and no other run will follow.
+    """
     length, earlier = lived(agent, at), agent.runs.early_exits
-    daemon = left_running if length < policy.stable_after else None
+    is_last_run = not runs_again(agent) and (agent.setup is None or agent.setup.schedule is None)
+    daemon = left_running if length < policy.stable_after or (is_successor and is_last_run) else None
     is_instant = length < min(policy.stable_after, _BETWEEN_SHORT_RUNS)
     early = None
     if daemon or (is_instant and runs_again(agent) and policy.restart_delay is None):

@@ -62,6 +62,8 @@ class Exited:
     """Why what it ran on went away, as in "Docker was restarted". That is neither a crash nor a request."""
     left_running: str | None = None
     """The command of something that outlived a clean exit and was then ended, not yet cleaned or masked."""
+    left_successor: bool = False
+    """The agent started that just before it exited, as a launcher does, or a bot that restarts itself."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -54,10 +54,14 @@ def end_in_interruption(tx: Transaction, agent: Agent, at: datetime, why: str) -
     record(tx, EventKind.INTERRUPTED, agent.id, MONITOR, f"interrupted: {why}")
 
 
-def end_cleanly(tx: Transaction, agent: Agent, at: datetime, left_running: str | None = None) -> None:
+def end_cleanly(
+    tx: Transaction, agent: Agent, at: datetime, left_running: str | None = None, is_successor: bool = False
+) -> None:
     if agent.recovery.resume or agent.crashes.down_since or agent.cases.incident_id:
         recover(tx, agent, MONITOR, "ran to a clean finish")
-    agent = runs.after_clean_exit(tx.fleet.agents[agent.id], at, tx.fleet.policy_of(agent), left_running)
+    agent = runs.after_clean_exit(
+        tx.fleet.agents[agent.id], at, tx.fleet.policy_of(agent), left_running, is_successor
+    )
     tx.put(agent)
     ended = f"; what it left running was ended: {left_running}" if left_running else ""
     record(tx, EventKind.FINISHED, agent.id, MONITOR, f"finished with exit 0{ended}")

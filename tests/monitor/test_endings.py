@@ -62,6 +62,26 @@ def test_a_launcher_that_leaves_a_daemon_is_told_of(fleet, launch):
     assert not fleet.agent("bot")["needs_attention"]
 
 
+def test_only_a_successor_of_a_long_run_is_told_of_and_helpers_never(fleet):
+    brief, loop = 'stable_after = "1s"', "(while :; do sleep 600; done) &"
+    credential = r"printf 'protocol=https\nhost=h\nusername=u\npassword=p\n'"
+    fleet.configure(
+        entry("respawns", f"sleep 1.5; {loop}", brief)
+        + entry("always", f"echo >> always; sleep 1.5; {loop}", brief, 'restart = "always"')
+        + entry("served", f"{loop} sleep 3", brief)
+        + entry("watchdog", "(sleep 600; kill $$) & sleep 2; kill $!")
+        + entry("git", f'{credential} | git credential-cache --socket "$PWD/git/s" store')
+    )
+    fleet.start_monitor()
+    respawns = fleet.wait_state("respawns", "stopped")
+    assert respawns["needs_attention"]
+    assert respawns["reason"] == "daemon"
+    for name in ("served", "watchdog", "git"):
+        assert not fleet.wait_state(name, "stopped")["needs_attention"], name
+    wait_for(lambda: runs_of(fleet, "always") >= 2, "the next run")
+    assert not fleet.agent("always")["needs_attention"]
+
+
 def test_the_stop_signal_and_scope_in_force_are_used(fleet):
     script = (
         "trap 'echo asked >> seen' USR1; (until [ -e seen ]; do sleep 0.05; done; echo finished >> seen) & "

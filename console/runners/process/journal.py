@@ -33,6 +33,7 @@ class Entries:
     terminated: bool = False
     """The wrapper got SIGTERM, which we never send it. A shutdown does, and so does an agent's `kill 0`."""
     left_running: str | None = None
+    left_successor: bool = False
 
 
 def parse(text: str) -> Entries:
@@ -55,8 +56,8 @@ def parse(text: str) -> Entries:
                     entries.status = int(status)
                 case "terminated", _:
                     entries.terminated = True
-                case "left", _:
-                    entries.left_running = rest
+                case "left" | "successor", _:
+                    entries.left_running, entries.left_successor = rest, word == "successor"
                 case "ended", _:
                     entries.ending = Ending.from_json(rest)
                 case _:

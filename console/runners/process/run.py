@@ -16,6 +16,7 @@ from console.runners.logs import CappedLog
 from console.runners.process import wrapper
 from console.runners.process.checks import late_fault
 from console.runners.process.journal import Entries, Journal
+from console.runners.process.leftovers import likely_daemon
 from console.runners.process.table import LinuxTable, Process, ProcessTable, is_alive, send, session_of
 from console.runners.protocol import Exited, Launch, Lost, RunEvent, Sink, Started, StartFailed
 from store.records.diagnosis import Diagnosis, Exit
@@ -199,7 +200,8 @@ class ProcessRun:
             if waited < _WINDING_DOWN_SECONDS:
                 self._look_again()
                 return
-            self._journal.note(f"left {_command_of(min(left))}")
+            if daemon := likely_daemon(self._table, left, time.time() - (self._died_at or time.time())):
+                self._journal.note(f"{'successor' if daemon.is_successor else 'left'} {daemon.command}")
         self._enter(self._sweep)
 
     def _sweep(self) -> None:
@@ -269,7 +271,10 @@ class ProcessRun:
         if not ending.requested:
             entries = self._journal.read()
             exited = replace(
-                exited, interrupted=self._interruption(entries), left_running=entries.left_running
+                exited,
+                interrupted=self._interruption(entries),
+                left_running=entries.left_running,
+                left_successor=entries.left_successor,
             )
         self._report(exited)
 
@@ -296,12 +301,3 @@ class ProcessRun:
     @property
     def _names(self) -> tuple[str, str]:
         return self.launch.agent_id, self.launch.run_id
-
-
-def _command_of(process: Process) -> str:
-    import psutil
-
-    with suppress(psutil.Error):
-        if words := " ".join(psutil.Process(process.pid).cmdline()).split():
-            return " ".join(words)
-    return f"pid {process.pid}"

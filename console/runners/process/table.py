@@ -1,7 +1,9 @@
 """The system's processes: who is who, and which of them descend from a run."""
 
+import math
 import os
 import resource
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,6 +26,9 @@ class ProcessTable(Protocol):
 
     def find(self, pid: int) -> Process | None:
         """The process with this PID, or None if there is none or it is a zombie."""
+
+    def age(self, process: Process) -> float:
+        """Seconds since it started."""
 
     def recall(self, pid: int, born: str) -> Process:
         """The process that a journal names, as `find` would give it."""
@@ -77,6 +82,9 @@ class LinuxTable:
         if not fields or (fields[0] in b"ZX" and int(fields[17]) <= 1):  # other threads outlive the first
             return None
         return Process(pid, fields[19].decode())
+
+    def age(self, process: Process) -> float:
+        return time.clock_gettime(time.CLOCK_BOOTTIME) - int(process.born) / os.sysconf("SC_CLK_TCK")
 
     def recall(self, pid: int, born: str) -> Process:
         return Process(pid, born)
@@ -152,6 +160,14 @@ class PortableTable:
             if abs(psutil.Process(pid).create_time() - float(born)) < _DATES_DRIFT_SECONDS:
                 return self.find(pid) or Process(pid, born)
         return Process(pid, born)
+
+    def age(self, process: Process) -> float:
+        import psutil
+
+        try:
+            return time.time() - psutil.Process(process.pid).create_time()
+        except psutil.Error:
+            return math.inf
 
     def family(self, session: int | None, mark: int) -> set[Process]:
         import psutil
