@@ -15,6 +15,7 @@ from console.actions import (
     reloading,
     resume,
     reviews,
+    talking,
     tasks,
 )
 from console.actions.model import Action, Input, Operator, Outcome, Request
@@ -89,6 +90,27 @@ _DECLARED = (
         effect=_says("A resume takes effect under its conditions; a block suspends the agent."),
         perform=reviews.move,
         needs=lambda view: Input.VERDICT,
+    ),
+    Action(
+        name="send",
+        key="m",
+        label="Message",
+        subject=AgentView,
+        objection=talking.send_objection,
+        effect=_says("It arrives as your own prompt. A session at work reads it after its current step."),
+        perform=talking.send,
+        needs=lambda view: Input.TEXT,
+        takes_several=True,
+    ),
+    Action(
+        name="interrupt",
+        key="I",
+        label="Interrupt",
+        subject=AgentView,
+        objection=talking.interrupt_objection,
+        effect=_says("Ends its turn, as Esc does. It then waits at its prompt."),
+        perform=talking.interrupt,
+        takes_several=True,
     ),
     Action(
         name="start",

@@ -6,6 +6,8 @@ HELP = {
     "deny": "refuse what a coding session asks for",
     "assign-reviewer": "give a stuck agent a reviewer, opening a review if it has none",
     "verdict": "give the verdict of a review yourself",
+    "send": "send a coding session a message, or the answer to its question",
+    "interrupt": "end the current turn of coding sessions",
     "start": "start stopped agents",
     "stop": "stop agents and all their descendants",
     "restart": "stop agents and start them again; this is no crash",

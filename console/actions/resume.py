@@ -78,6 +78,8 @@ def _spell_plan(plan: ResumePlan, view: AgentView) -> str:
             return (
                 f"The monitor restarts it, and checks that it stays up {short_age(view.policy.stable_after)}."
             )
+        case ResumeRoute.MESSAGE:
+            return "Sends it a message to go on, then waits until it is at work."
         case ResumeRoute.ORCHESTRATOR if view.agent.is_down_by_orchestrator:
             return (
                 f"Clears its entry in {layout.CRASH_HISTORY}. The orchestrator may need a restart to notice."

@@ -37,30 +37,41 @@ def lines_of(step: Said) -> list[str]:
 
 
 class ConversationFollower:
-    """Begins with the last so many lines, and then gives what is added."""
+    """Begins with at least the last so many lines, and then gives what is added."""
 
     def __init__(self, program: Program, path: Path, backlog: int) -> None:
         self._program, self._path, self._backlog = program, path, backlog
         self._offset: int | None = None
+        self._start = 0
+
+    @property
+    def has_earlier(self) -> bool:
+        return self._start > 0
 
     def read(self) -> list[str]:
         if self._offset is None or self._offset > self._path.stat().st_size:
-            return self._read_end()
+            self._offset = 0
+            return self._read_back(None)
         lines = []
         for row in rows_from(self._program, self._path, self._offset, _PER_READ):
             lines += _lines(row.steps or ())
             self._offset = row.end
         return lines
 
-    def _read_end(self) -> list[str]:
+    def earlier(self) -> list[str]:
+        """The page before all that has been given."""
+        return self._read_back(self._start)
+
+    def _read_back(self, before: int | None) -> list[str]:
+        """At least the backlog, in whole rows."""
         lines: list[str] = []
-        self._offset = 0
-        for row in rows_backwards(self._program, self._path, _LOOKS_BACK):
-            self._offset = self._offset or row.end
+        self._start = 0
+        for row in rows_backwards(self._program, self._path, _LOOKS_BACK, before):
+            self._offset, self._start = self._offset or row.end, row.start
             lines[:0] = _lines(row.steps or ())
             if len(lines) >= self._backlog:
                 break
-        return lines[len(lines) - self._backlog :] if len(lines) > self._backlog else lines
+        return lines
 
 
 def _lines(steps: Iterable[Said]) -> list[str]:

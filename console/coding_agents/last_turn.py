@@ -61,7 +61,7 @@ def read_last_turn(program: Program, path: Path) -> LastTurn:
             strange += 1
             turn.is_understood = strange < _STRANGE_ROWS
         for step in reversed(row.steps or ()):
-            if step.kind is not SaidKind.NOTE:
+            if step.kind not in (SaidKind.NOTE, SaidKind.QUEUED):
                 turn.steps.append(step)
                 wanted.discard(step.kind)
         if not wanted:

@@ -34,3 +34,13 @@ def environment_of(pid: int) -> dict[str, str]:
         return {}
     pairs = (entry.partition("=") for entry in entries)
     return {name: value for name, _, value in pairs if name in _WANTED}
+
+
+def has_keyboard(pid: int, terminal: str) -> bool:
+    """Whether the process is in the foreground of this terminal. A suspended one leaves its shell there."""
+    try:
+        fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
+        state, group, device, foreground = fields[0], fields[2], int(fields[4]), fields[5]
+        return state not in b"TZX" and group == foreground and device == os.stat(terminal).st_rdev
+    except (OSError, IndexError):
+        return False

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import Any, Protocol
 
-from store.records.sessions import Liveness, RequestKind
+from store.records.sessions import Liveness, RequestKind, Session
 from store.records.vocabulary import Activity
 
 
@@ -33,6 +33,8 @@ class Sighting:
 class SaidKind(Enum):
     PROMPT = auto()
     """What a person wrote."""
+    QUEUED = auto()
+    """A prompt that came during a turn. It is told again when the model gets it."""
     REPLY = auto()
     CALL = auto()
     RESULT = auto()
@@ -64,6 +66,13 @@ class Said:
     branch: str | None = None
 
 
+class InputBox(Enum):
+    ABSENT = auto()
+    """A dialog or a menu may have the keyboard, where Enter would choose something."""
+    EMPTY = auto()
+    FILLED = auto()
+
+
 class Program(Protocol):
     def home(self, environment: Mapping[str, str]) -> Path:
         """The folder in which it keeps this user's sessions."""
@@ -76,5 +85,11 @@ class Program(Protocol):
 
     def subagent_transcripts(self, transcript: Path) -> list[Path]:
         """The latest last."""
+
+    def message_command(self, session: Session, text: str) -> tuple[str, ...]:
+        """The program's own way to send it a message now. Empty if the message must be typed."""
+
+    def input_box(self, screen: list[str], cursor: tuple[int, int]) -> InputBox:
+        """What a message would be typed into. The cursor is a column and a row."""
 
     def continue_command(self, conversation_id: str) -> tuple[str, ...]: ...

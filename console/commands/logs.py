@@ -56,11 +56,11 @@ def logs(options: Options, args: Namespace) -> int:
 
 def _print_conversation(conversation: ConversationFollower, args: Namespace) -> None:
     if args.json and not args.follow:
-        say_json(conversation.read())
+        say_json(_last(conversation.read(), args.lines))
         return
     gc.enable()
     printer = LogPrinter(as_json=args.json)
-    printer.print_lines(conversation.read())
+    printer.print_lines(_last(conversation.read(), args.lines))
     while args.follow and _reader_is_there(_FOLLOW_MS):
         printer.print_lines(conversation.read())
 

@@ -115,6 +115,7 @@ def _add_queries(add: Adder) -> None:
     logs = _agent(add("logs", "logs:logs", "an agent's log"))
     logs.add_argument("-f", "--follow", action="store_true", help="keep printing new lines")
     logs.add_argument("-n", "--lines", type=_count, default=200, metavar="N", help="how many (default: 200)")
+    _agent(add("peek", "terminals:peek", "an agent's screen"))
     add("tasks", "lists:tasks", "the tasks, and what each waits on")
     add("incidents", "lists:incidents", "the incidents").add_argument(
         "incident", nargs="?", metavar="INCIDENT", help="print this one's report"
@@ -177,6 +178,11 @@ def _add_actions(add: Adder) -> None:
         action(name, "AGENT", several=False).add_argument(
             "--request", dest="request_id", metavar="ID", help="only this request, as `show --json` names it"
         )
+    send = action("send", "AGENT", several=False)
+    send.set_defaults(handler="terminals:send")
+    send.add_argument("text", metavar="TEXT", help="the message; - is standard input")
+    action("interrupt", "AGENT")
+    _agent(add("attach", "terminals:attach", "take over an agent's terminal; Ctrl+Q leaves it", json=False))
     action("forget", "AGENT")
     action("ack", "INCIDENT")
     action("close", "INCIDENT")

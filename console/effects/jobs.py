@@ -36,7 +36,7 @@ Conclusion = Callable[[Transaction], Written | None]
 
 _RESUME_TIMEOUT = timedelta(minutes=1)
 _LONGEST_RETRY = timedelta(minutes=1)
-_TRIED_ONCE = (JobKind.RESUME, JobKind.REPLY, JobKind.ANALYSE)
+_TRIED_ONCE = (JobKind.RESUME, JobKind.WAKE, JobKind.REPLY, JobKind.ANALYSE)
 
 
 class JobRunner:
@@ -47,6 +47,7 @@ class JobRunner:
         self._cancel = cancel or threading.Event()
         self._handlers: dict[JobKind, Callable[[Job], Conclusion]] = {
             JobKind.RESUME: self._resume,
+            JobKind.WAKE: self._wake,
             JobKind.REPLY: self._reply,
             JobKind.WRITE_TASK: self._write_task,
             JobKind.FINISH_TASK: self._finish_task,
@@ -107,6 +108,18 @@ class JobRunner:
             did = "cleared its entry" if cleared else "found no entry to clear"
             outcome = f"{did} in {layout.CRASH_HISTORY}; the orchestrator may need a restart to notice"
         return lambda tx: finish_resume_job(tx, job.subject, job.actor, None, outcome)
+
+    def _wake(self, job: Job) -> Conclusion:
+        from console.effects.directives import Directives
+        from console.effects.messaging import Messenger
+
+        agent = self._fleet.agents.get(job.subject)
+        if agent and agent.session and agent.session.takes_messages:
+            directives = Directives(self._workspace, all_agents=False)
+            directives.recheck(agent.id)  # or its hook could still deny the calls that the message asks for
+            directives.sync()
+            Messenger(agent.session.conversation_id, self._cancel).send(job.text, seconds=0)
+        return lambda tx: None
 
     def _reply(self, job: Job) -> Conclusion:
         written = changes.reply_to_task(self._root, job.subject, job.text, job.title)
@@ -192,3 +205,5 @@ def _fail(tx: Transaction, job: Job, error: UserError) -> None:
         finish_resume_job(tx, job.subject, job.actor, str(error), "")
     else:
         record(tx, EventKind(f"{job.kind}_failed"), None, job.actor, f"{job.subject}: {error}")
+    if job.kind is JobKind.WAKE:
+        finish_resume_job(tx, job.subject, job.actor, str(error), "")

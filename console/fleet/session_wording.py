@@ -3,6 +3,7 @@
 import os
 
 from console.fleet.views import AgentView
+from store.records.agents import Agent
 from store.records.sessions import PendingRequest, RequestKind, Session
 from store.records.vocabulary import State
 from store.text import one_line
@@ -64,3 +65,11 @@ def session_facts(session: Session) -> list[tuple[str, str | None]]:
         ("Program", program),
         ("Judged by", session.governor and f"the workspace {one_line(session.governor, 500)}"),
     ]
+
+
+def resume_message(agent: Agent) -> str:
+    """It begins with our own words, so that nothing that a reviewer wrote can be taken for a command."""
+    probation = agent.restraints.probation
+    instruction = probation.conditions.instruction if probation else None
+    advice = f" Your reviewer's instruction: {one_line(instruction, 2000)}" if instruction else ""
+    return f"agent-console has resumed you. Go on with your task.{advice}"

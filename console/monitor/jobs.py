@@ -28,7 +28,7 @@ from store.text import clean
 
 _AT_ONCE = 4
 """Commands of one kind."""
-_COMMANDS = (JobKind.RESUME, JobKind.ANALYSE)
+_COMMANDS = (JobKind.RESUME, JobKind.WAKE, JobKind.ANALYSE)
 _turn = attrgetter("due_at", "id")
 _TRIES = 2
 _TAKEN_ELSEWHERE_SECONDS = 1.0

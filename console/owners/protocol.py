@@ -14,6 +14,8 @@ class ResumeRoute(Enum):
     """The hold is lifted, and the agent goes on in place."""
     RESTART = auto()
     DIRECTIVE = auto()
+    MESSAGE = auto()
+    """A directive, and a message to its session, which may sit at its prompt."""
     COMMAND = auto()
     ORCHESTRATOR = auto()
     """By a command, or else through its crash history. A suspension stands until it has been told."""

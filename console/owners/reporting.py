@@ -6,6 +6,7 @@ from console.owners.protocol import Enforcement, Owner, Presence, ResumePlan, Re
 from store.durations import short_age
 from store.records.agents import Agent
 from store.records.policy import Policy
+from store.records.vocabulary import Activity
 
 
 class ReportingOwner(Owner):
@@ -17,7 +18,9 @@ class ReportingOwner(Owner):
         command = own_command(agent)
         if agent.is_down_by_orchestrator:
             return ResumePlan(ResumeRoute.ORCHESTRATOR, command or fleet_command)
-        return ResumePlan(ResumeRoute.COMMAND if command else ResumeRoute.DIRECTIVE, command)
+        if command:
+            return ResumePlan(ResumeRoute.COMMAND, command)
+        return ResumePlan(ResumeRoute.MESSAGE if _takes_messages(agent) else ResumeRoute.DIRECTIVE)
 
     def enforcement(self, agent: Agent, can_freeze: bool) -> Enforcement:
         return Enforcement.HOOK if agent.life.hooked else Enforcement.DIRECTIVE
@@ -41,6 +44,8 @@ class ReportingOwner(Owner):
         life, resume = agent.life, agent.recovery.resume
         if life.last_at is None:
             return False
+        if resume and _takes_messages(agent) and agent.work.activity is not Activity.WORKING:
+            return False  # the end of its last turn is no sign that it goes on
         if resume:
             # Fleets write times in whole seconds.
             return life.signs > resume.signs and life.last_at >= resume.at.replace(microsecond=0)
@@ -50,6 +55,8 @@ class ReportingOwner(Owner):
         return policy.resume_timeout
 
     def absence(self, agent: Agent, now: datetime, policy: Policy) -> str | None:
+        if _takes_messages(agent):
+            return None
         unseen = now - (agent.life.last_at or agent.first_seen)
         return f"it was last seen {short_age(unseen)} ago" if unseen > policy.reviewer_timeout else None
 
@@ -58,6 +65,10 @@ class ReviewerOwner(ReportingOwner):
     """A config entry with only a `review_command`, which runs when a review needs it."""
 
     does_work = False
+
+
+def _takes_messages(agent: Agent) -> bool:
+    return agent.session is not None and agent.session.takes_messages
 
 
 def own_command(agent: Agent) -> tuple[str, ...]:

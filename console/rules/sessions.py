@@ -64,12 +64,21 @@ def is_long_dead(agent: Agent, now: datetime) -> bool:
     )
 
 
+def is_ended_by_a_prompt(agent: Agent) -> bool:
+    """Whether all that restrains it is a hold for silence or a loop."""
+    hold, restraints = agent.restraints.hold, agent.restraints
+    return (
+        hold is not None
+        and hold.reason in ENDED_BY_A_PROMPT
+        and not (restraints.suspension or restraints.cooldown)
+    )
+
+
 def is_released_by_prompt(agent: Agent, session: Session) -> bool:
-    """Whether a person has written to it since it was held for silence or a loop."""
-    hold = agent.restraints.hold
-    if hold is None or hold.reason not in ENDED_BY_A_PROMPT or agent.restraints.suspension:
-        return False
-    return session.is_interactive and session.prompted_at is not None and session.prompted_at > hold.since
+    """Whether a person has written to it since such a hold began."""
+    hold, prompted_at = agent.restraints.hold, session.prompted_at
+    is_later = hold is not None and prompted_at is not None and prompted_at > hold.since
+    return is_later and session.is_interactive and is_ended_by_a_prompt(agent)
 
 
 def with_calls_forgotten(agent: Agent) -> Agent:

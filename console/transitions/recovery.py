@@ -3,6 +3,8 @@
 from dataclasses import replace
 from datetime import datetime, timedelta
 
+from console.fleet.session_wording import resume_message
+from console.owners.protocol import ResumeRoute
 from console.owners.registry import owner_of
 from console.rules import restraints, resuming, roster
 from console.rules.stuck import Stuck, evidence_of, with_auto_resume_counted
@@ -23,10 +25,11 @@ def resume_agent(
 ) -> Job | None:
     """Release the agent into a new run. Returns the job that tells its owner, if there is one to tell."""
     tx.put(resuming.resumed(agent, tx.now, by, why, start_at))
-    if not resuming.plan_resume(agent).needs_job:
-        return None
-    delay = timedelta(0) if by == MONITOR else LEFT_TO_OPERATOR
-    return order(tx, JobKind.RESUME, agent.host, agent.id, by, delay=delay)
+    plan, delay = resuming.plan_resume(agent), timedelta(0) if by == MONITOR else LEFT_TO_OPERATOR
+    is_automatic = by == MONITOR and agent.restraints.probation is None  # then it is at work, and only slow
+    if plan.route is ResumeRoute.MESSAGE and not is_automatic:
+        return order(tx, JobKind.WAKE, agent.host, agent.id, by, text=resume_message(agent), delay=delay)
+    return order(tx, JobKind.RESUME, agent.host, agent.id, by, delay=delay) if plan.needs_job else None
 
 
 def end_pause(tx: Transaction, agent: Agent) -> None:

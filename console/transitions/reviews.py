@@ -9,7 +9,7 @@ from console.rules import reviews as review_rules
 from console.rules.restraints import held_for_review, on_probation, out_of_review, suspended
 from console.rules.reviewers import STAYS_WELL_FOR, best_of
 from console.transitions.incidents import open_incident
-from console.transitions.journal import MONITOR, because, note, record, shortened
+from console.transitions.journal import MONITOR, because, note, order, record, shortened
 from console.transitions.recovery import resume_agent
 from store.db.transaction import Transaction
 from store.errors import UserError
@@ -18,6 +18,7 @@ from store.records.cases import OPERATOR, Review
 from store.records.diagnosis import Diagnosis
 from store.records.events import EventKind
 from store.records.history import Message
+from store.records.outbox import JobKind
 from store.records.reports import Argument, Conditions
 from store.records.vocabulary import Category, Phase, Reason, Verdict
 
@@ -62,6 +63,7 @@ def assign(tx: Transaction, review: Review, reviewer_id: str, actor: str, why: s
     summary = f"{reviewer_id} now reviews {review.agent_id} in {review.id}{because(why)}"
     record(tx, EventKind.REVIEWER_ASSIGNED, review.agent_id, actor, summary)
     note(tx, review.agent_id, summary, ("reviewer-assigned",), review.reason, review_id=review.id)
+    _wake_reviewer(tx, review)
     return review
 
 
@@ -101,6 +103,7 @@ def draft_thesis(tx: Transaction, review: Review) -> Review:
     review = review_rules.after_move(review, agent.id, argument, tx.now)
     tx.put(review)
     record(tx, EventKind.THESIS_DRAFTED, agent.id, MONITOR, f"drafted the thesis of {review.id}")
+    _wake_reviewer(tx, review)
     return review
 
 
@@ -120,6 +123,8 @@ def make_move(
     record(tx, kind, review.agent_id, actor, f"{kind} in {review.id}: {spell_argument(argument)}")
     if argument.verdict:
         _execute(tx, review, argument, actor)
+    elif mover != review.reviewer_id:
+        _wake_reviewer(tx, review)
     return review
 
 
@@ -129,6 +134,17 @@ def mark_relapse(tx: Transaction, agent_id: str) -> None:
         if review.agent_id == agent_id and review.verdict is Verdict.RESUME and review.closed_at:
             is_recent = tx.now - review.closed_at < STAYS_WELL_FOR
             tx.put(replace(review, relapsed=review.relapsed or is_recent))
+
+
+def _wake_reviewer(tx: Transaction, review: Review) -> None:
+    """A coding session at its prompt would never look at its directive."""
+    reviewer = tx.fleet.agents.get(review.reviewer_id or "")
+    if reviewer and reviewer.session and review_rules.turn_of(review) == reviewer.id:
+        text = (
+            f"agent-console asks you to review the stuck agent {review.agent_id}: {review.id} awaits your "
+            f"{review.stage}. Its check_in tool, or `agent-console checkin`, gives you the brief."
+        )
+        order(tx, JobKind.WAKE, reviewer.host, reviewer.id, text=text)
 
 
 def _execute(tx: Transaction, review: Review, resolution: Argument, actor: str) -> None:

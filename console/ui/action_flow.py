@@ -79,6 +79,9 @@ class ActionFlow:
             show(forms.verdict_form(first, effects[0], request, perform))
         elif needs is Input.TEXT and isinstance(first, TaskView):
             show(forms.reply_form(first, effects[0], self._drafts.get(first.id, ""), request, perform))
+        elif needs is Input.TEXT:
+            draft = self._drafts.get(request.targets[0], "")
+            show(forms.message_form(first, effects[0], draft, request, perform))
         else:
             left_out, now = len(chosen) - len(subjects), self.view_state.now
             show(forms.confirmation(action, subjects, Counter(effects), left_out, request, perform, now))

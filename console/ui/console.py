@@ -164,6 +164,8 @@ class Console:
             "mark": browser.mark,
             "mark_alike": self._mark_alike,
             "logs": inspector.logs,
+            "peek": inspector.peek,
+            "attach": inspector.attach,
             "crash_logs": inspector.crashes,
             "incident": inspector.incident,
             "warnings": inspector.warnings,

@@ -35,6 +35,9 @@ def _useful_hints(view_state: ViewState, browser: Browser, actions: ActionFlow) 
         if name in ACTIONS:
             if actions.objection(ACTIONS[name]) is None:
                 yield keymap.hint(name)
+        elif name == "peek":
+            if view and view.agent.session and view.agent.session.takes_messages:
+                yield keymap.hint(name)
         elif view and name == "incident" and view.review:
             yield keymap.hint(name, "Review")
         elif view and (name != "incident" or view.agent.cases.incident_id):

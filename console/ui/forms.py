@@ -8,6 +8,7 @@ from functools import partial
 
 from console.actions.model import Action, Input, Request, Subject
 from console.actions.resume import CROWD
+from console.fleet.session_wording import last_words
 from console.fleet.views import AgentView, MonitorView, TaskView
 from console.fleet.wording import counted, headline, spell_diagnosis
 from console.rules.reviewers import Candidate
@@ -99,6 +100,18 @@ def reply_form(view: TaskView, effect: str, draft: str, request: Request, perfor
 
     said = [text(view.task.title, Ink.BOLD), inline(effect)]
     return Question(f"Reply to {view.id}", blocks(said), accept, {"Reply": reply}, "Send")
+
+
+def message_form(first: Subject, effect: str, draft: str, request: Request, perform: Perform) -> Question:
+    message = TextBox(draft, placeholder="your message")
+
+    def accept() -> None:
+        perform(replace(request, text=required(message, "Write your message")))
+
+    session = first.agent.session if isinstance(first, AgentView) and len(request.targets) == 1 else None
+    said = [text(last_words(session), Ink.MUTED)] if session and session.last_message else []
+    title = f"Message to {some(request.targets, 3)}"
+    return Question(title, blocks([*said, inline(effect)]), accept, {"Message": message}, "Send")
 
 
 def verdict_form(view: AgentView, effect: str, request: Request, perform: Perform) -> Question:

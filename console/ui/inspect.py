@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from console.fleet.views import AgentView
 from console.fleet.wording import counted
@@ -17,6 +18,10 @@ from store.errors import UserError
 from store.records.history import Crash
 from store.text import clean
 
+if TYPE_CHECKING:
+    from console.ui.kit.scrollback import Scrollback
+
+_PAGE_OF_CONVERSATION = 300
 _LONGEST_COPY = 18_000
 """Characters. Terminals drop an OSC 52 sequence of more than some 100 kB."""
 
@@ -30,10 +35,29 @@ class Inspector:
     messages: Messages
 
     async def logs(self) -> None:
+        from console.ui.kit.session_scrollback import ConversationScrollback
+
         view = self._agent()
+        if conversation := await in_thread(self.live.conversation_of, view, _PAGE_OF_CONVERSATION):
+            self._show(view.id, text("conversation", Ink.MUTED), ConversationScrollback(conversation))
+            return
         log = await in_thread(self.live.log_of, view)
         about = "log" if isinstance(log, Path) else "stored tail of its log"
         self._show_log(view.id, text(about, Ink.MUTED), log)
+
+    async def peek(self) -> None:
+        from console.ui.kit.session_scrollback import ScreenScrollback
+
+        view = self._agent()
+        screen = ScreenScrollback(await in_thread(self.live.screen_reader, view))
+        self._show(view.id, text("screen", Ink.MUTED), screen, wraps=False)
+
+    async def attach(self) -> None:
+        from console.ui.kit.editor import run_in_front
+
+        view = self._agent()
+        if run_in_front(self.app, await in_thread(self.live.attach_command, view)):
+            raise UserError(f"tmux could not show the terminal of {view.id}; check TERM")
 
     async def crashes(self) -> None:
         from console.ui.pages import crash_picker
@@ -82,9 +106,13 @@ class Inspector:
         return self.browser.agent
 
     def _show_log(self, agent_id: str, about: Line, log: Path | str) -> None:
-        from console.ui.kit.log_view import LogView
         from console.ui.kit.scrollback import FileScrollback, Scrollback
 
         lines = FileScrollback(log) if isinstance(log, Path) else Scrollback(clean(log).splitlines())
+        self._show(agent_id, about, lines)
+
+    def _show(self, agent_id: str, about: Line, lines: "Scrollback", wraps: bool = True) -> None:
+        from console.ui.kit.log_view import LogView
+
         title = joined([text(agent_id, Ink.BOLD), about])
-        self.app.layout.dialogs.append(LogView(title, lines, self.view_state.keymap))
+        self.app.layout.dialogs.append(LogView(title, lines, self.view_state.keymap, wraps))

@@ -9,11 +9,13 @@ import time
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from console.actions import approvals, catalog
+from console.actions import approvals, catalog, talking
 from console.actions.model import Action, Operator, Outcome, Request, Subject
+from console.coding_agents.conversation import ConversationFollower
 from console.config.model import Config
 from console.fleet import briefs, details
 from console.fleet.fleet_view import FleetView
@@ -117,6 +119,16 @@ class LiveView:
     def log_of(self, view: AgentView) -> Path | str:
         """A file to follow, which may not exist yet; or stored text, from another host or the last crash."""
         return details.log_of(self._workspace, view.agent)
+
+    def conversation_of(self, view: AgentView, backlog: int) -> ConversationFollower | None:
+        return details.conversation_of(self._workspace, view.agent, backlog)
+
+    def screen_reader(self, view: AgentView) -> Callable[[], list[str]]:
+        return partial(talking.screen_of, talking.pane_of(self._workspace, view.agent))
+
+    def attach_command(self, view: AgentView) -> list[str]:
+        catalog.prepare(self._operator)
+        return talking.prepare_attach(self._operator, view.id)
 
     def candidates(self, view: AgentView) -> list[Candidate]:
         """Every agent as a reviewer of this one, ranked. The operator (`OPERATOR`) is always eligible too."""

@@ -7,6 +7,7 @@ from enum import StrEnum
 
 class JobKind(StrEnum):
     RESUME = "resume"
+    WAKE = "wake"
     REPLY = "reply"
     WRITE_TASK = "write_task"
     FINISH_TASK = "finish_task"

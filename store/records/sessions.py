@@ -71,3 +71,7 @@ class Session:
     governor: str | None = None
     """The other workspace that judges it, if this one only shows it."""
     problem: str | None = None
+
+    @property
+    def takes_messages(self) -> bool:
+        return self.liveness is Liveness.ALIVE and self.pane is not None

@@ -11,10 +11,10 @@ from typing import Any
 
 from console.coding_agents import processes
 from console.coding_agents.claude.rows import read_row
-from console.coding_agents.program import Program, Said, Sighting
+from console.coding_agents.program import InputBox, Program, Said, Sighting
 from console.coding_agents.signals import text_at
 from store.files.safe_files import open_regular
-from store.records.sessions import Liveness
+from store.records.sessions import Liveness, Session
 from store.records.vocabulary import Activity
 
 _ACTIVITIES = {"idle": Activity.IDLE, "busy": Activity.WORKING, "waiting": Activity.WAITING}
@@ -47,6 +47,18 @@ class ClaudeCode(Program):
         with suppress(OSError):
             return sorted((transcript.with_suffix("") / "subagents").glob("*.jsonl"), key=os.path.getmtime)
         return []
+
+    def message_command(self, session: Session, text: str) -> tuple[str, ...]:
+        return ()
+
+    def input_box(self, screen: list[str], cursor: tuple[int, int]) -> InputBox:
+        """It lies between two rules, and begins with `❯`. A mere hint leaves the cursor at its start."""
+        column, row = cursor
+        rules = [number for number, line in enumerate(screen) if line.startswith("───")]
+        above, below = [n for n in rules if n < row], [n for n in rules if n > row]
+        if not (above and below) or not screen[above[-1] + 1].startswith(("❯", ">")):
+            return InputBox.ABSENT
+        return InputBox.EMPTY if column <= 2 and below[0] - above[-1] == 2 else InputBox.FILLED
 
     def continue_command(self, conversation_id: str) -> tuple[str, ...]:
         return "claude", "--resume", conversation_id

@@ -1,6 +1,7 @@
 """The rows of a Claude Code transcript. The format is internal, so no field is taken for granted."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from difflib import unified_diff
@@ -17,6 +18,7 @@ _BOOKKEEPING = (
     *("call-started", "declined-call", "queue-operation", "summary", "progress"),
 )
 _INTERRUPTION = "[Request interrupted by user"
+_PASTE_MARKS = re.compile(r'<pasted_content id="\w{1,20}">\n|\n</pasted_content id="\w{1,20}">')
 _NOT_TYPED = ("<task-notification>", "<local-command-", "<command-name>", "<system-reminder>", "<bash-std")
 
 
@@ -30,6 +32,10 @@ def read_row(row: dict[str, Any]) -> list[Said] | None:
         steps = list(_from_model(row, blocks, text_at(message, "model") or None))
     elif kind == "system":
         steps = _from_system(row)
+    elif kind == "queue-operation" and row.get("operation") == "enqueue":
+        steps = [Said(SaidKind.QUEUED, None, text_at(row, "content"))]
+    elif text_at(attachment := object_at(row, "attachment"), "type") == "queued_command":
+        steps = list(_from_user(attachment, [{"text": _text_of(attachment.get("prompt"))}]))
     elif kind == "cost-state":
         steps = [Said(SaidKind.SESSION_OVER, None)]
     else:
@@ -79,7 +85,7 @@ def _from_user(row: dict[str, Any], blocks: list[Any]) -> Iterator[Said]:
             yield Said(SaidKind.NOTE, None, text.partition("<summary>")[2].partition("</summary>")[0])
         elif text and not row.get("isMeta") and not text.startswith(_NOT_TYPED):
             is_typed = text_at(object_at(row, "origin"), "kind") in ("", "human")
-            yield Said(SaidKind.PROMPT if is_typed else SaidKind.NOTE, None, text)
+            yield Said(SaidKind.PROMPT if is_typed else SaidKind.NOTE, None, _PASTE_MARKS.sub("", text))
 
 
 def _from_model(row: dict[str, Any], blocks: list[Any], model: str | None) -> Iterator[Said]:

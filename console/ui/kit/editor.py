@@ -35,11 +35,18 @@ def editor_command(environ: Mapping[str, str]) -> list[str]:
 
 
 def run_editor(app: PaneApp, command: list[str], path: Path) -> int:
-    """Gives its exit code. The event loop stands still meanwhile, so nothing can paint over the editor."""
+    try:
+        return run_in_front(app, [*command, str(path)])
+    except OSError as error:
+        raise UserError(f"{command[0]} cannot be run ({error.strerror}). Set EDITOR to another.") from None
+
+
+def run_in_front(app: PaneApp, command: list[str]) -> int:
+    """Gives its exit code. The event loop stands still meanwhile, so nothing can paint over the program."""
     failure, code = None, 0
     with app.suspend():  # it does not resume after an exception
         try:
-            code = _run_in_front([*command, str(path)])
+            code = _run_with_keyboard(command)
         except OSError as error:
             failure = error
     while not app.typed.empty():  # what was typed ahead must not answer a question that is yet to be seen
@@ -47,11 +54,11 @@ def run_editor(app: PaneApp, command: list[str], path: Path) -> int:
         app.typed.task_done()
     app.layout.repaint()
     if failure:
-        raise UserError(f"{command[0]} cannot be run ({failure.strerror}). Set EDITOR to another.")
+        raise failure
     return code
 
 
-def _run_in_front(command: list[str]) -> int:
+def _run_with_keyboard(command: list[str]) -> int:
     """As system(3) does it: Ctrl+C is the program's, and not ours."""
     handlers = {number: signal.signal(number, signal.SIG_IGN) for number in _FROM_THE_KEYBOARD}
     try:

@@ -23,12 +23,12 @@ class LogView(Dialog):
     raised = False
     search: Field | None
 
-    def __init__(self, title: Line, log: Scrollback, keymap: Keymap) -> None:
+    def __init__(self, title: Line, log: Scrollback, keymap: Keymap, wraps: bool = True) -> None:
         super().__init__(title)
         self._scrollback, self._keymap = log, keymap
         self._top: _Place | None = None
         """None while following."""
-        self._wraps, self._left = True, 0
+        self._wraps, self._left = wraps, 0
         self._room = (78, 20)
         self._sought = ""
         self._match: int | None = None

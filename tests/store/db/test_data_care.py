@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from console.rules.reports import with_life
-from store.db import database, retention, sqlite
+from store.db import database, retention, rows, sqlite
 from store.db.migrations import upgrade
 from store.db.queries import history, stored_text
 from store.errors import UserError
@@ -96,6 +96,11 @@ def test_a_migration_is_preceded_by_a_backup(location, open_store, add_migration
         open_store(location)
 
 
+def columns_in(path, table):
+    with closing(sqlite3.connect(path)) as database:
+        return {name for _, name, *_ in database.execute(f"PRAGMA table_info({table})")}
+
+
 def test_a_reader_opens_the_released_schema_and_follows_its_migration(location, open_store, fleet, tmp_path):
     source = tmp_path / "released.db"
     with closing(sqlite3.connect(source)) as released:
@@ -108,8 +113,9 @@ def test_a_reader_opens_the_released_schema_and_follows_its_migration(location, 
     writer = open_store(location)
     written = contents(writer)
     with writer.database.writing() as connection:
-        for table, column in (("agents", "kind"), ("hosts", "monitor_schema")):
-            connection.exec_driver_sql(f"ALTER TABLE {table} DROP COLUMN {column}")
+        for table in rows.FLEET.metadata.sorted_tables:
+            for column in set(table.c.keys()) - columns_in(source, table.name):
+                connection.exec_driver_sql(f"ALTER TABLE {table.name} DROP COLUMN {column}")
         connection.exec_driver_sql("UPDATE agent_console_schema SET version_num = '0001'")
         connection.commit()
     reader = open_store(location, writable=False)
