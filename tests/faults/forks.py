@@ -9,6 +9,7 @@ import select
 import signal
 import subprocess
 import sys
+import tempfile
 import traceback
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,14 @@ from tests.faults import tripwire
 
 _PROJECT = Path(__file__).parents[2]
 _LIBRARIES = ("watchfiles", "httpx", "sqlalchemy.dialects.sqlite", "sqlalchemy.dialects.postgresql")
+_SAMPLE_CONFIG = """
+[policy]
+[agents.sample]
+command = ["true"]
+[[notify]]
+kind = "webhook"
+url = "http://sample.invalid/"
+"""
 
 
 class Forks:
@@ -85,6 +94,9 @@ def _import_everything():
     for name in _LIBRARIES:
         importlib.import_module(name)
     importlib.import_module("console.diagnosis.diagnose").warm_up()
+    with tempfile.TemporaryDirectory() as folder:  # the first config that is read builds its validators
+        Path(folder, "agent-console.toml").write_text(_SAMPLE_CONFIG)
+        importlib.import_module("console.config.load").load_config(Path(folder))
 
 
 def _become(arguments, log, terminal, trip, file_limit):
