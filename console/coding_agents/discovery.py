@@ -83,8 +83,7 @@ def _session_of(name: str, program: Program, home: Path, sighting: Sighting, rea
     if liveness is Liveness.DEAD and turn.steps and turn.steps[0].kind is SaidKind.SESSION_OVER:
         liveness = Liveness.ENDED  # the record is of an earlier process; a later one ended it well
     prompt, reply = turn.latest(SaidKind.PROMPT), turn.latest(SaidKind.REPLY)
-    branch = next((step.branch for step in turn.steps if step.branch), None)
-    model = next((step.model for step in turn.steps if step.model), None)
+    branch = next((step.branch for step in turn.steps if step.branch), sighting.branch)
     problem = sighting.problem or (None if turn.is_understood else _STRANGE_FORMAT)
     session = Session(
         name,
@@ -99,7 +98,7 @@ def _session_of(name: str, program: Program, home: Path, sighting: Sighting, rea
         pane=_pane_of(sighting),
         branch=branch and one_line(branch, 100),
         title=read.title and one_line(read.title, 200),
-        model=model and one_line(model, 100),
+        model=turn.model and one_line(turn.model, 100),
         prompted_at=prompt.at if prompt else None,
         last_message=clean(head(reply.text, _LONGEST_MESSAGE))[:_LONGEST_MESSAGE] if reply else None,
         problem=problem and one_line(problem),

@@ -20,6 +20,7 @@ class LastTurn:
     steps: list[Said] = field(default_factory=list)
     """The latest first, back to the last prompt and the last reply."""
     is_understood: bool = True
+    model: str | None = None
 
     def latest(self, kind: SaidKind) -> Said | None:
         return next((step for step in self.steps if step.kind is kind), None)
@@ -61,6 +62,7 @@ def read_last_turn(program: Program, path: Path) -> LastTurn:
             strange += 1
             turn.is_understood = strange < _STRANGE_ROWS
         for step in reversed(row.steps or ()):
+            turn.model = turn.model or step.model
             if step.kind not in (SaidKind.NOTE, SaidKind.QUEUED):
                 turn.steps.append(step)
                 wanted.discard(step.kind)

@@ -28,6 +28,8 @@ class Sighting:
     """Of the process in its terminal, which tells its pane and the agent that it was started as."""
     pane_name: str | None = None
     problem: str | None = None
+    branch: str | None = None
+    """For a program whose transcript tells it only at its start."""
 
 
 class SaidKind(Enum):

@@ -7,6 +7,7 @@ from console.coding_agents.program import Program
 
 PROGRAMS = {
     "claude": "console.coding_agents.claude.program:ClaudeCode",
+    "codex": "console.coding_agents.codex.program:Codex",
 }
 
 
