@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from console.config.model import AgentConfig
+from console.config.other_supervisors import refuse_their_keys
 from console.config.policy import POLICY_KEYS, override_policy
 from console.config.replicas import replicas_of
 from console.config.shell_syntax import command_warning, env_warnings
@@ -24,6 +25,7 @@ _OWN_KEYS = AgentConfig.key_names() - _WORKED_OUT
 _RUNNER_KEYS = {key: field for table in _TABLES.values() for key, field in table.model_fields.items()}
 _SELECTS = {runner_type(kind).key: kind for kind in RUNNERS}
 AGENT_KEYS = _OWN_KEYS.union(_RUNNER_KEYS)
+_TABLE_KEYS = AGENT_KEYS | POLICY_KEYS
 _HOME = re.compile(r"(?:~|\$HOME|\$\{HOME\})(?:/+|$)")
 _MOST_ENV_FILES = 20
 _MOST_WARNINGS = 10
@@ -55,7 +57,8 @@ def _read_agent(agent_id: str, table: dict[str, Any], root: Path, policy: Policy
     for key in table.keys() - AGENT_KEYS - POLICY_KEYS:
         if isinstance(table[key], dict) and not AGENT_KEYS.isdisjoint(table[key]) and not agent_id_fault(key):
             raise BadKeyError(key, f'unknown key; an id with a dot needs quotes: [agents."{agent_id}.{key}"]')
-        allow_only([key], AGENT_KEYS | POLICY_KEYS)
+    refuse_their_keys(table)
+    allow_only(table, _TABLE_KEYS)
     own = {key: value for key, value in table.items() if key in _OWN_KEYS}
     own |= {"id": agent_id, "cwd": root, "policy": _read_policy(table, policy), "runner": _read_runner(table)}
     own["sets_activity_timeout"] = "activity_timeout" in (*table, *table.get("policy", ()))

@@ -6,6 +6,7 @@ from typing import Any
 
 from console.config.agents import read_agents
 from console.config.model import Config
+from console.config.other_supervisors import refuse_their_keys, refuse_their_tables
 from console.config.policy import POLICY_KEYS, override_policy
 from console.config.toml_size import shape_fault
 from console.config.values import BadKeyError, WrittenFloat, allow_only, read, under
@@ -36,11 +37,13 @@ def config_from(text: str, root: Path) -> Config:
 def _read(values: dict[str, Any], root: Path) -> Config:
     if misplaced := POLICY_KEYS.intersection(values):
         raise BadKeyError(min(misplaced), "is a policy key; move it under [policy]")
+    refuse_their_tables(values)
     allow_only(values, Config.key_names())
     with under("policy"):
         table = read(dict, values.get("policy", {}))
         if misplaced := frozenset(table) & Config.key_names():
             raise BadKeyError(min(misplaced), "is not a policy key; move it above the first [table]")
+        refuse_their_keys(table)
         policy = override_policy(Policy(), table)
     with under("agents"):
         agents = read_agents(read(dict, values.get("agents", {})), root, policy)

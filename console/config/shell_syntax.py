@@ -31,6 +31,8 @@ _SHELL_WORDS = re.compile(
 _BASH_ONLY = re.compile(r"(?<![\w./-])(?:source|pushd|pipefail)\b|&>|\|&|\[\[|[<>]\(|<<<|\$'|\$\(<|\(\(")
 _RUNS_CODE = re.compile(r"(?:ba|da|z|k|a|fi)?sh|su|runuser|script|flock|python[\d.]*|perl|ruby|node|php")
 _CODE_OPTION = re.compile(r"-[a-z]{0,4}[ce]|--command|--eval")
+_SUPERVISORDS = re.compile(r"%\((?:ENV_(\w{1,64})|(process_num|program_name|here))\)\d{0,2}[sd]")
+_OUR_VARIABLES = {"process_num": "AGENT_CONSOLE_REPLICA", "program_name": "AGENT_CONSOLE_AGENT"}
 _TAKES_CODE = frozenset({"ssh", "awk", "jq", "sed", "watch", "envsubst", "tmux", "find"})
 
 
@@ -49,6 +51,10 @@ def is_shell_syntax(program: str) -> bool:
 
 def command_warning(key: str, written: str | Sequence[str], words: Sequence[str], cwd: Path) -> str | None:
     """`written` is the config's text or list, and `words` what the program is given."""
+    if theirs := _SUPERVISORDS.search(" ".join(words)):
+        ours = _instead_of(theirs)
+        shell = f', through a shell: {key} = ["sh", "-c", "exec ..."]' if ours.startswith("$") else ""
+        return f"`{key}` has supervisord's {theirs[0]}, which is passed as typed; write {ours}{shell}"
     if isinstance(written, str):
         found, line = _syntax_in_text(written, words, cwd), written
         if found and not _SHELL_WORDS.match(line):
@@ -78,7 +84,10 @@ def env_warnings(env: Mapping[str, str]) -> Iterator[str]:
     for name, value in env.items():
         subject = f"`env.{name[:64]}`"
         bare = re.search(r"(?<![\w$])\$([A-Z_][A-Z0-9_]{1,63})\b", value)
-        if bare and (bare[0] == value or not re.search(_SECRET_NAME, name)):
+        if theirs := _SUPERVISORDS.search(value):
+            ours = "the name" if theirs[2] == "program_name" else _instead_of(theirs)
+            yield f"{subject} has supervisord's {theirs[0]}, which is passed as typed; write {ours}"
+        elif bare and (bare[0] == value or not re.search(_SECRET_NAME, name)):
             yield f"{subject} has {bare[0]}, which is passed as typed; write ${{{bare[1]}}}"
         elif re.search(r"(?:^|:)~(?:/|$)", value):
             yield f"{subject} has ~, which is passed as typed; write ${{HOME}}"
@@ -88,6 +97,11 @@ def env_warnings(env: Mapping[str, str]) -> Iterator[str]:
                 f"{subject} has a command, which is passed as typed; put its result in an `env_file`, "
                 f'or write command = ["sh", "-c", "{script}"]'
             )
+
+
+def _instead_of(expansion: re.Match[str]) -> str:
+    variable = expansion[1] or _OUR_VARIABLES.get(expansion[2])
+    return f"${{{variable}}}" if variable else "the folder's path"
 
 
 def _syntax_in_text(line: str, words: Sequence[str], cwd: Path) -> str | None:
