@@ -8,7 +8,9 @@ from tests.support.fleet import CommandLineFleet
 
 _SCRIPTS = {
     "crawler": """
-print("GET /catalogue?page=212")
+for page in range(203, 213):
+    time.sleep(2)
+    print(f"GET /catalogue?page={page}")
 time.sleep(3600)
 """,
     "embedder": """

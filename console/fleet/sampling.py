@@ -11,7 +11,7 @@ from statistics import fmean
 from console.fleet.details import log_path_of
 from console.fleet.views import AgentView, VitalSigns
 from console.owners.registry import owner_of
-from console.rules.symptoms import activity_symptom, growth_of, memory_symptom
+from console.rules.symptoms import BEATS, activity_symptom, growth_of, is_rhythm, memory_symptom
 from console.runners.measuring import Measurement, Meter
 from console.runners.registry import runner_type
 from console.workspace.workspace import Workspace
@@ -44,6 +44,8 @@ class _Trace:
     output_at: datetime | None = None
     silence: timedelta = timedelta(0)
     usual_silence: timedelta = timedelta(0)
+    writes: list[datetime] = field(default_factory=list)
+    """The latest times of output. A burst of lines counts once."""
 
     def add(self, reading: Measurement) -> None:
         """Points come evenly, however often it is read; only the first CPU figure comes sooner."""
@@ -64,6 +66,8 @@ class _Trace:
     def note_silence(self, since: datetime, now: datetime) -> None:
         if since != self.output_at:
             self.usual_silence = max(self.usual_silence, self.silence)
+        if not self.writes or (since - self.writes[-1]).total_seconds() >= _POINT_SECONDS:
+            self.writes = [*self.writes, since][-BEATS:]
         self.output_at, self.silence = since, now - since
 
 
@@ -128,7 +132,8 @@ class Sampler:
             trace.note_silence(since, now)
             recent = signs.cpu_history[-_CPU_POINTS_JUDGED:]
             cpu = fmean(recent) if recent else None
-            symptom = symptom or activity_symptom(trace.silence, trace.usual_silence, cpu)
+            had_rhythm = is_rhythm(trace.writes)
+            symptom = symptom or activity_symptom(trace.silence, trace.usual_silence, cpu, had_rhythm)
             signs = replace(signs, silent_since=since)
         return replace(signs, symptom=symptom)
 

@@ -1,7 +1,7 @@
 """What a running script's output, CPU and memory suggest. Only a person acts on these hints."""
 
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from enum import Enum, auto
 from itertools import pairwise
 
@@ -10,6 +10,9 @@ from store.sizes import MEGABYTE
 _SILENT_AFTER = timedelta(seconds=30)
 _SPINS_AFTER = timedelta(seconds=10)
 _ASLEEP_PERCENT, _SPINNING_PERCENT, _BUSY_PERCENT = 2, 25, 90
+BEATS = 5
+"""So many writes, evenly spaced, are a rhythm."""
+_MOST_UNEVEN = 2.5
 _NEAR_LIMIT = 0.9
 _PARTS = 4
 _LEAST_SAMPLES = 6
@@ -22,7 +25,7 @@ class Symptom(Enum):
     SPINNING = auto()
     """Silent, and using the CPU."""
     HUNG = auto()
-    """Silent, and not using it."""
+    """It wrote at a steady rate, and is now silent and not using the CPU."""
     SILENT = auto()
     BUSY = auto()
 
@@ -33,8 +36,19 @@ def memory_symptom(used: int | None, growth: float | None, limit: int | None) ->
     return Symptom.NEAR_LIMIT if used and limit and used >= limit * _NEAR_LIMIT else None
 
 
-def activity_symptom(silence: timedelta, usual: timedelta, cpu_percent: float | None) -> Symptom | None:
-    """`usual` is the longest silence that the script has been seen to come back from."""
+def is_rhythm(writes: Sequence[datetime]) -> bool:
+    """Whether the latest writes came evenly, as a loop's do and a bot's answers do not."""
+    gaps = [after - before for before, after in pairwise(writes[-BEATS:])]
+    return len(writes) >= BEATS and max(gaps) <= min(gaps) * _MOST_UNEVEN
+
+
+def activity_symptom(
+    silence: timedelta, usual: timedelta, cpu_percent: float | None, had_rhythm: bool
+) -> Symptom | None:
+    """`usual` is the longest silence that the script has been seen to come back from.
+
+    A bot that waits for a message is as still as a hung one, so only a broken rhythm suggests a hang.
+    """
     is_unusual = silence > 2 * usual
     if (
         cpu_percent is not None
@@ -44,7 +58,8 @@ def activity_symptom(silence: timedelta, usual: timedelta, cpu_percent: float | 
     ):
         return Symptom.SPINNING
     if is_unusual and silence >= _SILENT_AFTER:
-        return Symptom.HUNG if cpu_percent is not None and cpu_percent < _ASLEEP_PERCENT else Symptom.SILENT
+        is_asleep = cpu_percent is not None and cpu_percent < _ASLEEP_PERCENT
+        return Symptom.HUNG if is_asleep and had_rhythm else Symptom.SILENT
     return Symptom.BUSY if cpu_percent is not None and cpu_percent >= _BUSY_PERCENT else None
 
 

@@ -20,6 +20,8 @@ SPINS = "import os, time\nprint('solving')\nwhile not os.path.exists('spin'): ti
 SPINS += "while os.path.exists('spin'): pass\ntime.sleep(600)"
 LEAKS = "import os, time\nkept = []\nwhile True:\n    time.sleep(0.05)\n"
 LEAKS += "    if os.path.exists('leak'): kept.append(b'x' * (1 << 20))"
+TICKS = "import os, time\nfor n in range(7):\n    while not os.path.exists(f'tick-{n}'): time.sleep(0.05)\n"
+TICKS += "    time.sleep(0.15)\n    print('tick', n)"
 SLEEPS = (
     "import time\nheld = b'x' * (30 << 20)\nprint('10%\\r\\x1b[1m20%\\x1b[0m [b]', end='')\ntime.sleep(600)"
 )
@@ -33,6 +35,7 @@ def scripts(tmp_path_factory):
             '[policy]\nstable_after = "0s"\n'
             f'[agents.sleeps]\ncommand = {sleeps}\nenv = {{ API_KEY = "{KEY}" }}\n'
             f"[agents.spins]\ncommand = {fleet.script('spins', SPINS)}\n"
+            f"[agents.ticks]\ncommand = {fleet.script('ticks', TICKS)}\n"
             f"[agents.leaks]\ncommand = {fleet.script('leaks', LEAKS)}\n"
         )
         fleet.checkin("outsider")
@@ -93,12 +96,18 @@ async def test_the_console_names_a_leak_and_a_hang(scripts, monkeypatch):
     monkeypatch.setattr(sign_watch, "_SAMPLE_SECONDS", 0.1)
     monkeypatch.setattr(sampling, "_POINT_SECONDS", 0.1)
     monkeypatch.setattr("console.rules.symptoms._SILENT_AFTER", timedelta(seconds=1))
+    monkeypatch.setattr("console.rules.symptoms._MOST_UNEVEN", 1000)  # a loaded machine keeps no time
     os.utime(scripts.root / ".agent-console/logs/sleeps.log", (time.time() - 60,) * 2)
     flag, operator = scripts.write("leak", ""), ConsoleDriver(scripts.root)
     try:
         await operator.open()
         await operator.see_row("leaks", "leaking?")
-        await operator.see_row("sleeps", "hung?")
+        await operator.see_row("sleeps", "silent")
+        for number in range(6):
+            scripts.write(f"tick-{number}", "")
+            await operator.see_row("ticks", f"tick {number}")
+        await operator.see_row("ticks", "hung?")
+        assert operator.screen.count("hung?") == 1
         await operator.select("sleeps")
         await operator.see("20% [b]", "1 process", "sleeps.py")
     finally:

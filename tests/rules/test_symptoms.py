@@ -1,9 +1,9 @@
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from console.rules.memory import spell_overrun
-from console.rules.symptoms import Symptom, activity_symptom, growth_of, memory_symptom
+from console.rules.symptoms import Symptom, activity_symptom, growth_of, is_rhythm, memory_symptom
 from store.sizes import MEGABYTE
 
 
@@ -26,7 +26,25 @@ def series(megabytes):
     ],
 )
 def test_what_silence_and_cpu_suggest(silence, usual, cpu, symptom):
-    assert activity_symptom(timedelta(seconds=silence), timedelta(seconds=usual), cpu) is symptom
+    assert activity_symptom(timedelta(seconds=silence), timedelta(seconds=usual), cpu, True) is symptom
+
+
+def test_without_a_rhythm_silence_is_no_hang():
+    assert activity_symptom(timedelta(hours=9), timedelta(0), 0, False) is Symptom.SILENT
+
+
+@pytest.mark.parametrize(
+    ("seconds", "expected"),
+    [
+        ((), False),
+        ((0, 5, 10, 15), False),
+        ((0, 5, 10, 15, 20), True),
+        ((0, 600, 602, 605, 607, 609), True),
+        ((0, 4, 40, 47, 300), False),
+    ],
+)
+def test_a_loop_has_a_rhythm_and_a_chat_has_none(seconds, expected):
+    assert is_rhythm([datetime.fromtimestamp(each, UTC) for each in seconds]) is expected
 
 
 def test_steady_growth_has_a_rate():

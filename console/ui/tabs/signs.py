@@ -19,7 +19,8 @@ _LEAST_MEMORY_SPAN = 0.25
 
 
 def symptom_of(signs: VitalSigns, now: datetime) -> Line:
-    return text(spell_symptom(signs, _in_steps(signs.silent_since, now)), Ink.WARN)
+    ink = Ink.MUTED if signs.symptom is Symptom.SILENT else Ink.WARN  # a healthy bot is silent too
+    return text(spell_symptom(signs, _in_steps(signs.silent_since, now)), ink)
 
 
 def last_words(signs: VitalSigns, now: datetime) -> Line:
