@@ -10,6 +10,7 @@ from pathlib import Path
 from console.actions import reloading, steps
 from console.actions.model import DONE, FAILED, Operator, Outcome, Request
 from console.config.editing import ConfigDraft, Value, command_value, literal, require_writable
+from console.config.env_files import unused_env_file
 from console.transitions.journal import because, record
 from console.workspace.monitor_environment import monitor_environment
 from console.workspace.workspace import Workspace
@@ -47,7 +48,10 @@ def add(operator: Operator, request: Request) -> Iterator[Outcome]:
         said.append(f"The file's other edits took effect too: {others.told() or 'no other agent changed'}.")
     elif others.agents:
         said.append(f"The monitor also {others.told()}.")
-    said += draft.load().agents[name].warnings
+    entry = draft.load().agents[name]
+    said += entry.warnings
+    if unused := unused_env_file(entry, workspace.root):
+        said.append(f"{unused}.")
     said.append(f"It is in {path}." if was_monitored else f"It is in {path}, and a monitor now runs.")
     own = changes.apart_from(others.agents)
     outcome = reloading.watch(operator, request, own, Outcome(name, DONE, "\n".join(said)))
@@ -111,6 +115,8 @@ def _table(workspace: Workspace, request: Request) -> dict[str, Value]:
     table: dict[str, Value] = {"command": command_value(request.command)}
     if folder != workspace.root:
         table["cwd"] = path_value(folder, workspace.root)
+    if request.env_file:
+        table["env_file"] = path_value(request.env_file, workspace.root)
     if env:
         table["env"] = env
     return table

@@ -15,6 +15,7 @@ from console.actions.model import DONE, FAILED, UNVERIFIED, Operator, Outcome, R
 from console.config.env_files import EnvFileClosedError, check_env_files
 from console.config.variables import without_terminal
 from console.effects.locks import locked
+from console.fleet.sampling import Sampler
 from console.fleet.standing import agent_view
 from console.fleet.views import MonitorView
 from console.fleet.wording import current_diagnosis, spell_diagnosis
@@ -160,9 +161,9 @@ def _why_down(workspace: Workspace, agent: Agent) -> str:
     diagnosis = current_diagnosis(view) or agent.crashes.diagnosis
     if diagnosis is None:
         return view.why or view.state
-    lines = [spell_diagnosis(diagnosis)]
-    if diagnosis.evidence:
-        lines.append(f"  {diagnosis.evidence}")
+    lines, signs = [spell_diagnosis(diagnosis)], Sampler(workspace).sample([view]).get(agent.id)
+    if shown := diagnosis.evidence or (signs and signs.last_line):
+        lines.append(f"  {shown}")
     if diagnosis.fixes:
         lines.append(f"Fix: {diagnosis.fixes[0]}")
     return "\n".join(lines)

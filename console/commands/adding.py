@@ -12,6 +12,9 @@ def add(options: Options, args: Namespace) -> int:
     words = [args.cwd] if args.cwd else args.command
     start = _starting_folder(options.root, words, is_named=args.workspace is not None)
     args.cwd = (start / os.path.expanduser(args.cwd or "")).resolve()
+    if args.env_file is not None:
+        base = _starting_folder(options.root, [args.env_file], is_named=args.workspace is not None)
+        args.env_file = Path(os.path.abspath(base / os.path.expanduser(args.env_file)))
     return act(options, args)
 
 

@@ -165,6 +165,7 @@ def _add_actions(add: Adder) -> None:
     adding.set_defaults(handler="adding:add")
     _completes(adding.add_argument("--cwd", metavar="DIR", help="where it runs (default: here)"), "dir")
     adding.add_argument("--env", action="append", metavar="K=V", help="a variable, as typed; repeatable")
+    _completes(adding.add_argument("--env-file", metavar="FILE", help="read at every start"), "file")
     scale = action("scale", "AGENT", several=False)
     scale.add_argument("replicas", type=_count, metavar="N", help="they are named AGENT-1 to AGENT-N")
     for command in (resume, *running, adding, scale, action("remove", "AGENT", several=False)):

@@ -121,7 +121,7 @@ def _unknown(exit: Exit, has_log: bool) -> Diagnosis:
     else:
         notes.append("there is no log")
         fixes = ["run the agent's command by hand and watch its output", "check that its stderr is captured"]
-    cause = "the cause is not in the log" + (f" ({'; '.join(notes)})" if notes else "")
+    cause = "no known cause in the log" + (f" ({'; '.join(notes)})" if notes else "")
     return Diagnosis(Category.UNKNOWN, cause, fixes=tuple(fixes))
 
 

@@ -16,6 +16,7 @@ from console.runners.process.elsewhere import add_to_path
 from store.errors import FixableError
 from store.files import layout
 from store.records.diagnosis import Diagnosis
+from store.records.vocabulary import Category
 from store.text import one_line
 
 # A rule's fix holds one of these phrases where the place belongs.
@@ -50,6 +51,8 @@ def with_own_fixes(diagnosis: Diagnosis, config: Config, agent_id: str, root: Pa
             fixes.append(f"or use the project's virtualenv: {add_to_path(str(folder))}")
         else:
             fixes.append(fix)
+    if diagnosis.category is Category.UNKNOWN and (unused := unused_env_file(entry, root)):
+        fixes.append(unused)
     fixes += entry.warnings
     return replace(diagnosis, fixes=tuple(dict.fromkeys(one_line(fix, 1000) for fix in fixes)))
 

@@ -119,6 +119,18 @@ def test_an_agent_that_dies_at_once_shows_its_cause_and_can_be_removed(fleet):
     assert "bad" not in config_of(fleet)
 
 
+def test_add_points_to_an_unused_env_file_and_takes_one(fleet):
+    fleet.write(".env", "WANTED=yes\n")
+    script = ["sh", "-c", '[ "$WANTED" = yes ] || { echo no luck today; exit 1; }']
+    ran = fleet.run("add", "without", "--", *script)
+    assert "no luck today" in ran.err
+    assert ".env is not loaded" in ran.err
+    assert "absent.env" in fleet.run("add", "with", "--env-file", "absent.env", "--", *script).err
+    ran = fleet.ok("add", "with", "--env-file", ".env", "--", *script)
+    assert "exit 0" in ran.out
+    assert 'env_file = ".env"' in config_of(fleet)
+
+
 def test_additions_at_once_lose_nothing_and_start_one_monitor(fleet):
     fleet.configure(QUICK)
     adding = [

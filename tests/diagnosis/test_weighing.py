@@ -60,7 +60,7 @@ NO_CAUSE = [
 def test_no_cause_is_made_up(log):
     found = diagnose(log, Exit(code=1))
     assert (found.category, found.evidence) == ("unknown", None)
-    assert found.cause == "the cause is not in the log (exit 1)"
+    assert found.cause == "no known cause in the log (exit 1)"
     assert found.fixes
 
 
@@ -133,8 +133,8 @@ def test_the_telling_line_is_found(log, cause):
         (ERROR, Exit(signal=signal.SIGABRT), "environment", CAUSE),
         ("", Exit(code=127), "environment", "a command was not found (exit 127)"),
         ("", Exit(code=126), "environment", "a command cannot be executed (exit 126)"),
-        ("", Exit(code=3), "unknown", "the cause is not in the log (exit 3; there is no log)"),
-        ("working", None, "unknown", "the cause is not in the log"),
+        ("", Exit(code=3), "unknown", "no known cause in the log (exit 3; there is no log)"),
+        ("working", None, "unknown", "no known cause in the log"),
     ],
 )
 def test_the_exit_status_is_weighed(log, exit, category, cause):

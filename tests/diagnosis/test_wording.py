@@ -106,7 +106,7 @@ def test_words_of_two_categories_decide_nothing():
         ("model_not_found", 404, "config", "model is unknown", False),
         ("max_output_tokens", 400, "task", "output limit", False),
         ("invalid_request", 400, "unknown", "rejected the request as invalid", False),
-        ("unknown", 400, "unknown", "not in the log", False),
+        ("unknown", 400, "unknown", "no known cause", False),
     ],
 )
 def test_the_codes_that_hooks_report(shape, code, status, category, cause, waiting_cures_it):

@@ -52,7 +52,7 @@ def test_the_missing_key_is_named_with_what_it_blocks(tmp_path):
 
 def test_no_cause_is_made_up_and_a_stale_lock_is_stuck(tmp_path):
     fleet, _, now = opened("crash-task-and-lock", tmp_path)
-    assert fleet.agent("quality-1", now=now)["diagnosis"]["cause"] == "the cause is not in the log"
+    assert fleet.agent("quality-1", now=now)["diagnosis"]["cause"] == "no known cause in the log"
     assert fleet.agent("implementer-1", now=now)["state"] == "working"
     shutil.rmtree(fleet.root / "tasks/blocked")
     agent = fleet.agent("implementer-1", now=datetime.fromisoformat("2026-02-22T12:10:41Z"))

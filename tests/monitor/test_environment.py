@@ -115,3 +115,18 @@ def test_nobody_is_told_to_install_cd(fleet):
     fixes = with_own_fixes(missing, load_config(fleet.root), "a", fleet.root, "").fixes
     assert fixes[0].endswith('write command = ["sh", "-c", "cd bot; ./run"]')
     assert "install cd" not in fixes
+
+
+def test_a_key_that_only_wording_gives_away_is_placed_too(tmp_path):
+    (tmp_path / ".env").write_text("PORT=80\nBOT_TOKEN=stale-0123\n")
+    (tmp_path / "agent-console.toml").write_text("[agents.a]\ncommand = 'bot'\nenv_file = '.env'")
+    log = "aiogram.exceptions.TelegramUnauthorizedError: Telegram server says - Unauthorized"
+    found = with_own_fixes(diagnose(log), load_config(tmp_path), "a", tmp_path, log)
+    assert f"{tmp_path}/.env (BOT_TOKEN, line 2)" in found.fixes[0]
+
+
+def test_an_unknown_cause_points_to_an_unused_env_file(tmp_path):
+    (tmp_path / ".env").write_text("PORT=80\n")
+    (tmp_path / "agent-console.toml").write_text("[agents.a]\ncommand = 'bot'")
+    found = with_own_fixes(Diagnosis(Category.UNKNOWN, "?"), load_config(tmp_path), "a", tmp_path, "")
+    assert 'env_file = ".env"' in found.fixes[-1]

@@ -30,7 +30,7 @@ async def test_the_first_screen_says_who_is_down_why_since_when_and_what_to_do(r
 @needs_real_data
 async def test_a_cause_that_the_log_does_not_show_is_not_guessed(root, operator):
     await open_real("crash-task-and-lock", root, operator)
-    await operator.see_row("quality-1", "the cause is not in the log")
+    await operator.see_row("quality-1", "no known cause in the log")
     await operator.press("4")
     await operator.see_row("TASK-003", "TASK-002")
 
