@@ -147,5 +147,7 @@ def test_codex_is_approved_and_denied_if_asked_for(rig, panes, commands):
 
     other = panes.start("codex", before=("env", "AGENT_CONSOLE_AGENT=b"))
     other.type("say: second")
-    wait_for(lambda: len(commands.agents()) == 2, commands.agents)
+    wait_for(lambda: "second" in [each["last_message"] for each in commands.agents()], commands.agents)
+    assert len(commands.agents()) == 2
+    assert len(list(rig.home.glob(".local/state/agent-console/home/.agent-console/mailboxes/codex-*"))) == 2
     assert not (rig.project / "never").exists()
