@@ -18,7 +18,7 @@ from benchmarks.bench import Bench
 from benchmarks.fleets import SIZES
 from benchmarks.processes import Failed, adopt_orphans, end_all
 from benchmarks.results import Figure
-from benchmarks.rows import backlogs, changing, starting, supervising, using
+from benchmarks.rows import answering, backlogs, changing, starting, supervising, using
 from benchmarks.tools import CACHE, Tools
 
 ROWS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
@@ -37,6 +37,7 @@ ROWS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "suspensions": backlogs.suspensions,
     "status": starting.status,
     "hooks": starting.hooks,
+    "approval": answering.approval,
     "memory": using.memory,
 }
 

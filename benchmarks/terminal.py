@@ -52,6 +52,9 @@ class Terminal:
         os.write(self._master, key.encode())
         return since(start, self.expect(marker, 30))
 
+    def write(self, key: str) -> None:
+        os.write(self._master, key.encode())
+
     def read_for(self, seconds: float) -> int:
         """Gives the number of bytes."""
         deadline, count = time.perf_counter() + seconds, 0

@@ -112,6 +112,7 @@ def waiting_request(operator: Operator, agent_id: str, request_id: str | None) -
 
 
 def request_to_show(operator: Operator, agent_id: str) -> PendingRequest:
+    steps.catch_up(operator)
     return request_of(call_of(waiting_request(operator, agent_id, None)))
 
 
