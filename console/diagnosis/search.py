@@ -73,7 +73,23 @@ def find_cause(lines: Sequence[Line], extra: Sequence[Rule], builtin: Sequence[R
                 break
         elif finding and _is_fatal_warning(finding):
             warned = warned or finding
+    if best and best.rule.category is Category.TASK:
+        return _failure_of_each_round(lines, builtin, best) or best
     return best or warned
+
+
+def _failure_of_each_round(lines: Sequence[Line], rules: Sequence[Rule], last: RuleMatch) -> RuleMatch | None:
+    """A loop that swallows its agent's errors runs out of rounds. The cause is what the last two said."""
+    repeated: list[RuleMatch] = []
+    for distance, index in enumerate(reversed(range(len(lines))[-NEARBY_LINES:])):
+        finding = _match(lines, index, rules, distance) if lines[index].kind is LineKind.SAID else None
+        if not finding or finding.strength is not Strength.SPECIFIC or not _may_be_fatal(finding, last):
+            continue
+        if finding.rule.category is Category.CONFIG or finding.rule.provider_limit:
+            repeated.append(finding)
+    if len(repeated) < 2 or repeated[0].rule != repeated[1].rule:
+        return None
+    return repeated[0] if repeated[0].distance <= LINES_WITHIN_A_FAILURE else None
 
 
 def _read(lines: Sequence[Line], index: int, rules: Sequence[Rule], distance: float) -> RuleMatch | None:

@@ -205,3 +205,21 @@ def test_a_killed_agent_is_never_blamed_for_its_log(log):
 def test_the_log_of_a_killed_agent_is_not_read(monkeypatch):
     monkeypatch.delattr("console.diagnosis.diagnose.read_lines")
     assert diagnose(f"saving to memory\n{ERROR}", Exit(code=137)).cause == "killed by SIGKILL"
+
+
+@pytest.mark.parametrize(
+    ("answers", "category"),
+    [
+        (["Invalid API key · Fix external API key"] * 2, "config"),
+        (["Claude AI usage limit reached|1767225600"] * 2, "environment"),
+        (["Invalid API key · Fix external API key", "All done."], "task"),
+        (["Invalid API key · Fix external API key"] * 2 + ["All done."], "task"),
+        (["All done."] * 2, "task"),
+    ],
+)
+def test_a_loop_that_runs_out_of_rounds_is_blamed_on_what_each_round_said(answers, category):
+    rounds = "".join(
+        f"====\n  Round {n}\n====\n{said}\nRound {n} is over\n" for n, said in enumerate(answers)
+    )
+    found = diagnose(f"{rounds}Reached max iterations\nSee notes.txt", Exit(code=1))
+    assert found.category == category
