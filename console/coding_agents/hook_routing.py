@@ -48,11 +48,17 @@ def project_entries(project: str, program: str) -> str | None:
     return None
 
 
-def drop_borrowed_identity() -> None:
+def take_clients_identity(thread_id: str) -> None:
     """Codex's shared daemon runs every session's hooks in the environment of the client that started it."""
-    if any(name in os.environ for name in _IDENTITY) and _is_under_shared_daemon():
-        for name in _IDENTITY:
-            os.environ.pop(name, None)
+    if not _is_under_shared_daemon():
+        return
+    from console.coding_agents.codex.hook_identity import clients_environment
+
+    own = clients_environment(thread_id)
+    for name in _IDENTITY:
+        os.environ.pop(name, None)
+        if name in own:
+            os.environ[name] = own[name]
 
 
 def _is_under_shared_daemon() -> bool:

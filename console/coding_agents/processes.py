@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-_WANTED = ("TMUX", "TMUX_PANE", "AGENT_CONSOLE_AGENT", "AGENT_CONSOLE_MAILBOX")
+_WANTED = ("TMUX", "TMUX_PANE", "AGENT_CONSOLE_AGENT", "AGENT_CONSOLE_MAILBOX", "AGENT_CONSOLE_WORKSPACE")
 
 
 def is_alive(pid: int, start_ticks: str | None) -> bool:

@@ -57,7 +57,7 @@ def _answer(workspace: str | None, now: str | None, arguments: list[str]) -> dic
         return None
     program, name = program_of(event), _name(arguments)
     if program == "codex":
-        routing.drop_borrowed_identity()
+        routing.take_clients_identity(text_at(event, "session_id"))
     may_wait = program == "claude" or "--approvals" in arguments
     reports = True
     if "--user" in arguments:

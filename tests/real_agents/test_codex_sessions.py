@@ -1,9 +1,14 @@
 """Codex sessions that a person runs in other panes, with nothing configured."""
 
+import shutil
+import tomllib
+
 import pytest
 
+from tests.coding_agents.driver import recipe
 from tests.real_agents.panes import Panes
 from tests.real_agents.test_sessions import Commands
+from tests.real_agents.test_talking import CONSOLE, refused
 from tests.support.waiting import wait_for
 
 
@@ -64,3 +69,61 @@ def test_codex_is_found_and_told_truly_with_no_set_up(rig, panes, commands, flag
     assert (
         "> run: cat missing.txt\n→ cat missing.txt\n  ✗ Exit code 1\n    cat: missing.txt: No" in conversation
     )
+
+
+def test_messages_arrive_and_approve_nothing(rig, panes, commands):
+    pane = panes.start("codex")
+    name = commands.wait_for(state="idle")["id"]
+
+    def send_lines(when):
+        words = f"{when};\n-two $(touch no) 三\nthree"
+        ran = rig.run([*CONSOLE, "send", name, "-"], "chat", stdin=f"say: {words}")
+        assert ran.returncode == 0, ran.stdout + ran.stderr + pane.screen()
+        commands.wait_for(state="idle", last_message=words)
+
+    send_lines("new")
+    send_lines("idle")
+    pane.type("run: sleep 600")
+    pane.wait_for("Running sleep 600")
+    send_lines("busy")
+
+    pane.type("run: touch made")
+    pane.wait_for("Would you like to run")
+    refused(commands.run("send", name, "please stop and wait"), "permission prompt")
+    assert commands.run("interrupt", name).returncode == 0
+    send_lines("interrupted")
+    assert not (rig.project / "made").exists()
+
+
+def test_two_hooked_clients_of_one_daemon_are_two_agents(rig, panes, commands):
+    assert commands.run("connect", "codex").returncode == 0
+    a, b = (panes.start("codex", before=("env", f"AGENT_CONSOLE_AGENT={name}")) for name in "ab")
+    a.type("loop: sleep 601")
+    b.type("loop: sleep 602")
+    agents = wait_for_fleet(commands, "state", {"a": "working", "b": "working"})
+    assert agents["a"]["pane"].endswith(a.id)
+    assert agents["b"]["pane"].endswith(b.id)
+    for name, command in (("a", "sleep 601"), ("b", "sleep 602")):
+        (inbox,) = rig.project.glob(f".agent-console/*/{name}/inbox.jsonl")
+        wait_for(lambda: command in inbox.read_text(), f"the hooks of {name}")  # noqa: B023
+
+    assert commands.run("interrupt", "b").returncode == 0
+    wait_for_fleet(commands, "state", {"a": "working", "b": "idle"})
+    b.type("/quit")
+    wait_for_fleet(commands, "state", {"a": "working"})
+
+
+def test_exec_is_found_while_it_runs_and_has_no_pane(rig, panes, commands):
+    panes.open("codex", "exec", "loop: test -e stop || sleep 5")
+    assert commands.wait_for(state="working", program="codex")["pane"] is None
+    (rig.project / "stop").touch()
+    wait_for(lambda: commands.agents() == [], "the run to leave the table")
+
+
+def test_the_manuals_recipe_writes_in_a_fresh_folder(rig):
+    shutil.rmtree(rig.project / ".git")
+    config = rig.home / ".codex/config.toml"
+    config.write_text(config.read_text().partition("[projects.")[0])
+    ran = rig.run(tomllib.loads(recipe("Under the monitor"))["agents"]["codex"]["command"], "write")
+    assert ran.returncode == 0, ran.stderr
+    assert (rig.project / "written.txt").exists(), ran.stdout

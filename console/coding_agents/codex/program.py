@@ -96,9 +96,7 @@ class Codex(Program):
         threads = [each for each in loaded if not (each.rollout and each.rollout.is_subagent)]
         names = _names(home / "session_index.jsonl")
         changes = [lock.made_at for lock in locks] + [name.given_at for name in names.values()]
-        is_busy = any(each.is_in_a_turn and each.lock.holder for each in loaded)
-        is_quiet = not is_busy and time.time() > max(changes, default=0) + 2 * _SETTLES_IN
-        patience = _QUIET_TITLES_LAST if is_quiet else _TITLES_LAST
+        patience = _title_patience(loaded, changes)
 
         by_holder: dict[int, list[_Thread]] = {}
         for thread in threads:
@@ -182,6 +180,14 @@ class Codex(Program):
         )
         # No row tells of an open dialog.
         return replace(sighting, activity=Activity.WAITING) if pane and pane.needs_an_answer else sighting
+
+
+def _title_patience(threads: list[_Thread], changes: list[float]) -> float:
+    """How old a pane's title may be. One that was read after all had settled spares asking tmux."""
+    if any(each.is_in_a_turn and each.lock.holder for each in threads):
+        return _TITLES_LAST
+    settled_at = max([*changes, *(each.written_at for each in threads)], default=0) + _SETTLES_IN
+    return min(max(time.time() - settled_at, _TITLES_LAST), _QUIET_TITLES_LAST)
 
 
 def _sighting(thread: _Thread, cwd: str) -> Sighting:
