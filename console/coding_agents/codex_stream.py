@@ -30,7 +30,9 @@ def signals(event: dict[str, Any], pending: dict[str, Any]) -> Iterator[Line]:
             if tokens := codex_tokens(event.get("usage"), pending.get(THREAD, "")):
                 yield tokens
             yield {"type": "progress", "state": "idle", "doing": ""}
-        case "turn.failed" | "error", _:
+        case "turn.failed", _:
+            yield {"type": "progress", "state": "idle", "doing": "", "error": _error(event)}
+        case "error", _:
             yield {"type": "progress", "error": _error(event)}
         case "item.started", (tool, given):
             yield {"type": "progress", "state": "working", "doing": summarize(tool, given)}

@@ -1,13 +1,14 @@
 """What hooks and output streams have in common, as mailbox lines. Light to import."""
 
 from store.mailbox.tool_calls import digest, is_polling, summarize
-from store.text import one_line
+from store.text import head, one_line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
 Line = dict[str, object]
+_OUTPUT_KEYS = ("stdout", "stderr", "text", "message")
 
 
 def object_at(fields: object, key: str) -> "dict[str, Any]":
@@ -37,7 +38,18 @@ def started_call(tool: str, tool_input: object, subagent: str = "") -> Line:
 
 
 def finished_call(started: Line, result: object, failed: bool) -> Line:
-    return {**started, "result": digest(result), "failed": failed}
+    outcome = one_line(head(_output_of(result), 2000), 120)
+    return {**started, "result": digest(result), "failed": failed, "outcome": outcome}
+
+
+def _output_of(result: object) -> str:
+    """The first text in a result: a text itself, a command's streams, or a list of these."""
+    parts = result if isinstance(result, list) else [result]
+    for part in parts[:4]:
+        texts = [part] if isinstance(part, str) else [text_at(part, key) for key in _OUTPUT_KEYS]
+        if text := next(filter(None, texts), ""):
+            return text
+    return ""
 
 
 def claude_tokens(message: object) -> Line | None:

@@ -8,10 +8,11 @@ from typing import Any
 from console.coding_agents import claude_stream, codex_stream
 from store.mailbox.lines import parse_fields
 from store.records.reports import Report
-from store.text import clean
+from store.text import clean, one_line
 
 _MOST_PENDING = 64
 _MOST_SHOWN = 40
+_LONGEST_EVIDENCE = 1000
 
 
 def read_stream_line(line: str, at: datetime, pending: dict[str, Any]) -> tuple[Report, ...]:
@@ -42,6 +43,14 @@ def readable(line: str) -> list[str]:
         return lines
     half = _MOST_SHOWN // 2
     return [*lines[:half], f"  … {len(lines) - _MOST_SHOWN} more lines", *lines[-half:]]
+
+
+def readable_evidence(evidence: str, log: str) -> str:
+    """The words of the log's event that a diagnosis quotes, whole or in part. Other evidence is kept."""
+    quoted = evidence.strip("…")
+    line = next((line for line in reversed(log.split("\n")) if quoted in line and _event(line)), evidence)
+    shown = " ".join(readable(line))
+    return one_line(shown, _LONGEST_EVIDENCE) if shown and shown != evidence else evidence
 
 
 def _event(line: str) -> dict[str, Any] | None:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 
-from console.coding_agents.streams import readable
+from console.coding_agents.streams import readable, readable_evidence
 from console.diagnosis.resets import stated_reset
 from console.ingest.batches import within_budget
 from console.ingest.roster import retire_if_dropped
@@ -283,8 +283,8 @@ class Supervisor:
             diagnosis = limit
         else:
             return None
-        if diagnosis.evidence and (shown := readable(diagnosis.evidence)):  # it may be a JSON event
-            diagnosis = replace(diagnosis, evidence=" ".join(shown))
+        if diagnosis.evidence:
+            diagnosis = replace(diagnosis, evidence=readable_evidence(diagnosis.evidence, log))
         return _Cause(spell_exit(event.exit), self._advised(diagnosis, event.agent_id, log), log)
 
     def _advised(self, diagnosis: Diagnosis, agent_id: str, log: str) -> Diagnosis:

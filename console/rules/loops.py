@@ -18,17 +18,28 @@ def remember(calls: tuple[Call, ...], call: ToolCall, policy: Policy) -> tuple[C
     # With neither input nor result, two calls cannot be known to be the same.
     exempt = call.polling or not (call.input_digest or call.result_digest)
     window = max(policy.loop_repeats, max(_CYCLE_LENGTHS) * _CYCLE_REPEATS, _FAILURE_WINDOW)
-    return (*calls, Call(key, call.failed, exempt))[-window:]
+    words = ""
+    if any(earlier.key == key for earlier in calls):
+        words = " → ".join(filter(None, (call.summary or call.tool, call.outcome)))
+    return (*calls, Call(key, call.failed, exempt, words))[-window:]
 
 
 def find_loop(calls: tuple[Call, ...], policy: Policy) -> str | None:
     """The evidence, if the latest calls are a loop."""
     if _repetition(calls, 1, policy.loop_repeats) == 1:
-        return f"the same call with the same result {max(policy.loop_repeats, 2)} times running"
+        return _naming(
+            f"the same call with the same result {max(policy.loop_repeats, 2)} times running", calls[-1:]
+        )
     for length in _CYCLE_LENGTHS:
         if _repetition(calls, length, _CYCLE_REPEATS) == 1:
-            return f"a cycle of {length} calls with the same results {_CYCLE_REPEATS} times running"
+            cycle = f"a cycle of {length} calls with the same results {_CYCLE_REPEATS} times running"
+            return _naming(cycle, calls[-length:])
     return None
+
+
+def _naming(loop: str, calls: tuple[Call, ...]) -> str:
+    words = "; ".join(call.words for call in calls if call.words)
+    return f"{loop}: {words}" if words else loop
 
 
 def derive(calls: tuple[Call, ...], policy: Policy) -> tuple[float, float]:

@@ -95,13 +95,18 @@ def _needing_help(agent: Agent, now: datetime, policy: Policy) -> Standing | Non
         return Standing(State.WAITING, hold.since, True, hold.reason, why=overspending(agent, policy))
     if (early := agent.runs.early_exits) and (trouble := early_exit_trouble(agent, now, policy)):
         return Standing(State.STUCK, early.since, True, trouble, agent.runs.start_at)
-    if agent.work.activity is Activity.WAITING:
+    if agent.work.activity is Activity.WAITING or _has_given_up(agent):
         return Standing(State.WAITING, agent.work.since or agent.first_seen, True, _waits_for(agent))
     if agent.question:
         return Standing(State.WAITING, agent.question.since or agent.first_seen, True, Reason.NEEDS_INPUT)
     if stuck := stuck_of(agent, now, policy):
         return Standing(State.STUCK, stuck.since, True, stuck.reason)
     return None
+
+
+def _has_given_up(agent: Agent) -> bool:
+    """Whether its turn ended on an error while its run lives on, so that no crash will tell of it."""
+    return agent.work.failing and agent.work.activity is Activity.IDLE and agent.runs.current is not None
 
 
 def _waits_for(agent: Agent) -> Reason | None:
@@ -130,7 +135,7 @@ def long_wait_at(agent: Agent, policy: Policy) -> datetime | None:
     """When its wait for a person earns a notice."""
     work = agent.work
     if (
-        work.activity is not Activity.WAITING
+        not (work.activity is Activity.WAITING or _has_given_up(agent))
         or work.since is None
         or work.wait_noticed
         or is_judged_elsewhere(agent)

@@ -58,9 +58,7 @@ def _is_expected_to_work(agent: Agent) -> bool:
 
 def evidence_of(stuck: Stuck, agent: Agent, policy: Policy, now: datetime) -> str:
     if stuck.reason is Reason.COGNITIVE_LOOP:
-        return f"{find_loop(agent.work.calls, policy)}" + (
-            f": {agent.work.doing}" if agent.work.doing else ""
-        )
+        return find_loop(agent.work.calls, policy) or ""
     if stuck.reason is Reason.CLAIM_TIMEOUT and agent.claim and agent.claim.since:
         return f"claimed {agent.claim.task_id or 'a task'} {short_age(now - agent.claim.since)} ago"
     return f"silent for {short_age(now - stuck.since)} at {figures_of(agent.work.vitals)}"

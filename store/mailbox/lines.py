@@ -130,6 +130,7 @@ def _tool_call(fields: Fields, at: datetime) -> ToolCall:
         failed=bool(flag(fields, "failed")),
         summary=label(fields, "summary", 120) or summarize(tool, given),
         polling=is_polling(tool, given) if polling is None else polling,
+        outcome=label(fields, "outcome", 120) or "",
     )
 
 

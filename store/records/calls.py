@@ -9,3 +9,5 @@ class Call:
     """A short digest of the tool, its input and its result."""
     failed: bool = False
     polling: bool = False
+    words: str = ""
+    """The call and its result for people. Kept only for a call that repeats another."""

@@ -52,6 +52,8 @@ class ToolCall:
     summary: str = ""
     polling: bool = False
     """It waits on purpose (a sleep, a build's status), so repeating it is no loop."""
+    outcome: str = ""
+    """The start of its result, for people."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -19,7 +19,9 @@ def calls_of(letters, policy=POLICY):
     """One call a letter. Capitals fail, and `z` polls."""
     calls = ()
     for letter in letters:
-        call = ToolCall(AT, "Bash", "input", letter, failed=letter.isupper(), polling=letter == "z")
+        call = ToolCall(
+            AT, "Bash", "input", letter, summary=letter, failed=letter.isupper(), polling=letter == "z"
+        )
         calls = remember(calls, call, policy)
     return calls
 
@@ -32,10 +34,10 @@ def is_safe(calls, policy=POLICY):
 @pytest.mark.parametrize(
     ("letters", "evidence"),
     [
-        ("xaaaaa", "the same call with the same result 5 times running"),
-        ("ababab", "a cycle of 2 calls with the same results 3 times running"),
-        ("aabaabaab", "a cycle of 3 calls with the same results 3 times running"),
-        ("xabcdabcdabcd", "a cycle of 4 calls with the same results 3 times running"),
+        ("xaaaaa", "the same call with the same result 5 times running: a"),
+        ("ababab", "a cycle of 2 calls with the same results 3 times running: a; b"),
+        ("aabaabaab", "a cycle of 3 calls with the same results 3 times running: a; a; b"),
+        ("xabcdabcdabcd", "a cycle of 4 calls with the same results 3 times running: a; b; c; d"),
         ("", None),
         ("aaaa", None),
         ("ababa", None),

@@ -169,12 +169,14 @@ def test_a_fix_in_the_config_needs_a_reload_and_an_interrupted_resume_still_clos
     wait_for(lambda: fleet.list("incidents")[0]["status"] == "closed")
 
 
-def test_the_evidence_from_a_json_stream_is_readable(fleet):
+@pytest.mark.parametrize("padding", [0, 1500])
+def test_the_evidence_from_a_json_stream_is_readable(fleet, padding):
     event = {
         "type": "result",
         "session_id": "s",
         "is_error": True,
         "result": "API Error: 401 Invalid API key",
+        "usage": [0] * (padding // 3),
     }
     fleet.write("stream", json.dumps(event) + "\n")
     fleet.configure("[policy]\ncrash_limit = 1\n" + agent("a", "['sh', '-c', 'cat stream; exit 1']"))

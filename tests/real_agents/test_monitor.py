@@ -88,6 +88,7 @@ def test_a_401_is_diagnosed(rig, program, monitor):
     diagnosis = wait_until(rig, "suspended")["diagnosis"]
     assert diagnosis["category"] == "config"
     assert {"claude": "Invalid API key", "codex": "401 Unauthorized"}[program] in diagnosis["evidence"]
+    assert '":' not in diagnosis["evidence"]
 
 
 def test_the_read_only_recipes_answer_and_write_nothing(rig, program):
