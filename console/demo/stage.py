@@ -1,6 +1,7 @@
 """Sets the demo up in a temporary folder, and sees it taken down."""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -8,6 +9,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from console.demo.session import private_homes
 
 HINT = "Demo: deployer-1 needs a region. Reply to TASK-001 (4, then e), then resume it (1, then r)."
 _TASKS = (
@@ -67,8 +70,23 @@ def staged() -> Iterator[Path]:
     _furnish(root)
     keeper = [sys.executable, "-I", "-m", "console.demo.keeper", str(root)]
     quiet = subprocess.DEVNULL
-    with subprocess.Popen(keeper, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True):
+    with (
+        _environment_with(private_homes(root)),
+        subprocess.Popen(keeper, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True),
+    ):
         yield root
+
+
+@contextmanager
+def _environment_with(variables: dict[str, str]) -> Iterator[None]:
+    before = {name: os.environ[name] for name in variables if name in os.environ}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in variables:
+            del os.environ[name]
+        os.environ.update(before)
 
 
 def await_trouble(root: Path, seconds: float = 30.0) -> None:
@@ -78,7 +96,9 @@ def await_trouble(root: Path, seconds: float = 30.0) -> None:
 
 
 def _furnish(root: Path) -> None:
-    files = {"decisions/threads/THR-001.md": _THREAD, "agent-console.toml": f"discover = false\n{_CONFIG}"}
+    files = {"decisions/threads/THR-001.md": _THREAD, "agent-console.toml": _CONFIG}
+    session = json.dumps([sys.executable, "-I", "-m", "console.demo.session"], ensure_ascii=False)
+    files["agent-console.toml"] += f'\n[agents.coder-1]\ncommand = {session}\nrole = "coder"\n'
     for name, key, role, tags in _AGENTS:
         argv = [sys.executable, "-I", "-u", "-m", "console.demo.agents", role]
         command = json.dumps(argv, ensure_ascii=False)

@@ -1,5 +1,6 @@
 import subprocess
 import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -26,7 +27,11 @@ def test_the_demo_plays_out_and_leaves_nothing(temporary):
         assert [event["agent_id"] for event in demo.events("auto_resumed")] == ["indexer-1"]
         assert demo.agent("crawler-1")["last_output"] == "GET /catalogue?page=3"
         assert demo.agent("cache-1")["memory_bytes"] > 2**20
+        assert demo.wait_state("coder-1", "waiting")["request"]["text"] == "git push origin orders-paging"
+        demo.ok("approve", "coder-1")
+        assert "You approved" in demo.wait_state("coder-1", "idle")["last_message"]
         processes = demo.processes()
+    assert list(Path.home().iterdir()) == []
     assert len(processes) >= 4
     assert [process for process in processes if process.is_running() and process.status() != "zombie"] == []
     assert list(temporary.iterdir()) == []
