@@ -151,3 +151,19 @@ def test_codex_is_approved_and_denied_if_asked_for(rig, panes, commands):
     assert len(commands.agents()) == 2
     assert len(list(rig.home.glob(".local/state/agent-console/home/.agent-console/mailboxes/codex-*"))) == 2
     assert not (rig.project / "never").exists()
+
+
+def test_a_subagents_request_is_answered_too(rig, panes, commands):
+    succeed(commands, "connect", "claude", "--user")
+    pane = panes.start("claude")
+    agent, request = asked(commands, pane, "delegate: run: touch made")
+    assert request["text"] == "touch made"
+    succeed(commands, "approve", agent, "--request", request["id"])
+    wait_for((rig.project / "made").exists, pane.screen)
+
+
+def test_codex_exec_is_not_kept_waiting(rig, commands):
+    succeed(commands, "connect", "codex", "--user", "--approvals")
+    flags = ["--dangerously-bypass-hook-trust", "-c", 'approval_policy="on-request"', "-s", "read-only"]
+    assert "All done." in rig.run(["codex", "exec", *flags, "run: touch made"], "chat").stdout
+    assert not (rig.project / "made").exists()
