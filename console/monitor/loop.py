@@ -124,9 +124,11 @@ class Monitor:
             with self._isolated(_READING_WORKSPACE):
                 self._ingest.changes(None if self._away_since else paths)
             self._take_exits()
-            if is_heartbeat or self.supervisor.output.backlog:
+            due = self.scheduler.next_due  # silence is never judged by an old look at the logs
+            needs_look = is_heartbeat or (due is not None and due <= self.workspace.now())
+            if needs_look or self.supervisor.output.backlog:
                 with self._isolated(_READING_OUTPUT):
-                    if is_heartbeat:
+                    if needs_look:
                         self.supervisor.output.look()
                     self.supervisor.output.read_some()
                 self._take_exits()
