@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -13,6 +14,7 @@ from console.fleet.details import log_path_of
 from console.ingest.batches import Backlog, Diagnose, within_budget, write_diagnosed
 from console.ingest.mailboxes import cursor_of
 from console.ingest.reports import take_report
+from console.monitor.spinners import Spinners
 from console.owners.registry import owner_of
 from console.rules.reports import with_life
 from console.workspace.workspace import Workspace
@@ -27,7 +29,8 @@ from store.text import clean
 
 _PER_READ = 2 * 1024 * 1024
 _MOST_AT_EXIT = 4 * _PER_READ
-_EVENT = b'"type":'
+_EVENT = b'"type"'
+_COLOUR = re.compile(rb"\x1b\[[0-9;]*m")  # `jq` 1.6 adds it on a terminal, in spite of NO_COLOR
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +58,7 @@ class OutputReader:
         self._seen: dict[str, str] = {}
         """The signature of each log that was read to its end."""
         self._drain_to: dict[str, int] = {}
+        self._spinners = Spinners()
 
     def look(self) -> None:
         """Put the logs that changed in the backlog."""
@@ -128,7 +132,7 @@ class OutputReader:
         if is_new and workspace.store.database.is_shared:
             shared_tail = clean(tail(workspace.root / path))
         file = replace(file, signature=_signature(status), entry=Cursor(generation, offset))
-        grew_at = at if is_new and status.st_size else None
+        grew_at = at if is_new and status.st_size and not self._spinners.only_turns(agent_id, data) else None
         return _Output(agent_id, file, grew_at, reports, scratch, shared_tail, offset, has_more)
 
     def _reports_in(self, line: bytes, at: datetime, scratch: dict[str, Any]) -> tuple[Report, ...]:
@@ -136,7 +140,7 @@ class OutputReader:
             return ()
         from console.coding_agents.streams import read_stream_line
 
-        return read_stream_line(line.decode(errors="replace"), at, scratch)
+        return read_stream_line(_COLOUR.sub(b"", line).decode(errors="replace"), at, scratch)
 
     def _commit(self, outputs: list[_Output]) -> None:
         if outputs:

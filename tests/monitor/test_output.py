@@ -66,6 +66,16 @@ def test_a_stream_counts_the_same_line_by_line_and_across_failed_commits(fleet, 
     assert agents["b"]["tokens"] == agents["a"]["tokens"]
 
 
+def test_a_stream_that_jq_has_coloured_counts_the_same(fleet, monitor):
+    append(fleet, "a", STREAM)
+    append(fleet, "b", STREAM.replace(b'"type":', b'\x1b[34;1m"type"\x1b[0m\x1b[1;39m:\x1b[0m'))
+    monitor.supervisor.output.look()
+    read_all(monitor.supervisor.output)
+    agents = fleet.agents()
+    assert agents["a"]["tokens"] > 0
+    assert agents["b"]["tokens"] == agents["a"]["tokens"]
+
+
 def test_an_exit_waits_for_its_own_log_and_for_no_other(fleet, monitor, monkeypatch):
     monkeypatch.setattr(batches, "BATCH_SECONDS", -1)
     supervisor, agents = monitor.supervisor, monitor.workspace.fleet.agents
