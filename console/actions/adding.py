@@ -11,6 +11,7 @@ from console.actions import reloading, steps
 from console.actions.model import DONE, FAILED, Operator, Outcome, Request
 from console.config.editing import ConfigDraft, Value, command_value, literal, require_writable
 from console.config.env_files import unused_env_file
+from console.runners.terminal.server import find_tmux
 from console.transitions.journal import because, record
 from console.workspace.monitor_environment import monitor_environment
 from console.workspace.workspace import Workspace
@@ -113,6 +114,9 @@ def _table(workspace: Workspace, request: Request) -> dict[str, Value]:
     if "PATH" not in given and not _is_same(found, _found(program, folder, _monitors_path(workspace))):
         env["PATH"] = f"{literal(os.path.dirname(found))}:${{PATH}}"  # as in a virtual environment
     table: dict[str, Value] = {"command": command_value(request.command)}
+    if request.terminal:
+        find_tmux()
+        table["terminal"] = True
     if folder != workspace.root:
         table["cwd"] = path_value(folder, workspace.root)
     if request.env_file:

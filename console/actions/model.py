@@ -44,6 +44,7 @@ class Request:
     cwd: Path | None = None
     env: tuple[str, ...] = field(default=(), repr=False)
     """A new agent's variables, each as NAME=VALUE."""
+    terminal: bool = False
     replicas: int = 1
     env_file: Path | None = None
     then_resume: tuple[str, ...] = ()

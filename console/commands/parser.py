@@ -161,8 +161,9 @@ def _add_actions(add: Adder) -> None:
     )
     running = [action(name, "AGENT") for name in ("start", "stop", "restart")]
     adding = action("add", "NAME", several=False)
-    adding.usage = "%(prog)s NAME [--cwd DIR] [--env K=V]... [OPTION]... -- COMMAND..."
+    adding.usage = "%(prog)s NAME [--terminal] [--cwd DIR] [--env K=V]... [OPTION]... -- COMMAND..."
     adding.set_defaults(handler="adding:add")
+    adding.add_argument("--terminal", action="store_true", help="give it a terminal; needs tmux")
     _completes(adding.add_argument("--cwd", metavar="DIR", help="where it runs (default: here)"), "dir")
     adding.add_argument("--env", action="append", metavar="K=V", help="a variable, as typed; repeatable")
     _completes(adding.add_argument("--env-file", metavar="FILE", help="read at every start"), "file")

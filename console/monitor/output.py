@@ -14,9 +14,12 @@ from console.fleet.details import log_path_of
 from console.ingest.batches import Backlog, Diagnose, within_budget, write_diagnosed
 from console.ingest.mailboxes import cursor_of
 from console.ingest.reports import take_report
+from console.monitor.screen_life import judge_drawing
 from console.monitor.spinners import Spinners
 from console.owners.registry import owner_of
 from console.rules.reports import with_life
+from console.rules.sessions import live_session
+from console.runners.registry import runner_type
 from console.workspace.workspace import Workspace
 from store.db.transaction import Transaction
 from store.files.logs import tail
@@ -132,8 +135,17 @@ class OutputReader:
         if is_new and workspace.store.database.is_shared:
             shared_tail = clean(tail(workspace.root / path))
         file = replace(file, signature=_signature(status), entry=Cursor(generation, offset))
-        grew_at = at if is_new and status.st_size and not self._spinners.only_turns(agent_id, data) else None
+        grew_at = at if is_new and status.st_size and self._shows_life(agent, data, scratch) else None
         return _Output(agent_id, file, grew_at, reports, scratch, shared_tail, offset, has_more)
+
+    def _shows_life(self, agent: Agent, output: bytes, scratch: dict[str, Any]) -> bool:
+        run, session = agent.runs.current, live_session(agent)
+        if run is None or not runner_type(run.runner.kind).has_screen:
+            return not self._spinners.only_turns(agent.id, output)
+        if session and session.is_interactive and session.activity and not session.problem:
+            return False  # its transcript tells, and its spinner has ever new words
+        is_life, scratch["drawn"] = judge_drawing(output, scratch.get("drawn", ""))
+        return is_life
 
     def _reports_in(self, line: bytes, at: datetime, scratch: dict[str, Any]) -> tuple[Report, ...]:
         if _EVENT not in line:

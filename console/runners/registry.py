@@ -10,6 +10,7 @@ from store.records.agents import RunnerSpec
 
 RUNNERS = {
     "process": "console.runners.process.declaration:ProcessType",
+    "terminal": "console.runners.terminal.declaration:TerminalType",
     "docker": "console.runners.docker.declaration:DockerType",
 }
 

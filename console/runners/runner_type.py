@@ -29,6 +29,8 @@ class RunnerType:
     """Whether it starts `command` with `cwd`, `env` and `user`, or takes over something that exists."""
     can_freeze = False
     can_limit_memory = False
+    has_screen = False
+    """Whether its agents draw on a screen, so that not all of their output is a sign of life."""
     can_begin_outside = False
     """Whether others can start what it runs. If so, its runner is also a `Lookout`."""
 

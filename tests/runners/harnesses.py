@@ -5,6 +5,7 @@ Every harness runs the same agent: it waits, has a child that ignores SIGTERM, a
 
 import os
 import signal
+import sys
 from contextlib import contextmanager
 from datetime import timedelta
 from functools import partial
@@ -16,6 +17,8 @@ from console.runners.docker.run import ContainerRun, Timing
 from console.runners.docker.runner import DockerRunner
 from console.runners.process import wrapper
 from console.runners.protocol import Launch
+from console.runners.terminal import server
+from console.runners.terminal.run import TerminalRunner
 from tests.runners.host import Host, linux, state
 from tests.runners.real_engine import RealEngine, real_docker
 from tests.support.docker_engine import StandInEngine
@@ -102,6 +105,10 @@ class ProcessHarness:
         return draft.rename(self._host.folder / f"{launch.run_id}.{kind}")
 
 
+class TerminalHarness(ProcessHarness):
+    starter = server, "spawn"
+
+
 class DockerHarness:
     """A container's processes share its state, so the container stands for the descendants too."""
 
@@ -151,6 +158,15 @@ def processes(folder, portable):
 
 
 @contextmanager
+def terminals(folder):
+    host = Host(folder, TerminalRunner)
+    try:
+        yield TerminalHarness(host, portable=sys.platform != "linux")
+    finally:
+        host.clean_up()
+
+
+@contextmanager
 def containers(folder, real):
     with RealEngine() if real else StandInEngine() as engine:
         harness = DockerHarness(folder, engine)
@@ -164,6 +180,7 @@ def containers(folder, real):
 HARNESSES = [
     pytest.param(partial(processes, portable=False), id="process", marks=linux),
     pytest.param(partial(processes, portable=True), id="portable-process"),
+    pytest.param(terminals, id="terminal"),
     pytest.param(partial(containers, real=False), id="docker-stand-in"),
     pytest.param(partial(containers, real=True), id="docker-real", marks=real_docker),
 ]

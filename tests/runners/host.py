@@ -19,14 +19,15 @@ RUNAWAY = """(env -i setsid sh -c 'trap "" TERM; echo $$; exec sleep 60' &); """
 
 
 class Host:
-    def __init__(self, folder):
+    def __init__(self, folder, runner_type=ProcessRunner):
+        self._runner_type = runner_type
         self.folder, self.runs = folder, folder / "runs"
         self.runners, self.launches = [], []
         self.options = {}
 
     def runner(self, sink, **options):
         self.options = options or self.options
-        self.runners.append(ProcessRunner(self.runs, sink, **self.options))
+        self.runners.append(self._runner_type(self.runs, sink, **self.options))
         return self.runners[-1]
 
     def launch(self, script="exec sleep 60", **changes):

@@ -34,6 +34,10 @@ class Entries:
     """The wrapper got SIGTERM, which we never send it. A shutdown does, and so does an agent's `kill 0`."""
     left_running: str | None = None
     left_successor: bool = False
+    socket: str | None = None
+    server: int | None = None
+    """The PID of the tmux server at `socket`, for a run in a terminal."""
+    hung_up: bool = False
 
 
 def parse(text: str) -> Entries:
@@ -58,6 +62,12 @@ def parse(text: str) -> Entries:
                     entries.terminated = True
                 case "left" | "successor", _:
                     entries.left_running, entries.left_successor = rest, word == "successor"
+                case "socket", _:
+                    entries.socket = rest
+                case "server", [server]:
+                    entries.server = int(server)
+                case "hangup", _:
+                    entries.hung_up = True
                 case "ended", _:
                     entries.ending = Ending.from_json(rest)
                 case _:

@@ -142,7 +142,7 @@ class ProcessRun:
             os.write(
                 lock, f"\nbegin {self._table.boot} {mark} {time.time()}\nlog {place.offset} 0\n".encode()
             )
-            self.child = wrapper.spawn(self.launch, lock, self._journal.stop_path, mark, self._log)
+            self.child = self._start(lock, mark)
         except Exception as error:
             self._fail(diagnose_start(error))
             if not isinstance(error, CannotStartError | OSError):
@@ -150,6 +150,9 @@ class ProcessRun:
         else:
             self._spawned = True
             self._look_again()
+
+    def _start(self, lock: int, mark: int) -> subprocess.Popen[bytes]:
+        return wrapper.spawn(self.launch, lock, self._journal.stop_path, mark, self._log)
 
     def _adopt(self, pids: tuple[int, int], wrapper_lives: bool) -> None:
         entries = self._entries
@@ -175,9 +178,12 @@ class ProcessRun:
         if self._frozen is not None:
             self.set_frozen(self._frozen)
 
+    def _lifelines(self) -> tuple[Process | None, ...]:
+        """The run lasts while one of these lives. Without its wrapper, only the status is lost."""
+        return self._wrapper, self._agent
+
     def _watch(self) -> None:
-        # If the wrapper alone was killed, the agent works on, and only its status will be lost.
-        self.watched = next((one for one in (self._wrapper, self._agent) if is_alive(self._table, one)), None)
+        self.watched = next((one for one in self._lifelines() if is_alive(self._table, one)), None)
         if self.watched is None:
             self._died_at = self._died_at or time.time()
             self._enter(self._linger)

@@ -33,6 +33,8 @@ _logger = logging.getLogger(__name__)
 class ProcessRunner:
     """Methods act at once on the caller's thread. Events reach the sink in order, from the watcher's."""
 
+    run_type = ProcessRun
+
     def __init__(
         self, runs: Path, sink: Sink, *, log_cap: int = LOG_CAP, portable: bool = sys.platform != "linux"
     ) -> None:
@@ -96,7 +98,7 @@ class ProcessRunner:
     def _run(self, launch: Launch) -> ProcessRun:
         if launch.run_id not in self._runs:
             journal, log = Journal(self._folder, launch.run_id), self._logs.log(launch.log)
-            self._runs[launch.run_id] = ProcessRun(launch, journal, log, self._table, self._events.append)
+            self._runs[launch.run_id] = self.run_type(launch, journal, log, self._table, self._events.append)
         return self._runs[launch.run_id]
 
     def _advance(self, run: ProcessRun) -> None:
