@@ -59,7 +59,7 @@ def add(operator: Operator, request: Request) -> Iterator[Outcome]:
     yield replace(outcome, message=_with_ending(operator, request, outcome, was_monitored))
 
 
-def drafted(workspace: Workspace, request: Request) -> ConfigDraft:
+def drafted(workspace: Workspace, request: Request, takes_over: bool = False) -> ConfigDraft:
     """The config with the new agent in it. It changes nothing, and raises whatever forbids the addition."""
     (name,) = request.targets
     if workspace.options.now:
@@ -68,7 +68,8 @@ def drafted(workspace: Workspace, request: Request) -> ConfigDraft:
         raise UsageError(f"{one_line(name, 70)!r} cannot name an agent: {fault}. Choose another name.")
     draft = ConfigDraft.of_file(workspace.root)
     require_writable(workspace.root / layout.CONFIG)
-    _refuse_name_in_use(workspace, draft, name)
+    if not takes_over or name in draft.tables():
+        _refuse_name_in_use(workspace, draft, name)
     reloading.refuse_other_edits(workspace, reloading.pending(workspace, draft.load()))
     draft = draft.with_table(name, _table(workspace, request))
     reloading.require_loadable(workspace, draft.load())
@@ -117,6 +118,8 @@ def _table(workspace: Workspace, request: Request) -> dict[str, Value]:
     if request.terminal:
         find_tmux()
         table["terminal"] = True
+    if request.continue_conversation:
+        table["continue_conversation"] = True
     if folder != workspace.root:
         table["cwd"] = path_value(folder, workspace.root)
     if request.env_file:

@@ -45,6 +45,7 @@ class Request:
     env: tuple[str, ...] = field(default=(), repr=False)
     """A new agent's variables, each as NAME=VALUE."""
     terminal: bool = False
+    continue_conversation: bool = False
     replicas: int = 1
     env_file: Path | None = None
     then_resume: tuple[str, ...] = ()

@@ -15,7 +15,7 @@ from console.owners.registry import owner_of
 from console.rules.causes import known_cause
 from console.rules.restraints import is_over_budget, with_new_budget
 from console.rules.resuming import Safeguard, pardoned, plan_resume, safeguard_of, vouched_for
-from console.rules.sessions import has_died
+from console.rules.sessions import has_died, is_revivable
 from console.transitions.journal import because, note, record
 from console.transitions.recovery import cancel_review, resume_agent
 from store.db.queries import history
@@ -37,7 +37,7 @@ _WINDING_UP_SECONDS = 3.0
 
 def objection(view: AgentView) -> str | None:
     agent, owner = view.agent, owner_of(view.agent)
-    if agent.restraints.binding:
+    if agent.restraints.binding or is_revivable(agent):
         return None
     if has_died(agent):
         return f"{agent.id} has died. {' '.join(next_steps(view))}"
@@ -63,6 +63,8 @@ def needs(view: AgentView) -> Input | None:
 
 def effect(operator: Operator, view: AgentView) -> str:
     workspace = operator.workspace
+    if is_revivable(view.agent):
+        return "Adds it to the config and continues it in a terminal, with a monitor if none runs."
     plan = resume_plan_of(view.agent, workspace.fleet.hosts.get(view.agent.host), workspace.root)
     first = f"Cancels {view.review.id}. " if view.review else ""
     return first + _spell_plan(plan, view)
@@ -91,7 +93,11 @@ def _spell_plan(plan: ResumePlan, view: AgentView) -> str:
 
 def perform(operator: Operator, request: Request) -> Iterator[Outcome]:
     """When many share one cause, one goes first, then four, then sixteen. Each wave must be verified."""
-    queues = _by_cause(operator, request.targets)
+    agents = {name: steps.agent_now(operator, name) for name in request.targets}
+    dead = [name for name, agent in agents.items() if agent and is_revivable(agent)]
+    for name in dead:
+        yield from _revive(operator, request, name)
+    queues = _by_cause(operator, tuple(name for name in agents if name not in dead))
     size = 1 if request.wait else len(request.targets)
     while queues:
         waves = [queue if size == 1 and len(queue) < CROWD else queue[:size] for queue in queues]
@@ -107,6 +113,17 @@ def perform(operator: Operator, request: Request) -> Iterator[Outcome]:
             elif rest:
                 waiting.append(rest)
         queues = waiting
+
+
+def _revive(operator: Operator, request: Request, name: str) -> Iterator[Outcome]:
+    from console.actions.reviving import revive  # what writes the config is slow to import
+
+    try:
+        yield from revive(operator, request, name)
+    except DatabaseAwayError:
+        raise
+    except UserError as error:
+        yield Outcome(name, error.exit_code, str(error))
 
 
 def _by_cause(operator: Operator, agent_ids: tuple[str, ...]) -> list[list[str]]:

@@ -94,4 +94,14 @@ class Program(Protocol):
     def input_box(self, screen: list[str], cursor: tuple[int, int]) -> InputBox:
         """What a message would be typed into. The cursor is a column and a row."""
 
+    def has_conversation(self, home: Path, conversation_id: str) -> bool:
+        """Whether it is still there to be continued."""
+        return False
+
+    def in_conversation(
+        self, arguments: tuple[str, ...], conversation_id: str, is_new: bool
+    ) -> tuple[str, ...]:
+        """These arguments, made to continue that conversation, or to begin one, with that id if it can."""
+        return arguments
+
     def continue_command(self, conversation_id: str) -> tuple[str, ...]: ...

@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from console.coding_agents.continuing import program_in
 from console.config.model import AgentConfig
 from console.config.other_supervisors import refuse_their_keys
 from console.config.policy import POLICY_KEYS, override_policy
@@ -74,6 +75,9 @@ def _read_agent(agent_id: str, table: dict[str, Any], root: Path, policy: Policy
             own["env_file"] = [_path(name, root, user) for name in _file_names(table["env_file"])]
     agent = AgentConfig.model_validate(own)
     _check_memory_limit(agent)
+    if agent.continue_conversation and program_in(agent.command) is None:
+        problem = "needs `claude` or `codex` as the command, with no shell around it; remove it"
+        raise BadKeyError("continue_conversation", problem)
     keys = [key for key in ("command", "review_command", "resume_command") if key in table]
     of_commands = (command_warning(key, table[key], getattr(agent, key), agent.cwd) for key in keys)
     warnings = (*filter(None, of_commands), *env_warnings(agent.env))[:_MOST_WARNINGS]

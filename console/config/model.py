@@ -98,6 +98,7 @@ class AgentConfig(Table):
     tags: Names = ()
     restart: Restart = Restart.ON_FAILURE
     schedule: Annotated[Name, AfterValidator(_schedule)] | None = None
+    continue_conversation: StrictBool = False
     cwd: Path = Path()
     env: dict[Variable, Expandable] = Field(default_factory=dict, repr=False)
     env_file: tuple[Path, ...] = ()

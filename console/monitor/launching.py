@@ -6,6 +6,7 @@ from dataclasses import replace
 from console.config.environment import environment_of
 from console.config.model import AgentConfig, Config
 from console.fleet.details import log_path_of
+from console.monitor.continuing import continuing
 from console.runners.protocol import Launch
 from console.runners.registry import runner_type
 from console.workspace.workspace import Workspace
@@ -32,14 +33,17 @@ def launch_of(
         layout.make_folder(str(log.parent))
         mailbox = make_mailbox(workspace.root, agent.id, entry.user)
         env = fresh_environment(workspace, config, entry) if runs_command else {}
+        env["AGENT_CONSOLE_MAILBOX"] = str(mailbox)
+        launch = replace(launch, command=entry.command, cwd=entry.cwd, env=env, user=entry.user)
+        if entry.continue_conversation and run.started_at is None:
+            launch = continuing(launch, agent)
     except FixableError as error:
         fix = error.fix[:1].upper() + error.fix[1:]
         return launch, Diagnosis(Category.CONFIG, error.cause, str(error), (fix,))
     except OSError as error:
         fix = f"Check the permissions of {layout.STATE}, and the disk's free space"
         return launch, Diagnosis(Category.ENVIRONMENT, "its mailbox cannot be made", str(error), (fix,))
-    env["AGENT_CONSOLE_MAILBOX"] = str(mailbox)
-    return replace(launch, command=entry.command, cwd=entry.cwd, env=env, user=entry.user), None
+    return launch, None
 
 
 def fresh_environment(workspace: Workspace, config: Config, entry: AgentConfig) -> dict[str, str]:

@@ -206,6 +206,9 @@ class Supervisor:
         if agent is None or run is None or run.id != event.run_id:
             return []  # late word of an earlier run
         if isinstance(event, Started):
+            watched = self._watched.get(run.id)
+            if watched and watched.launch.remark and run.started_at is None:
+                record(tx, EventKind.CONVERSATION_GONE, agent.id, MONITOR, watched.launch.remark)
             tx.put(rules.with_run_seen(agent, self._fleet_time(tx, event.at), event.pid, event.caveat))
             return []
         if isinstance(event, Lost):

@@ -45,8 +45,16 @@ def has_died(agent: Agent) -> bool:
     return is_dead and agent.crashes.down_since is not None and not owner_of(agent).starts_runs
 
 
+def is_revivable(agent: Agent) -> bool:
+    """Whether a resume brings it back in a terminal. A restraint is lifted first, by a resume of its own."""
+    is_interactive = agent.session is not None and agent.session.is_interactive
+    return has_died(agent) and is_interactive and agent.setup is None and not agent.restraints.binding
+
+
 def after_death(agent: Agent, at: datetime, how_to_continue: str) -> Agent:
-    fixes = (f"Continue its conversation: {how_to_continue}",)
+    fixes: tuple[str, ...] = (f"Continue its conversation: {how_to_continue}",)
+    if agent.session and agent.session.is_interactive and agent.setup is None:
+        fixes = (f"Revive it with r, or `agent-console resume {agent.id}`", *fixes)
     diagnosis = Diagnosis(Category.UNKNOWN, "its process died without ending the session", None, fixes)
     return replace(
         agent,

@@ -31,6 +31,8 @@ class Launch:
     stop_signal: str = "SIGTERM"
     stop_scope: StopScope = StopScope.ALL
     """Who gets that signal. After `stop_timeout`, all get SIGKILL."""
+    remark: str | None = None
+    """For the history, once it has started. A runner ignores it."""
     began_outside: bool = False
     """A `Lookout` saw it begin. It is adopted, even if it has ended since, and never started."""
 

@@ -4,11 +4,13 @@ import os
 import re
 import shlex
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from console.actions.config_changes import Change, ConfigChanges, spell_ids
 from console.actions.model import Request
+from console.coding_agents.continuing import program_in
 from console.config.model import MOST_REPLICAS
 from console.ui.forms import blocks, required
 from console.ui.kit.dialogs import Option, Picker, Question
@@ -34,16 +36,25 @@ def add_form(effect: str, start: Path, submit: Submit) -> Question:
         Field(placeholder="optional; A=1 B='two words'"),
     )
 
+    terminal = Choice("no", "yes")
+
     async def accept() -> None:
         target, line = required(name, "Give it a name"), required(command, "Give its command")
         words = _words(line, "The command")
         if _SHELL_SYNTAX.search(_SINGLE_QUOTED.sub("", line)):
             words = ("sh", "-c", line)
         cwd = start / os.path.expanduser(folder.text.strip())
-        await submit(Request((target,), command=words, cwd=cwd, env=_words(env.text, "A variable")))
+        request = Request((target,), command=words, cwd=cwd, env=_words(env.text, "A variable"))
+        is_session = len(words) == 1 and program_in(words) is not None
+        has_terminal = is_session or terminal.text == "yes"
+        await submit(replace(request, terminal=has_terminal, continue_conversation=is_session))
 
-    said = [text(effect), text("Secrets belong in an env file, which you can give it afterwards.", Ink.MUTED)]
-    fields = {"Name": name, "Command": command, "Folder": folder, "Variables": env}
+    said = [
+        text(effect),
+        text("The command claude or codex starts a session, in a terminal.", Ink.MUTED),
+        text("Secrets belong in an env file, which you can give it afterwards.", Ink.MUTED),
+    ]
+    fields = {"Name": name, "Command": command, "Folder": folder, "Variables": env, "Terminal": terminal}
     return Question("Add an agent", blocks(said), accept, fields, "Add")
 
 

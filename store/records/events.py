@@ -7,6 +7,7 @@ class EventKind(StrEnum):
     REGISTERED = auto()
     STARTED = auto()
     RESTARTED = auto()
+    CONVERSATION_GONE = auto()
     FINISHED = auto()
     STOPPED = auto()
     CRASHED = auto()

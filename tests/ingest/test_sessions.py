@@ -118,7 +118,7 @@ def test_a_dead_session_stays_until_it_is_forgotten(fleet, start):
     name = only(fleet)["id"]
     session.kill()
     assert only(fleet)["state"] == "crashed"
-    assert "claude --resume" in fleet.run("resume", name).err
+    assert "claude --resume" in only(fleet)["diagnosis"]["fixes"][1]
     fleet.ok("forget", name)
     assert fleet.agents() == {}
 

@@ -100,7 +100,7 @@ def test_a_killed_claude_code_is_crashed_until_it_is_continued(rig, panes, comma
     agent = commands.wait_for(state="working", tool_call="Bash sleep 600")
     rig.run(["kill", "-9", str(agent["pid"])])
     dead = commands.wait_for(state="crashed", pid=None, id=agent["id"])
-    assert f"claude --resume {agent['conversation_id']}" in dead["diagnosis"]["fixes"][0]
+    assert f"claude --resume {agent['conversation_id']}" in dead["diagnosis"]["fixes"][1]
 
     pane = panes.start("claude", "--resume", agent["conversation_id"])
     commands.wait_for(state="idle", id=agent["id"], needs_attention=False)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from console.coding_agents import processes
+from console.coding_agents.claude.continuing import in_conversation
 from console.coding_agents.claude.rows import read_row
 from console.coding_agents.program import InputBox, Program, Said, Sighting
 from console.coding_agents.signals import text_at
@@ -30,7 +31,9 @@ class ClaudeCode(Program):
         self._transcripts: dict[tuple[Path, str], Path] = {}
 
     def home(self, environment: Mapping[str, str]) -> Path:
-        return Path(environment.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude"))
+        return Path(
+            environment.get("CLAUDE_CONFIG_DIR") or Path(environment.get("HOME") or Path.home(), ".claude")
+        )
 
     def sightings(self, home: Path) -> Iterator[Sighting]:
         paths = sorted((home / "sessions").glob("*.json"))
@@ -59,6 +62,14 @@ class ClaudeCode(Program):
         if not (above and below) or not screen[above[-1] + 1].startswith(("❯", ">")):
             return InputBox.ABSENT
         return InputBox.EMPTY if column <= 2 and below[0] - above[-1] == 2 else InputBox.FILLED
+
+    def has_conversation(self, home: Path, conversation_id: str) -> bool:
+        return any((home / "projects").glob(f"*/{conversation_id}.jsonl"))
+
+    def in_conversation(
+        self, arguments: tuple[str, ...], conversation_id: str, is_new: bool
+    ) -> tuple[str, ...]:
+        return in_conversation(arguments, conversation_id, is_new)
 
     def continue_command(self, conversation_id: str) -> tuple[str, ...]:
         return "claude", "--resume", conversation_id
