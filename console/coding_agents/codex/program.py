@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from console.coding_agents.codex.clients import CodexProcess, PaneTitles, read_process
+from console.coding_agents.codex.continuing import in_conversation
 from console.coding_agents.codex.locks import LockFile, LockTable
 from console.coding_agents.codex.pairing import LoadedThread, Pairing, Terminal, pair
 from console.coding_agents.codex.rows import read_row
@@ -83,6 +84,14 @@ class Codex(Program):
         if not (above and below) or not screen[above[-1] + 1].startswith("›"):
             return InputBox.ABSENT
         return InputBox.EMPTY if column <= 2 and below[0] - above[-1] == 2 else InputBox.FILLED
+
+    def has_conversation(self, home: Path, conversation_id: str) -> bool:
+        return find_rollout(home, conversation_id) is not None
+
+    def in_conversation(
+        self, arguments: tuple[str, ...], conversation_id: str, is_new: bool
+    ) -> tuple[str, ...]:
+        return in_conversation(arguments, conversation_id, is_new)
 
     def continue_command(self, conversation_id: str) -> tuple[str, ...]:
         return "codex", "resume", conversation_id
