@@ -54,7 +54,13 @@ def add_form(effect: str, start: Path, submit: Submit) -> Question:
         text("The command claude or codex starts a session, in a terminal.", Ink.MUTED),
         text("Secrets belong in an env file, which you can give it afterwards.", Ink.MUTED),
     ]
-    fields = {"Name": name, "Command": command, "Folder": folder, "Variables": env, "Terminal": terminal}
+    fields: dict[str, Field | Choice] = {
+        "Name": name,
+        "Command": command,
+        "Folder": folder,
+        "Variables": env,
+        "Terminal": terminal,
+    }
     return Question("Add an agent", blocks(said), accept, fields, "Add")
 
 

@@ -39,8 +39,8 @@ def test_a_spinner_is_held_for_silence_and_a_worker_is_not(fleet):
     """)
     fleet.start_monitor()
     assert fleet.wait_state("spins", "escalated")["reason"] == "activity_timeout"
-    fleet.wait_pid("works")
-    assert fleet.agent("works")["state"] == "working", fleet.ok("events").out + fleet.ok("show", "works").out
+    wait_for(lambda: "item 50" in fleet.ok("logs", "works").out)
+    assert fleet.agent("works")["hold"] is None
 
 
 def test_an_added_terminal_agent_is_measured_and_restarted(fleet):
