@@ -40,13 +40,15 @@ class Discovery:
 
     def __init__(self) -> None:
         self._read: dict[Path, _Read] = {}
+        self.folders: set[Path] = set()
+        """Where a change to the live sessions of the last look would show."""
 
     def homes(self) -> set[str]:
         return {str(program_named(name).home(os.environ)) for name in PROGRAMS}
 
     def look(self, is_wanted: Callable[[str, Sighting], bool]) -> Iterator[FoundSession]:
         """One for each conversation. The transcript of one that is not wanted stays unread."""
-        earlier, self._read = self._read, {}
+        earlier, self._read, self.folders = self._read, {}, set()
         for name in PROGRAMS:
             program = program_named(name)
             home = program.home(os.environ)
@@ -56,6 +58,10 @@ class Discovery:
             )
             for sighting in {each.conversation_id: each for each in ranked}.values():
                 if is_wanted(name, sighting):
+                    if sighting.liveness is Liveness.ALIVE:
+                        self.folders |= {
+                            path.parent for path in (sighting.record, sighting.transcript) if path
+                        }
                     read = self._transcript(program, sighting.transcript, earlier)
                     session = _session_of(name, program, home, sighting, read)
                     environment = sighting.environment

@@ -28,6 +28,8 @@ class Sighting:
     """Of the process in its terminal, which tells its pane and the agent that it was started as."""
     pane_name: str | None = None
     problem: str | None = None
+    record: Path | None = None
+    """A file besides its transcript that changes with its state."""
     branch: str | None = None
     """For a program whose transcript tells it only at its start."""
 

@@ -35,7 +35,7 @@ class Ingest:
         self._files, self._mailboxes = Backlog(), Backlog()
         self._swept_at = self._sweep_cost = 0.0
         self._needs_sweep = True
-        self._sessions = SessionIntake(workspace)
+        self.sessions = SessionIntake(workspace)
 
     @property
     def has_more(self) -> bool:
@@ -68,7 +68,7 @@ class Ingest:
         if workspace.is_empty or not layout.is_workspace(str(workspace.root)):
             self._files, self._mailboxes, self._needs_sweep = Backlog(), Backlog(), True
             if workspace.is_empty:
-                self._sessions.look(at_once=paths is None)
+                self.sessions.look(at_once=paths is None)
             return  # with --db, a look from some other folder must not pass for a workspace that was emptied
         if paths is None or workspace.store.rewinds != self._rewinds:
             self._needs_sweep, self._rewinds = True, workspace.store.rewinds
@@ -87,7 +87,7 @@ class Ingest:
             while self.is_behind:
                 self._take_batch()
         if not self.is_behind:  # what hooks said comes first, so that the sessions' records can outrank it
-            self._sessions.look(at_once=paths is None)
+            self.sessions.look(at_once=paths is None)
         if not self._is_monitor:
             self.directives.sync(write=mailboxes)
 

@@ -42,6 +42,14 @@ class SessionIntake:
         self._dismissed: dict[str, Session] = {}
         self._looked_at = 0.0
 
+    @property
+    def folders(self) -> frozenset[Path]:
+        return frozenset(self._discovery.folders)
+
+    def look_soon(self) -> None:
+        """The next look is not to be put off. Any thread may call this."""
+        self._looked_at = 0.0
+
     def look(self, at_once: bool = False) -> None:
         workspace = self._workspace
         if workspace.clock.fixed or not (

@@ -41,6 +41,7 @@ from console.workspace.workspace import Workspace, operator_name
 from store.db.queries import events_after, stored_text
 from store.errors import UserError, spell_os_error
 from store.files import layout
+from store.files.folder_watch import FolderWatch
 from store.mailbox.folder import INBOX
 from store.records.cases import Review
 from store.records.files import file_key
@@ -163,14 +164,21 @@ class LiveView:
             self._publish(on_update, None)
         self._publish(on_update, self._take_in(None))
         self._wakeups.start()
+        session_watch = FolderWatch(self._session_changed)
         try:
             while not self._operator.cancel.is_set():
+                session_watch.follow(self._operator.ingest.sessions.folders)
                 paths = self._wakeups.wait(0 if self._is_behind else _TICK_SECONDS)
                 if not self._operator.cancel.is_set():
                     self._publish(on_update, self._take_in(paths))
         finally:
+            session_watch.follow(frozenset())
             self._wakeups.stop()
             self._workspace.close()
+
+    def _session_changed(self) -> None:
+        self._operator.ingest.sessions.look_soon()
+        self._wakeups.ring()
 
     def _take_in(self, paths: set[str] | None) -> str | None:
         """Returns why the view is stale, if it is."""

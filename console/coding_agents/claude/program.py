@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +41,7 @@ class ClaudeCode(Program):
         self._records = {path: _read_record(path) or self._records.get(path, {}) for path in paths}
         for path, record in self._records.items():
             with suppress(OSError):  # it has just ended
-                if sighting := self._sighting(home, record, path.stat().st_mtime):
+                if sighting := self._sighting(home, record, path):
                     yield sighting
 
     def read_row(self, row: dict[str, Any]) -> list[Said] | None:
@@ -74,13 +75,13 @@ class ClaudeCode(Program):
     def continue_command(self, conversation_id: str) -> tuple[str, ...]:
         return "claude", "--resume", conversation_id
 
-    def _sighting(self, home: Path, record: dict[str, Any], changed_at: float) -> Sighting | None:
+    def _sighting(self, home: Path, record: dict[str, Any], path: Path) -> Sighting | None:
         pid, conversation_id, cwd = record.get("pid"), text_at(record, "sessionId"), text_at(record, "cwd")
         if type(pid) is not int or pid <= 0 or not _CONVERSATION_ID.fullmatch(conversation_id):
             return None
         if not os.path.isabs(cwd) or "\0" in cwd or _is_from_a_container(record):
             return None
-        started = text_at(record, "procStart")
+        started, changed_at = text_at(record, "procStart"), path.stat().st_mtime
         is_alive = processes.is_alive(pid, started if started.isdecimal() else None)
         status = text_at(record, "status")
         is_understood = not status or status in _ACTIVITIES
@@ -90,25 +91,32 @@ class ClaudeCode(Program):
             Liveness.ALIVE if is_alive else Liveness.DEAD,
             datetime.fromtimestamp(changed_at, UTC),
             _ACTIVITIES.get(status),
-            self._transcript(home, cwd, conversation_id),
+            self._transcript(home, cwd, conversation_id, changed_at),
             pid,
             is_interactive=not text_at(record, "entrypoint").startswith("sdk"),
             environment=processes.environment_of(pid) if is_alive else {},
+            record=path,
             pane_name=text_at(record, "tmux") or None,
             problem=None if is_understood else f"its record has the unknown status {status[:40]!r}",
         )
 
-    def _transcript(self, home: Path, cwd: str, conversation_id: str) -> Path | None:
+    def _transcript(self, home: Path, cwd: str, conversation_id: str, changed_at: float) -> Path | None:
         """It appears with the first prompt, in a folder named after the one where the session began."""
         key, name = (home, conversation_id), f"{conversation_id}.jsonl"
         if key not in self._transcripts:
             folder = re.sub(r"[^0-9A-Za-z]", "-", cwd)
             usual = home / "projects" / folder[:_LONGEST_FOLDER_NAME] / name
-            found = usual if usual.exists() else next((home / "projects").glob(f"*/{name}"), None)
+            found = usual if usual.exists() else _search(home / "projects", name, changed_at)
             if found is None:
                 return None
             self._transcripts[key] = found
         return self._transcripts[key]
+
+
+@lru_cache(maxsize=256)
+def _search(projects: Path, name: str, record_changed_at: float) -> Path | None:
+    """This looks in every project, so it is done once for each change of the record."""
+    return next(projects.glob(f"*/{name}"), None)
 
 
 def _read_record(path: Path) -> dict[str, Any] | None:
