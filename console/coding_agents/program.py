@@ -64,6 +64,8 @@ class Said:
     """A call in one clean line."""
     asks: RequestKind = RequestKind.PERMISSION
     """What a call waits for, if it waits."""
+    must_ask: bool = False
+    """The call cannot begin without an answer, from a person or from a standing rule."""
     options: tuple[str, ...] = ()
     failed: bool = False
     model: str | None = None

@@ -140,6 +140,20 @@ def responses_events(script, request):
         asks = {"sandbox_permissions": "require_escalated", "justification": "It writes"}
         given = {"cmd": value, **(asks if script == "chat" and "touch" in value else {})}
         item |= {"name": "exec_command", "arguments": json.dumps(given)}
+    elif kind == "write":
+        patch = f"*** Begin Patch\n*** Add File: {value}\n+one\n+two\n*** End Patch"
+        item |= {"name": "exec_command", "arguments": json.dumps({"cmd": f"apply_patch <<'E'\n{patch}\nE"})}
+    elif kind == "ask":
+        given = {
+            "questions": [{"id": "db", **{key: QUESTION[key] for key in ("question", "header", "options")}}]
+        }
+        item |= {"namespace": "message_user", "name": "request_user_input", "arguments": json.dumps(given)}
+    elif kind == "delegate":
+        item |= {
+            "namespace": "multi_agent_v1",
+            "name": "spawn_agent",
+            "arguments": json.dumps({"message": value}),
+        }
     else:
         item |= {"namespace": "mcp__agent_console", "name": "check_in", "arguments": json.dumps(value)}
     usage = {"input_tokens": 1100, "input_tokens_details": {"cached_tokens": 1000}, "output_tokens": 20}

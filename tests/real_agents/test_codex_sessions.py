@@ -113,6 +113,34 @@ def test_two_hooked_clients_of_one_daemon_are_two_agents(rig, panes, commands):
     wait_for_fleet(commands, "state", {"a": "working"})
 
 
+def test_a_patch_a_subagents_command_and_a_question_are_shown_as_requests(rig, panes, commands):
+    pane = panes.start("codex")
+    pane.type("write: new.txt")
+    assert "Add File: new.txt\n+one\n+two" in commands.wait_for(reason="permission")["request"]["text"]
+    pane.press("Escape")
+    commands.wait_for(state="idle")
+
+    pane.type("delegate: run: touch theirs")
+    assert commands.wait_for(reason="permission")["request"]["text"].endswith("\ntouch theirs")
+    pane.choose("y", "Would you like to run")
+    commands.wait_for(state="idle")
+
+    pane.press("BTab")
+    pane.wait_for("Plan")
+    pane.type("ask: which")
+    assert commands.wait_for(reason="needs_input")["request"]["options"] == ["SQLite", "PostgreSQL"]
+
+
+def test_outside_tmux_a_session_is_seen_to_wait_and_takes_messages(rig, panes, commands):
+    pane = panes.start("codex", before=("env", "-u", "TMUX", "-u", "TMUX_PANE"))
+    pane.type("say: here")
+    name = commands.wait_for(state="idle", last_message="here", pane=None)["id"]
+    assert commands.run("send", name, "run: touch made; sleep 600").returncode == 0
+    assert commands.wait_for(reason="permission")["request"]["text"].endswith("touch made; sleep 600")
+    pane.choose("y", "Would you like to run")
+    commands.wait_for(state="working", tool_call="Bash touch made; sleep 600")
+
+
 def test_exec_is_found_while_it_runs_and_has_no_pane(rig, panes, commands):
     panes.open("codex", "exec", "loop: test -e stop || sleep 5")
     assert commands.wait_for(state="working", program="codex")["pane"] is None

@@ -4,6 +4,7 @@ import os
 import subprocess
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
@@ -13,6 +14,8 @@ from console.coding_agents import processes
 _SERVERS = {"app-server", "mcp-server", "exec-server", "remote-control"}
 _HEADLESS = {"exec", "e", "review"}
 _ERRANDS = {"queue", "login", "mcp", "sandbox", "doctor", "archive", "delete", "update"}
+_TAKE_A_NAME = {"-C", "--cd", "--add-dir", "-p", "--profile", "-m", "--model"}
+"""A folder or a profile may be named like a command."""
 _PANE_FACTS = "#{pane_id}\t#{pane_tty}\t#{session_name}:#{window_id}.#{pane_id}\t#{pane_title}"
 
 
@@ -42,8 +45,22 @@ def read_process(pid: int) -> CodexProcess | None:
     for flag, value in pairwise(words):
         if flag in ("-C", "--cd"):
             cwd = os.path.realpath(os.path.join(cwd, value))
+    arguments = {word for before, word in pairwise(["", *words]) if before not in _TAKE_A_NAME}
     terminal = output if output.startswith(("/dev/pts/", "/dev/tty")) else None
-    return CodexProcess(pid, cwd, frozenset(words), terminal, processes.environment_of(pid))
+    return CodexProcess(pid, cwd, frozenset(arguments), terminal, processes.environment_of(pid))
+
+
+def may_run_a_command_since(pid: int, since: float) -> bool:
+    """Whether it has a child that began then or later. True if the system does not tell."""
+    lists = list(Path(f"/proc/{pid}/task").glob("*/children"))
+    booted_at = time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
+    for path in lists:
+        with suppress(OSError, IndexError):  # it has just ended
+            for child in path.read_text().split():
+                ticks = int(Path(f"/proc/{child}/stat").read_bytes().rpartition(b")")[2].split()[19])
+                if booted_at + (ticks + 1) / os.sysconf("SC_CLK_TCK") >= since:
+                    return True
+    return not lists
 
 
 @dataclass(frozen=True, slots=True)

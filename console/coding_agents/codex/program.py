@@ -12,19 +12,25 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from console.coding_agents.codex.clients import CodexProcess, PaneTitles, read_process
+from console.coding_agents.codex.clients import (
+    CodexProcess,
+    PaneTitles,
+    may_run_a_command_since,
+    read_process,
+)
 from console.coding_agents.codex.continuing import in_conversation
 from console.coding_agents.codex.locks import LockFile, LockTable
 from console.coding_agents.codex.pairing import LoadedThread, Pairing, Terminal, pair
 from console.coding_agents.codex.rows import read_row
 from console.coding_agents.codex.threads import THREAD_ID, Rollout, ThreadName, find_rollout, read_names
-from console.coding_agents.last_turn import read_last_turn
+from console.coding_agents.last_turn import LastTurn, read_last_turn
 from console.coding_agents.program import InputBox, Program, Said, Sighting
-from store.records.sessions import Liveness, Session
+from store.records.sessions import Liveness, RequestKind, Session
 from store.records.vocabulary import Activity
 
 _SETTLES_IN = 2.0
 """Seconds in which a new lock is taken, and a new name reaches a title."""
+_ASKS_WITHIN = 1.0
 _TITLES_LAST, _QUIET_TITLES_LAST = 0.4, 30.0
 _STRANGE_HEAD = "its rollout begins in a format that this version does not know; upgrade agent-console"
 
@@ -36,6 +42,7 @@ class _Thread:
     rollout: Rollout | None
     written_at: float
     is_in_a_turn: bool
+    open_call: Said | None = None
 
     @property
     def cwd(self) -> str | None:
@@ -138,7 +145,7 @@ class Codex(Program):
                     elif thread.cwd:
                         yield _dead(thread, thread.cwd)
                 elif sighting := _unpaired(thread, pairing.doubtful.get(thread.id, []), can_see_clients):
-                    yield sighting
+                    yield replace(sighting, activity=Activity.WAITING) if _seems_to_ask(thread) else sighting
 
     def _thread(self, home: Path, lock: LockFile, holder_started_at: float) -> _Thread:
         thread_id = lock.path.stem
@@ -146,10 +153,15 @@ class Codex(Program):
             self._rollouts[lock.path] = rollout
             with suppress(OSError):
                 status = rollout.path.stat()
-                since = _turn_under_way(self, rollout.path, status.st_size, status.st_mtime_ns)
+                turn = _last_turn(self, rollout.path, status.st_size, status.st_mtime_ns)
+                moved_at = turn.changed_at.timestamp() if turn.changed_at else status.st_mtime
                 # A turn that was cut short by a death is not taken up again when its thread is resumed.
-                is_in_a_turn = since is not None and since > max(lock.made_at, holder_started_at) - 0.01
-                return _Thread(thread_id, lock, rollout, status.st_mtime, is_in_a_turn)
+                is_current = moved_at > max(lock.made_at, holder_started_at) - 0.01
+                if not turn.is_understood:
+                    return _Thread(thread_id, lock, rollout, status.st_mtime, is_in_a_turn=True)
+                is_in_a_turn = is_current and turn.activity is Activity.WORKING
+                call = next(iter(turn.open_calls), None) if is_in_a_turn else None
+                return _Thread(thread_id, lock, rollout, status.st_mtime, is_in_a_turn, call)
         return _Thread(thread_id, lock, None, lock.made_at, is_in_a_turn=False)
 
     def _pair(
@@ -188,7 +200,19 @@ class Codex(Program):
             pane_name=pane.name if pane else None,
         )
         # No row tells of an open dialog.
-        return replace(sighting, activity=Activity.WAITING) if pane and pane.needs_an_answer else sighting
+        is_waiting = pane.needs_an_answer if pane else process.is_interactive and _seems_to_ask(thread)
+        return replace(sighting, activity=Activity.WAITING) if is_waiting else sighting
+
+
+def _seems_to_ask(thread: _Thread) -> bool:
+    """Whether a question is open, or a command that needs leave has not begun."""
+    call, holder = thread.open_call, thread.lock.holder
+    if (
+        not (call and call.must_ask and call.at and holder)
+        or time.time() < call.at.timestamp() + _ASKS_WITHIN
+    ):
+        return False
+    return call.asks is RequestKind.QUESTION or not may_run_a_command_since(holder, call.at.timestamp())
 
 
 def _title_patience(threads: list[_Thread], changes: list[float]) -> float:
@@ -252,10 +276,9 @@ def _names_at(index: Path, *_version: int) -> dict[str, ThreadName]:
     return read_names(index)
 
 
-@lru_cache(maxsize=512)
-def _turn_under_way(program: Program, rollout: Path, *_version: int) -> float | None:
-    """When it last moved, unless it is known to be over."""
+@lru_cache(maxsize=128)
+def _last_turn(program: Program, rollout: Path, *_version: int) -> LastTurn:
+    """Only the steps that tell its state, since a whole turn can be megabytes."""
     turn = read_last_turn(program, rollout)
-    if not turn.is_understood:
-        return rollout.stat().st_mtime
-    return turn.changed_at.timestamp() if turn.changed_at and turn.activity is Activity.WORKING else None
+    calls = turn.open_calls[:1]
+    return replace(turn, steps=[*(step for step in turn.steps[:1] if step not in calls), *calls])

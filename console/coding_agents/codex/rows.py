@@ -49,6 +49,7 @@ def describe_call(tool: str, given: dict[str, Any], call_id: str | None = None) 
         notes = [f"# in {folder}"] if (folder := text_at(given, "workdir")) else []
         if given.get("sandbox_permissions") == "require_escalated":
             notes.append("# outside the sandbox")
+            call = replace(call, must_ask=True)
         return replace(call, text="\n".join((*notes, command)), summary=summarize("Bash", command))
     if tool == "apply_patch":
         patch = text_at(given, "input")
@@ -57,7 +58,9 @@ def describe_call(tool: str, given: dict[str, Any], call_id: str | None = None) 
     if tool == "request_user_input" and isinstance(questions, list) and questions:
         text = "\n".join(text_at(question, "question") for question in questions)
         options = questions[0].get("options") if isinstance(questions[0], dict) else None
-        call = replace(call, text=text, asks=RequestKind.QUESTION, summary=summarize(tool, text))
+        call = replace(
+            call, text=text, asks=RequestKind.QUESTION, must_ask=True, summary=summarize(tool, text)
+        )
         if len(questions) == 1 and isinstance(options, list):
             return replace(call, options=tuple(text_at(option, "label") for option in options))
         return call
