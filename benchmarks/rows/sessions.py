@@ -11,7 +11,7 @@ from itertools import count
 from pathlib import Path
 
 from benchmarks.bench import Bench, interleave, pause
-from benchmarks.fleets import agent_name, check_in
+from benchmarks.fleets import MAILBOXES, agent_name, check_in
 from benchmarks.processes import ENVIRONMENT, Failed, run, running, since
 from benchmarks.results import Figure
 from benchmarks.terminal import Terminal
@@ -67,6 +67,7 @@ def sessions(bench: Bench) -> Iterator[Figure]:
 def _change_to_screen(bench: Bench) -> Figure:
     numbers = count(11)
     with _home(bench, "changing") as (root, env, (session,)):
+        (root / MAILBOXES / agent_name(0)).mkdir(parents=True)
         check_in(root, 0, risk=0.1)
         with Terminal(bench.tools.ours(root), env) as console:
             console.expect("begun")

@@ -61,7 +61,7 @@ def test_escapes_in_any_input_never_reach_the_terminal(fleet):
     with Terminal("-C", fleet.root, size=(120, 36)) as terminal:
         terminal.see("crashend", "doingend", "1 warning")
         terminal.press("l")
-        terminal.see("logend")
+        terminal.see("│ log ", "│ end ")  # in a log, clearing the screen begins a line
         terminal.press("q", "4")
         terminal.see("titleend", "bodyend")
         terminal.press("w")
