@@ -4,9 +4,10 @@ import re
 
 MOST_PARTS = 16
 MOST_TABLES = 250_000
+# Atomic groups, since Python 3.11.2 keeps the half of a possessive repeat that failed.
 _TEXT_OR_COMMENT = re.compile(
-    r'"""(?:\\.|[^"\\]|"(?!""))*+"{0,5}'
-    r"|'''(?:[^']|'(?!''))*+'{0,5}"
+    r'"""(?>(?:\\.|[^"\\]|"(?!""))*)"{0,5}'
+    r"|'''(?>(?:[^']|'(?!''))*)'{0,5}"
     r'|"(?:\\.|[^"\\\n])*+"?'
     r"|'[^'\n]*+'?"
     r"|#[^\n]*+",

@@ -14,7 +14,8 @@ from store.workspace.fields import UnreadableFile
 LONGEST_HEADER = 65_536
 _LONGEST_YAML = 8192
 _DEEPEST_YAML = 50
-_OPENING = re.compile(r"(?:\s|#[^\n]*+\n)*+---+[ \t]*+(?:#[^\n]*+)?(?:\n|\Z)")
+# An atomic group, since Python 3.11.2 keeps the half of a possessive repeat that failed.
+_OPENING = re.compile(r"(?>(?:\s|#[^\n]*+\n)*)---+[ \t]*+(?:#[^\n]*+)?(?:\n|\Z)")
 _CLOSING = re.compile(r"^(?:---++|\.\.\.)[ \t]*+(?:\n|\Z)", re.MULTILINE)
 _KEY = re.compile(r"""["']?(\w[\w -]{0,60}+)["']?[ \t]*+[:：](.*)""")
 _BLOCK_SCALAR = re.compile(r"[>|][-+\d]{0,2}(?:\s++#.*)?")

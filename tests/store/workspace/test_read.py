@@ -278,3 +278,9 @@ def test_real_workspaces(name):
     assert [account.agent_id for account in accounts if account.suspended] == expected["suspended"]
     assert (kinds["thread"], kinds["report"]) == (expected["threads"], expected["incidents"])
     assert not any(each.caveat for each in readings)
+
+
+def test_dashes_in_a_comment_open_no_header():
+    with pytest.raises(UnreadableFile, match="no header"):
+        parse_header("#---")
+    assert parse_header("# ---\n---\nid: TASK-1\n---\nbody").value("id") == "TASK-1"
