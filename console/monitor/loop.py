@@ -262,9 +262,11 @@ class Monitor:
     def _start_jobs(self) -> None:
         while self._jobs.decisions:
             self._tell([self._jobs.decisions.pop(0)])
+        # A single run sends without waiting, so it first files all that belongs in one notice.
+        is_gathering = self._once and self.scheduler.has_work(self.workspace.now())
         self._work_due = [
             self._jobs.start_due(),
-            self._outbox.send_due(self._once) if self.leads else None,
+            self._outbox.send_due(self._once) if self.leads and not is_gathering else None,
         ]
 
     def _absorb_jump(self) -> None:

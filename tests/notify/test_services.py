@@ -43,7 +43,8 @@ def sent(server):
     return [json.loads(request.body) for request in server.requests]
 
 
-def test_a_notice_for_many_fits_discord_and_its_command_resumes_them_all(fleet, server):
+def test_a_notice_for_many_fits_discord_and_its_command_resumes_them_all(fleet, server, monkeypatch):
+    monkeypatch.setattr("console.ingest.batches.BATCH_SECONDS", 0.0005)  # as on a slow machine
     names = [f"implementer-of-things-{number}" for number in range(70)]
     fleet.configure(
         f"resume_command = ['true']\n[[notify]]\nkind = 'apprise'\nurl = 'discord://{'1' * 18}/{'t' * 64}'"
