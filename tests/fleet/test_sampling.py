@@ -109,7 +109,7 @@ async def test_the_console_names_a_leak_and_a_hang(scripts, monkeypatch):
         await operator.see_row("ticks", "hung?")
         assert operator.screen.count("hung?") == 1
         await operator.select("sleeps")
-        await operator.see("20% [b]", "1 process", "sleeps.py")
+        await operator.see("20% [b]", "1 process", "--token")
     finally:
         flag.unlink()
         await operator.leave()
