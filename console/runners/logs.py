@@ -21,6 +21,7 @@ TAIL_LINES = 100
 _QUIET_CHECK = 1.0
 _BUSY_CHECK = 0.02
 _NO_INODE = -1
+_MOVED_LOGS_KEPT = 2
 _logger = logging.getLogger(__name__)
 
 
@@ -96,18 +97,18 @@ class _MovedLog:
 
     file: int
     copied: int
-    is_left: bool = False
-    """Its writer has been told to reopen the log."""
 
-    def copy_to(self, path: Path, cap: int) -> None:
+    def copy_to(self, path: Path, cap: int) -> bool:
+        """Whether there was anything new to copy."""
         status = os.fstat(self.file)
-        if status.st_size != self.copied:
+        if has_changed := status.st_size != self.copied:
             with open(open_shared(path, os.O_WRONLY | os.O_APPEND), "ab") as log:
                 log.write(_read_end(self.file, self.copied, cap, status.st_size))
             self.copied = status.st_size
         if not status.st_nlink and status.st_size > cap:  # nobody else can free its space
             os.ftruncate(self.file, 0)
             self.copied = 0
+        return has_changed
 
 
 class CappedLog:
@@ -125,7 +126,9 @@ class CappedLog:
         self._file: int | None = None
         self._terminal: int | None = None
         self._has_relay = self._has_complained = False
-        self._former: _MovedLog | None = None
+        # A relay can miss the signal to reopen the log, so these stay watched after it was sent.
+        self._former: list[_MovedLog] = []
+        self._copied_until = 0
         self._before_move = b""
 
     def begin(self, place: LogPosition | None, moved: Callable[[LogPosition], None]) -> LogPosition:
@@ -172,8 +175,8 @@ class CappedLog:
             with suppress(OSError):
                 if self._former and self._is_moved(self._status()):
                     self._follow_move()
-                elif self._former:
-                    self._former.copy_to(self._path, self._cap)
+                else:
+                    self._copy_from_former()
             output = self._own_end()
             self._release()
             self._relay.forget()
@@ -237,17 +240,20 @@ class CappedLog:
             self._hold(open_shared(path, os.O_RDWR | os.O_APPEND))
 
     def _look_after_writer(self) -> None:
-        if former := self._former:
-            former.copy_to(self._path, self._cap)
-            if former.is_left:
-                os.close(former.file)
-                self._former = None
+        if self._copy_from_former() and self._has_relay and self._inode is not None:
+            self._relay.reopen(self._inode)
         if self._has_relay and not self._relay.is_own_and_alive() and self._relay.read().was_killed:
             if self._terminal is not None:
                 self._replace_relay()
             else:
                 self._has_relay = False
                 self._warn("the process that kept this log was killed")
+
+    def _copy_from_former(self) -> bool:
+        copied = [former.copy_to(self._path, self._cap) for former in self._former]
+        if any(copied) and self._file is not None:
+            self._copied_until = os.fstat(self._file).st_size
+        return any(copied)
 
     def _replace_relay(self) -> None:
         assert self._terminal is not None
@@ -264,24 +270,25 @@ class CappedLog:
         old, size = self._file, os.fstat(log).st_size
         if old is not None:
             status = os.fstat(old)
-            # What a deleted file got since the last look would be lost with it.
-            kept = status.st_size if status.st_nlink or self._former else min(self._size, status.st_size)
+            may_be_written = self._has_relay or not self._former
+            kept = status.st_size
+            if may_be_written and not status.st_nlink:  # what it got since the last look would be lost
+                kept = min(max(self._size, self._copied_until), kept)
             self._before_move = self._own_end(kept)
-            if self._former:
-                os.close(old)
+            if may_be_written:
+                self._former.append(_MovedLog(old, kept))
             else:
-                self._former = _MovedLog(old, kept)
+                os.close(old)
         self._hold(log)
-        self._size = size
+        self._size, self._copied_until = size, 0
         self._shift(LogPosition(size))
-        if self._former:
-            with suppress(OSError):
-                self._former.copy_to(self._path, self._cap)
+        with suppress(OSError):
+            self._copy_from_former()
+        if len(self._former) > _MOVED_LOGS_KEPT:
+            os.close(self._former.pop(0).file)
         assert self._inode is not None
         is_reopened = self._has_relay and self._relay.reopen(self._inode)
-        if self._former:
-            self._former.is_left = is_reopened
-        elif not is_reopened:
+        if not is_reopened and not self._former:
             self._warn("this log was moved or deleted")
 
     def _own_end(self, end: int | None = None) -> bytes:
@@ -320,10 +327,11 @@ class CappedLog:
         self._file = _if_spare(log)
 
     def _release(self) -> None:
-        for descriptor in (self._file, self._terminal, self._former.file if self._former else None):
+        for descriptor in (self._file, self._terminal, *(former.file for former in self._former)):
             if descriptor is not None:
                 os.close(descriptor)
-        self._inode = self._file = self._terminal = self._former = None
+        self._inode = self._file = self._terminal = None
+        self._former, self._copied_until = [], 0
         self._has_relay = self._has_complained = False
         self._before_move = b""
 

@@ -173,6 +173,20 @@ def test_a_deleted_log_comes_back(host, events, output):
     order(launch, "rm -r logs; echo meanwhile")
     wait_for(lambda: order(launch, "echo later") or launch.log.exists())
     wait_for(lambda: order(launch, "echo later") or "later" in launch.log.read_text())
+
+
+def test_a_relay_that_missed_the_signal_to_reopen_loses_nothing(host, events, monkeypatch):
+    launch, _ = obedient(host, events)
+    monkeypatch.setattr(Relay, "reopen", lambda *_: True)
+    launch.log.unlink()
+    for word in ("one", "two", "three"):
+        order(launch, f"echo {word}")
+        see(launch, word)
+
+
+@both_outputs
+def test_last_words_survive_the_deletion_of_the_log(host, events, output):
+    launch, _ = obedient(host, events, output)
     order(launch, "rm -r logs; echo bye; exit 1")
     assert events.exited(launch).log_tail.endswith("bye")
 
