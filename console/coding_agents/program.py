@@ -1,5 +1,6 @@
 """What the rest of the program may know of a coding program, such as Claude Code. Looking only reads."""
 
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -109,3 +110,8 @@ class Program(Protocol):
         return arguments
 
     def continue_command(self, conversation_id: str) -> tuple[str, ...]: ...
+
+
+def users_home(environment: Mapping[str, str]) -> Path:
+    """A container's user may have none, at which `Path.home` would raise."""
+    return Path(environment.get("HOME") or os.path.expanduser("~"))

@@ -13,7 +13,7 @@ from typing import Any
 from console.coding_agents import processes
 from console.coding_agents.claude.continuing import in_conversation
 from console.coding_agents.claude.rows import read_row
-from console.coding_agents.program import InputBox, Program, Said, Sighting
+from console.coding_agents.program import InputBox, Program, Said, Sighting, users_home
 from console.coding_agents.signals import text_at
 from store.files.safe_files import open_regular
 from store.records.sessions import Liveness, Session
@@ -32,9 +32,7 @@ class ClaudeCode(Program):
         self._transcripts: dict[tuple[Path, str], Path] = {}
 
     def home(self, environment: Mapping[str, str]) -> Path:
-        return Path(
-            environment.get("CLAUDE_CONFIG_DIR") or Path(environment.get("HOME") or Path.home(), ".claude")
-        )
+        return Path(environment.get("CLAUDE_CONFIG_DIR") or users_home(environment) / ".claude")
 
     def sightings(self, home: Path) -> Iterator[Sighting]:
         paths = sorted((home / "sessions").glob("*.json"))

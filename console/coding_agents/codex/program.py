@@ -1,6 +1,5 @@
 """Codex. Each of its processes holds a lock file, and so does each thread for as long as it is loaded."""
 
-import os
 import shutil
 import threading
 import time
@@ -24,7 +23,7 @@ from console.coding_agents.codex.pairing import LoadedThread, Pairing, Terminal,
 from console.coding_agents.codex.rows import read_row
 from console.coding_agents.codex.threads import THREAD_ID, Rollout, ThreadName, find_rollout, read_names
 from console.coding_agents.last_turn import LastTurn, read_last_turn
-from console.coding_agents.program import InputBox, Program, Said, Sighting
+from console.coding_agents.program import InputBox, Program, Said, Sighting, users_home
 from store.records.sessions import Liveness, RequestKind, Session
 from store.records.vocabulary import Activity
 
@@ -58,7 +57,7 @@ class Codex(Program):
         """By a thread's lock, that of the client which was last seen to show it."""
 
     def home(self, environment: Mapping[str, str]) -> Path:
-        return Path(environment.get("CODEX_HOME") or os.path.expanduser("~/.codex"))
+        return Path(environment.get("CODEX_HOME") or users_home(environment) / ".codex")
 
     def sightings(self, home: Path) -> list[Sighting]:
         paths = [p for p in (home / "thread-writer-locks").glob("*.lock") if THREAD_ID.fullmatch(p.stem)]
