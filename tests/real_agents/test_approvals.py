@@ -149,7 +149,8 @@ def test_codex_is_approved_and_denied_if_asked_for(rig, panes, commands):
     other.type("say: second")
     wait_for(lambda: "second" in [each["last_message"] for each in commands.agents()], commands.agents)
     assert len(commands.agents()) == 2
-    assert len(list(rig.home.glob(".local/state/agent-console/home/.agent-console/mailboxes/codex-*"))) == 2
+    mailboxes = rig.home.glob(".local/state/agent-console/home/.agent-console/mailboxes/*")
+    assert sorted(mailbox.name for mailbox in mailboxes) == ["a", "b"]
     assert not (rig.project / "never").exists()
 
 

@@ -59,7 +59,7 @@ def test_codex_is_found_and_told_truly_with_no_set_up(rig, panes, commands, flag
 
     rig.run(["kill", "-9", str(agent["pid"])])
     dead = commands.wait_for(state="crashed", pid=None, id=found["id"])
-    assert f"codex resume {agent['conversation_id']}" in dead["diagnosis"]["fixes"][0]
+    assert f"agent-console resume {found['id']}" in dead["diagnosis"]["fixes"][0]
     pane = panes.start("codex", *flags, "resume", agent["conversation_id"])
     assert commands.wait_for(state="idle", id=found["id"], needs_attention=False)["pane"].endswith(pane.id)
 
