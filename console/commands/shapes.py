@@ -23,6 +23,9 @@ def of_diagnosis(diagnosis: Diagnosis) -> Json:
         "cause": diagnosis.cause,
         "evidence": diagnosis.evidence,
         "fixes": diagnosis.fixes,
+        "provider_limit": diagnosis.provider_limit,
+        "source": diagnosis.source,
+        "changes": diagnosis.changes,
     }
 
 

@@ -9,7 +9,7 @@ from console.diagnosis.claims import claims
 from console.diagnosis.lines import read_lines
 from console.diagnosis.rules import PLACEHOLDER, Rule, compiled
 from console.diagnosis.search import LAST_WORDS, RuleMatch, find_cause
-from store.records.diagnosis import Diagnosis, Exit
+from store.records.diagnosis import Diagnosis, Exit, Source
 from store.records.vocabulary import Category
 from store.text import one_line
 
@@ -73,21 +73,23 @@ def _from_status(exit: Exit, finding: RuleMatch | None) -> Diagnosis | None:
         return last
     if exit.out_of_memory:
         fixes = ("raise the agent's memory limit, or run fewer at once",)
-        return Diagnosis(Category.ENVIRONMENT, _OUT_OF_MEMORY, fixes=fixes)
+        return Diagnosis(Category.ENVIRONMENT, _OUT_OF_MEMORY, fixes=fixes, source=Source.EXIT)
     if name in _FAULTS:
         # Runtimes abort on purpose after printing why; the other faults strike without a word.
         if finding and (name in ("SIGABRT", "SIGTRAP") or (last and last.category is Category.CODE)):
             return None
         fixes = ("update or roll back the agent program and its native libraries",)
-        return Diagnosis(Category.CODE, f"crashed with {name}", fixes=fixes)
+        return Diagnosis(Category.CODE, f"crashed with {name}", fixes=fixes, source=Source.EXIT)
     if name in _LIMITS:
         cause, fix = _LIMITS[name]
-        return Diagnosis(Category.ENVIRONMENT, f"{cause} ({name})", fixes=(fix,))
+        return Diagnosis(Category.ENVIRONMENT, f"{cause} ({name})", fixes=(fix,), source=Source.EXIT)
     if name:
         return _killed(name)
     if exit.code in _SHELL_CODES and (last is None or last.provider_limit):
         cause, fix = _SHELL_CODES[exit.code]
-        return Diagnosis(Category.ENVIRONMENT, f"{cause} (exit {exit.code})", fixes=(fix,))
+        return Diagnosis(
+            Category.ENVIRONMENT, f"{cause} (exit {exit.code})", fixes=(fix,), source=Source.EXIT
+        )
     return None
 
 
@@ -108,7 +110,7 @@ def _killed(name: str) -> Diagnosis:
     fixes = ["find who sent it: an operator, a script, a timeout or a shutdown"]
     if name == "SIGKILL":
         fixes.insert(0, "if nobody killed it, look for an out-of-memory kill: dmesg -T")
-    return Diagnosis(Category.UNKNOWN, f"killed by {name}", fixes=tuple(fixes))
+    return Diagnosis(Category.UNKNOWN, f"killed by {name}", fixes=tuple(fixes), source=Source.EXIT)
 
 
 def _unknown(exit: Exit, has_log: bool) -> Diagnosis:
@@ -122,7 +124,7 @@ def _unknown(exit: Exit, has_log: bool) -> Diagnosis:
         notes.append("there is no log")
         fixes = ["run the agent's command by hand and watch its output", "check that its stderr is captured"]
     cause = "no known cause in the log" + (f" ({'; '.join(notes)})" if notes else "")
-    return Diagnosis(Category.UNKNOWN, cause, fixes=tuple(fixes))
+    return Diagnosis(Category.UNKNOWN, cause, fixes=tuple(fixes), source=Source.EXIT)
 
 
 def _from_finding(finding: RuleMatch) -> Diagnosis:
@@ -138,6 +140,7 @@ def _from_finding(finding: RuleMatch) -> Diagnosis:
         evidence=_evidence(finding),
         fixes=tuple(one_line(filled(fix), EVIDENCE_CHARACTERS) for fix in rule.fixes or _DEFAULT_FIXES),
         provider_limit=rule.provider_limit,
+        source=Source.RULE if finding.match else Source.WORDING,
     )
 
 

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from console.owners.registry import owner_of
 from store.records.agents import Agent
-from store.records.diagnosis import Diagnosis
+from store.records.diagnosis import Diagnosis, Source
 from store.records.reports import Progress
 from store.records.sessions import Liveness, RequestKind, Session
 from store.records.vocabulary import Activity, Category, Reason
@@ -55,7 +55,8 @@ def after_death(agent: Agent, at: datetime, how_to_continue: str) -> Agent:
     fixes: tuple[str, ...] = (f"Continue its conversation: {how_to_continue}",)
     if agent.session and agent.session.is_interactive and agent.setup is None:
         fixes = (f"Revive it with r, or `agent-console resume {agent.id}`", *fixes)
-    diagnosis = Diagnosis(Category.UNKNOWN, "its process died without ending the session", None, fixes)
+    cause = "its process died without ending the session"
+    diagnosis = Diagnosis(Category.UNKNOWN, cause, None, fixes, source=Source.EXIT)
     return replace(
         agent,
         crashes=replace(agent.crashes, down_since=at, count=agent.crashes.count + 1, diagnosis=diagnosis),

@@ -1,8 +1,22 @@
 """Why an agent died."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 
 from store.records.vocabulary import Category
+
+
+class Source(StrEnum):
+    """Where a diagnosis came from, which tells how far to trust it."""
+
+    RULE = "rule"
+    """A pattern knew the line, or the console saw the fault itself."""
+    WORDING = "wording"
+    LAST_ERROR = "last_error"
+    """The line that ended the run, which nothing could name."""
+    EXIT = "exit"
+    OPERATOR = "operator"
+    MODEL = "model"
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,6 +27,9 @@ class Diagnosis:
     fixes: tuple[str, ...] = ()
     provider_limit: bool = False
     """A rate limit, overload or usage window: waiting cures it, so it is not the agent's fault."""
+    source: Source = Source.RULE
+    changes: tuple[str, ...] = ()
+    """What differs from the agent's last good run."""
 
 
 @dataclass(frozen=True, slots=True)
