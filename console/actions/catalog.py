@@ -252,6 +252,19 @@ _DECLARED = (
         changes_config=True,
     ),
     Action(
+        name="use-model",
+        key="U",
+        label="Use a model",
+        subject=MonitorView,
+        objection=reloading.objection,
+        effect=_says(
+            "From now on it is sent the report of each new incident, the brief of each review that it gets, "
+            "and your questions, with secrets masked. It runs on your account, with no tools."
+        ),
+        perform=_lazy("using_models", "use_model"),
+        changes_config=True,
+    ),
+    Action(
         name="reload",
         key="ctrl+r",
         label="Reload",

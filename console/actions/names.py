@@ -17,6 +17,7 @@ HELP = {
     "remove": "stop an agent and take it out of the config",
     "edit-config": "edit the config in your editor, then reload it",
     "edit-env": "edit the agent's env file, then restart it",
+    "use-model": "make claude or codex the analyst, and a reviewer",
     "reload": "put the config file in force",
     "ack": "acknowledge incidents, which stops their reminders",
     "close": "close incidents without resuming their agents",

@@ -11,6 +11,7 @@ from console.coding_agents.approvals.wording import LONGEST_REQUEST, call_of, in
 from console.coding_agents.last_turn import LastTurn, read_first_prompt, read_last_turn
 from console.coding_agents.program import Program, Said, SaidKind, Sighting
 from console.coding_agents.registry import PROGRAMS, program_named
+from store.files.layout import is_scratch
 from store.records.sessions import Liveness, PendingRequest, Session, TmuxPane
 from store.records.vocabulary import Activity
 from store.text import clean, head, one_line
@@ -57,7 +58,7 @@ class Discovery:
                 program.sightings(home), key=lambda s: (s.liveness is Liveness.ALIVE, s.changed_at)
             )
             for sighting in {each.conversation_id: each for each in ranked}.values():
-                if is_wanted(name, sighting):
+                if not is_scratch(sighting.cwd) and is_wanted(name, sighting):
                     if sighting.liveness is Liveness.ALIVE:
                         self.folders |= {
                             path.parent for path in (sighting.record, sighting.transcript) if path

@@ -109,6 +109,9 @@ class Program(Protocol):
         """These arguments, made to continue that conversation, or to begin one, with that id if it can."""
         return arguments
 
+    def consult_command(self, home: Path) -> tuple[str, ...]:
+        """Answers the untrusted text on its standard input, with no tools, hooks or saved session."""
+
     def continue_command(self, conversation_id: str) -> tuple[str, ...]: ...
 
 

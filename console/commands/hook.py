@@ -14,6 +14,7 @@ from console.coding_agents.hook_events import (
 )
 from console.coding_agents.hooks import handle
 from console.coding_agents.signals import text_at
+from store.files.layout import is_scratch
 from store.mailbox.identity import assigned_agent, own_mailbox
 from store.mailbox.outgoing import stated_time
 
@@ -53,7 +54,7 @@ def run(workspace: str | None, now: str | None, arguments: list[str]) -> int:
 
 def _answer(workspace: str | None, now: str | None, arguments: list[str]) -> dict[str, object] | None:
     event = json.loads(_read_event().decode("utf-8-sig", errors="replace"))
-    if text_at(event, "hook_event_name") not in EVENTS:
+    if text_at(event, "hook_event_name") not in EVENTS or is_scratch(text_at(event, "cwd")):
         return None
     program, name = program_of(event), _name(arguments)
     if program == "codex":

@@ -185,6 +185,7 @@ def _add_actions(add: Adder) -> None:
     send.add_argument("text", metavar="TEXT", help="the message; - is standard input")
     action("interrupt", "AGENT")
     _agent(add("attach", "terminals:attach", "take over an agent's terminal; Ctrl+Q leaves it", json=False))
+    action("use-model", "claude|codex", several=False)
     action("forget", "AGENT")
     action("ack", "INCIDENT")
     action("close", "INCIDENT")
@@ -243,6 +244,8 @@ def _add_for_agents(add: Adder) -> None:
 
 
 def _add_setup(add: Adder) -> None:
+    consult = add("consult", "consult:consult", "have claude or codex answer a brief, with no tools", False)
+    consult.add_argument("program", metavar="claude|codex", help="it reads the brief on standard input")
     add("init", "setup:init", "write a commented config")
     doctor = add("doctor", "doctor:doctor", "check the set-up")
     doctor.add_argument("--notify", action="store_true", help="also send a test notice to each channel")

@@ -75,6 +75,11 @@ class ConfigDraft:
             body.insert(index + 1, (tomlkit.key(key), item))
         return self._checked(document.as_string(), tables | {name: tables[name] | {key: value}})
 
+    def with_setting(self, key: str, value: Value) -> Self:
+        """A new key outside any table. It goes first, where it parts no comment from its subject."""
+        line = f"{_spell_key(key)} = {_spell(value)}\n"
+        return self._checked(f"{line}\n{self.text}", self.tables(), **tomllib.loads(line))
+
     def without_table(self, name: str) -> Self:
         document, tables = self._document(), self.tables()
         places = list(_headed(document, name))
@@ -103,10 +108,11 @@ class ConfigDraft:
         except TOMLKitError:
             raise self._cannot_change() from None
 
-    def _checked(self, text: str, tables: dict[str, dict[str, Any]]) -> Self:
-        """A draft of this text, if it holds exactly these agents and all else that this one holds."""
+    def _checked(self, text: str, tables: dict[str, dict[str, Any]], **settings: Any) -> Self:
+        """A draft of this text, if it holds exactly these agents and settings, and all else of this one."""
+        wanted = tomllib.loads(self.text) | settings | {"agents": tables}
         try:
-            is_right = {"agents": {}} | tomllib.loads(text) == tomllib.loads(self.text) | {"agents": tables}
+            is_right = {"agents": {}} | tomllib.loads(text) == wanted
         except tomllib.TOMLDecodeError:
             is_right = False
         if not is_right:

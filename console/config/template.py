@@ -23,7 +23,7 @@ language = "en"
 # resume_command = "python -m orchestrator_v2 resume-agent {agent}"
 
 # Any LLM command line, to add its analysis to incident reports.
-# analyst_command = "claude -p"
+# analyst_command = "agent-console consult claude"
 
 # The defaults. An agent's own table may override any of them.
 [policy]

@@ -16,6 +16,7 @@ from typing import IO, Any
 
 from store.durations import spell_duration
 from store.files.accounts import find_account
+from store.files.layout import SCRATCH_PREFIX
 from store.text import clean, one_line
 
 OUTPUT_LIMIT = 2**20
@@ -55,7 +56,7 @@ def run_command(
     try:
         with ExitStack() as stack:
             if cwd is None:
-                folder = tempfile.TemporaryDirectory(prefix="agent-console-", ignore_cleanup_errors=True)
+                folder = tempfile.TemporaryDirectory(prefix=SCRATCH_PREFIX, ignore_cleanup_errors=True)
                 cwd = Path(stack.enter_context(folder))
                 if account:
                     os.chown(cwd, account.pw_uid, -1)

@@ -7,12 +7,13 @@ from os import environ
 from pathlib import Path
 from typing import TypeVar
 
-from console.actions import adding, editing, reloading, tables
+from console.actions import adding, editing, reloading, tables, using_models
 from console.actions.agents import table_name
 from console.actions.catalog import ACTIONS
 from console.actions.config_changes import Change
 from console.actions.editing import BrokenFileError
 from console.actions.model import Action, Request
+from console.coding_agents.registry import PROGRAMS, installed_names
 from console.config.model import AgentConfig, Config
 from console.fleet.views import AgentView
 from console.ui import config_forms
@@ -48,6 +49,7 @@ class ConfigFlow:
             "remove": partial(self._remove, view),
             "edit-config": self._edit_config,
             "edit-env": partial(self._edit_env, view),
+            "use-model": self._use_model,
             "reload": self._offer_reload,
         }
 
@@ -73,6 +75,18 @@ class ConfigFlow:
             raise UserError(f"Scale needs an agent that the config starts by a command; {key} adds one")
         submit = partial(self._submit, action, tables.scaled)
         self._show(config_forms.scale_form(self._effect(action), known, chosen, submit))
+
+    async def _use_model(self, action: Action) -> None:
+        programs = await in_thread(installed_names)
+        if not programs:
+            key = self.actions.view_state.keymap.key("edit-config")
+            raise UserError(
+                f"Neither {' nor '.join(PROGRAMS)} is installed. "
+                f"{key} edits the config, where any model's command can be the analyst_command."
+            )
+        has_analyst = await self._consult(lambda workspace: bool(workspace.read_config().analyst_command))
+        submit = partial(self._submit, action, using_models.drafted)
+        self._show(config_forms.model_form(self._effect(action), programs, has_analyst, submit))
 
     async def _submit(
         self, action: Action, check: Callable[[Workspace, Request], object], request: Request

@@ -101,6 +101,20 @@ def scale_form(effect: str, tables: Mapping[str, list[str]], chosen: str, submit
     return Question("Scale", lines, accept, {"Replicas": count, "Agent": name}, "Scale")
 
 
+def model_form(effect: str, programs: Sequence[str], has_analyst: bool, submit: Submit) -> Question:
+    program = Choice(*programs)
+    roles = "a reviewer" if has_analyst else "analyst and reviewer"
+    written = "Your analyst_command stays." if has_analyst else "It becomes the analyst_command."
+    said = [text(effect), text(f"{written} The config is written, and reloaded.", Ink.MUTED)]
+    return Question(
+        f"Use {' or '.join(programs)} as {roles}?",
+        blocks(said),
+        lambda: submit(Request((program.text,))),
+        {"Program": program} if len(programs) > 1 else None,
+        "Use it",
+    )
+
+
 def change_question(
     title: str, said: Sequence[str], changes: ConfigChanges, accept: Callable[[], object], verb: str
 ) -> Question:

@@ -14,6 +14,7 @@ LOGS = f"{STATE}/logs"
 MONITOR_LOG = f"{STATE}/monitor.log"
 RUNS = f"{STATE}/runs"
 FINGERPRINTS = f"{STATE}/fingerprints.json"
+SCRATCH_PREFIX = "agent-console-scratch-"
 
 _STATUS_FOLDERS = ("available", "claimed", "blocked", "needs_input", "done", "failed", "failures")
 _MARKS = (
@@ -33,6 +34,11 @@ _OPEN_TO_AGENTS = (".gitignore", "mailboxes")
 
 def is_workspace(folder: str) -> bool:
     return any(os.path.lexists(os.path.join(folder, mark)) for mark in _MARKS)
+
+
+def is_scratch(folder: str) -> bool:
+    """Whether we made it for one run of a command. A coding program in it answers us, and is no agent."""
+    return os.path.basename(folder).startswith(SCRATCH_PREFIX)
 
 
 def find_workspace(named: str | None = None) -> str:

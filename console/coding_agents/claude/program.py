@@ -70,6 +70,11 @@ class ClaudeCode(Program):
     ) -> tuple[str, ...]:
         return in_conversation(arguments, conversation_id, is_new)
 
+    def consult_command(self, home: Path) -> tuple[str, ...]:
+        # Even without tools, it would read the file behind any `@PATH` in the text.
+        claude = "env", "CLAUDE_CODE_DISABLE_ATTACHMENTS=1", "claude", "-p"
+        return *claude, "--tools", "", "--safe-mode", "--strict-mcp-config", "--no-session-persistence"
+
     def continue_command(self, conversation_id: str) -> tuple[str, ...]:
         return "claude", "--resume", conversation_id
 

@@ -17,6 +17,7 @@ from console.coding_agents.codex.clients import (
     may_run_a_command_since,
     read_process,
 )
+from console.coding_agents.codex.consulting import consult_command
 from console.coding_agents.codex.continuing import in_conversation
 from console.coding_agents.codex.locks import LockFile, LockTable
 from console.coding_agents.codex.pairing import LoadedThread, Pairing, Terminal, pair
@@ -98,6 +99,9 @@ class Codex(Program):
         self, arguments: tuple[str, ...], conversation_id: str, is_new: bool
     ) -> tuple[str, ...]:
         return in_conversation(arguments, conversation_id, is_new)
+
+    def consult_command(self, home: Path) -> tuple[str, ...]:
+        return consult_command(home)
 
     def continue_command(self, conversation_id: str) -> tuple[str, ...]:
         return "codex", "resume", conversation_id
