@@ -175,6 +175,7 @@ def _say_agent(view: AgentView, history: AgentHistory, signs: VitalSigns, now: d
             ("State", f"{wording.spell_state(view.state)}{reason} {since}"),
             ("Why", wording.headline(view, now)),
             ("Evidence", diagnosis and diagnosis.evidence),
+            *(("Changes", change) for change in (diagnosis.changes if diagnosis else ())),
             ("Last resume", setback and setback.text),
             *(("Fix", step) for step in wording.next_steps(view)),
             ("Then", agent.restraints.suspension and f"agent-console resume {agent.id}"),

@@ -14,6 +14,7 @@ from console.effects.workers import Workers
 from console.ingest.batches import within_budget
 from console.ingest.ingest import Ingest
 from console.ingest.roster import apply_config
+from console.monitor.changes.tracker import ChangeTracker
 from console.monitor.jobs import JobDispatcher
 from console.monitor.log import Decision, log
 from console.monitor.scheduler import Scheduler
@@ -64,6 +65,7 @@ class Monitor:
         self._rewinds = workspace.store.rewinds
         self._ingest = Ingest(workspace, is_monitor=True)
         self._jobs = JobDispatcher(workspace, self.workers)
+        self._tracker = ChangeTracker(workspace, self.workers, self.supervisor.news)
         self._outbox = Outbox(workspace, self._announcer, self.workers)
         self._jumps = JumpWatch(workspace.clock)
         self._heartbeat_at = 0.0
@@ -262,8 +264,9 @@ class Monitor:
     def _start_jobs(self) -> None:
         while self._jobs.decisions:
             self._tell([self._jobs.decisions.pop(0)])
+        self._tracker.start_due()
         # A single run sends without waiting, so it first files all that belongs in one notice.
-        is_gathering = self._once and self.scheduler.has_work(self.workspace.now())
+        is_gathering = self._once and (self._tracker.is_busy or self.scheduler.has_work(self.workspace.now()))
         self._work_due = [
             self._jobs.start_due(),
             self._outbox.send_due(self._once) if self.leads and not is_gathering else None,

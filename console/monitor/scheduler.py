@@ -12,6 +12,7 @@ from console.monitor.stuck import judge_agent, judge_review
 from console.monitor.supervisor import Supervisor
 from console.notify.announcer import Announcer
 from console.rules.agenda import Agenda
+from console.rules.crashes import awaits_comparison
 from console.rules.reviews import deadline_of
 from console.rules.state import SILENT_AFTER, is_monitored, next_change
 from console.transitions.journal import MONITOR, record
@@ -23,6 +24,7 @@ from store.records.events import EventKind
 from store.records.policy import Policy
 
 _NOTICED_AFTER = SILENT_AFTER + timedelta(seconds=3)
+_CHANGES_AWAITED_FOR = timedelta(seconds=15)
 _BATCHES_A_ROUND = 2
 """Deciding has more time than reading, so that it keeps up."""
 
@@ -39,6 +41,8 @@ class Scheduler:
         self._waiting: dict[type, dict[str, None]] = {kind: {} for kind in self._agendas}
         """What earlier rounds had no time for."""
         self._unjudged: set[str] = set()
+        self._files_at: dict[str, datetime] = {}
+        """When each new incident is filed at the latest."""
         self.is_informed = True
         """False while input lies unread. Agents are then restarted, but nothing is judged or filed."""
         self._setting: tuple[bool, dict[str, tuple[bool, Policy]]] | None = None
@@ -97,7 +101,7 @@ class Scheduler:
                 policy = tx.fleet.policy_of(tx.fleet.agents.get(review.agent_id))
                 self._agendas[Review].note(review_id, _after(deadline_of(review, policy), tx.now))
         for incident_id in self._due(Incident, tx.now, everything):
-            if incident_id in tx.fleet.incidents:
+            if incident_id in tx.fleet.incidents and not self._waits_for_changes(tx, incident_id):
                 file_incident(tx, tx.fleet.incidents[incident_id], self._blocks_of)
                 if leads:
                     due = follow_up(tx, tx.fleet.incidents[incident_id], self._announcer)
@@ -118,6 +122,18 @@ class Scheduler:
             for key in within_budget(list(waiting), batches=_BATCHES_A_ROUND):
                 del waiting[key]
                 yield key
+
+    def _waits_for_changes(self, tx: Transaction, incident_id: str) -> bool:
+        """Its report and notice say what changed, so they wait a little for that."""
+        incident = tx.fleet.incidents[incident_id]
+        agent = tx.fleet.agents.get(incident.agent_id)
+        until = self._files_at.pop(incident_id, tx.now + _CHANGES_AWAITED_FOR)
+        is_new = incident.is_open and not incident.filed
+        if not (is_new and agent and awaits_comparison(agent) and tx.now < until):
+            return False
+        self._files_at[incident_id] = until
+        self._agendas[Incident].note(incident_id, until)
+        return True
 
     def _blocks_of(self, agent_id: str) -> tuple[str, ...]:
         self.view.update()

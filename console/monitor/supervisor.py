@@ -11,6 +11,7 @@ from console.diagnosis.resets import stated_reset
 from console.ingest.batches import within_budget
 from console.ingest.roster import retire_if_dropped
 from console.monitor.advice import with_own_fixes
+from console.monitor.changes.tracker import RunBegan, RunEnded, RunNews
 from console.monitor.launching import launch_of
 from console.monitor.log import Decision
 from console.monitor.lookouts import Lookouts
@@ -66,6 +67,7 @@ class _Cause:
 class Supervisor:
     def __init__(self, workspace: Workspace, wake: Callable[[], None]) -> None:
         self.output = OutputReader(workspace)
+        self.news: deque[RunNews] = deque()
         self.crashes = 0
         self.may_start = True
         self._workspace = workspace
@@ -210,6 +212,7 @@ class Supervisor:
             if watched and watched.launch.remark and run.started_at is None:
                 record(tx, EventKind.CONVERSATION_GONE, agent.id, MONITOR, watched.launch.remark)
             tx.put(rules.with_run_seen(agent, self._fleet_time(tx, event.at), event.pid, event.caveat))
+            self.news.append(RunBegan(agent.id, run.id, self._workspace.config_to_use()))
             return []
         if isinstance(event, Lost):
             tx.put(rules.with_run_lost(agent, event.why))
@@ -233,6 +236,9 @@ class Supervisor:
             at = self._fleet_time(tx, event.at)
         else:
             ending, at = rules.ending_of(run, None, was_requested=False), tx.now
+        self.news.append(
+            RunEnded(agent.id, run.id, ending, rules.lived(agent, at), tx.fleet.policy_of(agent))
+        )
         if ending is RunEnd.REQUESTED:
             runs.end_on_request(tx, agent)
             return []

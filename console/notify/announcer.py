@@ -40,6 +40,7 @@ _WORDS = {
     "category": ("Category: {text}", "类别：{text}"),
     "cause": ("Cause: {text}", "原因：{text}"),
     "evidence": ("Evidence: {text}", "证据：{text}"),
+    "changes": ("Changes: {text}", "变化：{text}"),
     "fix": ("Fix: {text}", "修复：{text}"),
     "case": ("{incident} on {host}", "{incident}（{host}）"),
     "blocks": (", blocks {text}", "，阻塞 {text}"),
@@ -81,6 +82,7 @@ class Announcer:
             self._say("category", text=category),
             self._say("cause", text=diagnosis.cause),
             *([self._say("evidence", text=diagnosis.evidence)] if diagnosis.evidence else []),
+            *(self._say("changes", text=change) for change in diagnosis.changes),
             *(self._say("fix", text=fix) for fix in diagnosis.fixes),
             self._say("case", incident=incident.id, host=incident.host)
             + (blocks and self._say("blocks", text=blocks)),

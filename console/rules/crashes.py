@@ -4,6 +4,7 @@ import signal
 from dataclasses import replace
 from datetime import datetime, timedelta
 
+from console.owners.registry import owner_of
 from console.rules.backoff import backoff
 from console.rules.restraints import suspended
 from console.rules.resuming import died_again
@@ -64,6 +65,19 @@ def after_provider_limit(
         crashes=replace(agent.crashes, down_since=None, diagnosis=diagnosis, provider_waited=waited + wait),
         restraints=replace(agent.restraints, pause=Restraint(Reason.PROVIDER_LIMIT, at, at + wait)),
     )
+
+
+def awaits_comparison(agent: Agent) -> bool:
+    """Whether its run has failed, and its monitor has yet to say what changed since a good one."""
+    diagnosis, pause = agent.crashes.diagnosis, agent.restraints.pause
+    is_down = agent.crashes.down_since or (pause and pause.reason is Reason.PROVIDER_LIMIT)
+    return bool(is_down and diagnosis and not diagnosis.changes) and owner_of(agent).starts_runs
+
+
+def with_changes(agent: Agent, changes: tuple[str, ...]) -> Agent:
+    assert agent.crashes.diagnosis is not None
+    diagnosis = replace(agent.crashes.diagnosis, changes=changes)
+    return replace(agent, crashes=replace(agent.crashes, diagnosis=diagnosis))
 
 
 def _waited(agent: Agent, at: datetime, policy: Policy) -> timedelta | None:

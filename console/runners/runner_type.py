@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from console.config.model import AgentConfig
     from console.config.values import Table
     from console.runners.finding import FoundRun
+    from console.runners.inventory import Inventory
     from console.runners.measuring import MemoryLimiter, Meter
     from console.runners.protocol import Runner, Sink
     from store.records.agents import RunnerSpec
@@ -72,6 +73,14 @@ class RunnerType:
 
     def check_command(self, command: Sequence[str], cwd: Path, env: Mapping[str, str]) -> None:
         """Raise CannotStartError if it can tell, without trying, that this would not start."""
+
+    def inventory(
+        self, spec: RunnerSpec, command: Sequence[str], cwd: Path, env: Mapping[str, str]
+    ) -> Inventory:
+        """What a run would be made of now. It may raise UserError, and runs nothing of the agent's."""
+        from console.runners.inventory import Inventory
+
+        return Inventory()
 
     def pane(self, spec: RunnerSpec, runs: Path, run_id: str) -> TmuxPane | None:
         """The run's terminal, if it has one."""

@@ -13,6 +13,7 @@ MAILBOXES = f"{STATE}/mailboxes"
 LOGS = f"{STATE}/logs"
 MONITOR_LOG = f"{STATE}/monitor.log"
 RUNS = f"{STATE}/runs"
+GOOD_RUNS = f"{STATE}/good-runs"
 FINGERPRINTS = f"{STATE}/fingerprints.json"
 SCRATCH_PREFIX = "agent-console-scratch-"
 

@@ -120,6 +120,8 @@ def _root_cause(facts: IncidentFacts, words: Wording, as_block: bool = True) -> 
         parts.append(_field(words.evidence, code(one_line(diagnosis.evidence, 1000))))
     elif facts.reason is not Reason.VERDICT:
         parts.append(words.no_evidence)
+    if diagnosis.changes:
+        parts += [f"**{words.changes}**:", "\n".join(f"- {inline(change)}" for change in diagnosis.changes)]
     return parts
 
 

@@ -37,6 +37,7 @@ class Wording:
     cause: str
     evidence: str
     no_evidence: str
+    changes: str
     fixes: str
     resume: str
     analysis: str
@@ -77,6 +78,7 @@ WORDING = {
         cause="Cause",
         evidence="Evidence",
         no_evidence="No log line shows the cause.",
+        changes="Changes since its last good run",
         fixes="Recommended fixes",
         resume="Resume the agent",
         analysis="Analysis by a model",
@@ -123,6 +125,7 @@ WORDING = {
         cause="起因",
         evidence="证据",
         no_evidence="日志中没有能说明原因的行。",
+        changes="上次正常运行以来的变化",
         fixes="建议修复步骤",
         resume="恢复 Agent",
         analysis="模型分析",

@@ -6,6 +6,7 @@ with StandInEngine() as engine:
     engine.kill("quality-1")
 """
 
+import hashlib
 import json
 import os
 import secrets
@@ -39,6 +40,7 @@ class Container:
     mounts: dict = field(default_factory=dict)
     """Each bind mount's source, and whether it is writable."""
     env: tuple = ()
+    image: str = "agent:1"
     id: str = field(default_factory=lambda: secrets.token_hex(32))
     status: str = "created"
     exit_code: int = 0
@@ -64,7 +66,8 @@ class Container:
         return {
             "Id": self.id,
             "State": state,
-            "Config": {"Tty": False, "Env": list(self.env)},
+            "Image": f"sha256:{hashlib.sha256(self.image.encode()).hexdigest()}",
+            "Config": {"Image": self.image, "Tty": False, "Env": list(self.env)},
             "HostConfig": {"RestartPolicy": {"Name": self.restart_policy}, "AutoRemove": False},
             "Mounts": [{"Type": "bind", "Source": str(path), "RW": rw} for path, rw in self.mounts.items()],
         }

@@ -26,6 +26,9 @@ def tidy(workspace: Workspace, keep: timedelta, cancel: threading.Event) -> None
     keep_reserve(workspace.root)
     clear_leftovers(workspace)
     _drop_old_mailboxes(workspace, keep)
+    for record in (workspace.root / layout.GOOD_RUNS).glob("*.json"):
+        if record.stem not in workspace.fleet.agents:
+            record.unlink(missing_ok=True)
     with workspace.store.write() as tx:
         for job in list(tx.fleet.jobs.values()):
             if job.awaits and tx.now - job.created_at > _PENDING_FOR:  # it was pushed, and moved on since

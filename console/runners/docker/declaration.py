@@ -1,12 +1,15 @@
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated, Any
 
+from console.runners.inventory import Inventory
 from console.runners.measuring import Meter
 from console.runners.protocol import Runner, Sink
 from console.runners.runner_type import RunnerType
+from store.errors import NotFoundError
 from store.records.agents import RunnerSpec
 
 
@@ -49,6 +52,17 @@ class DockerType(RunnerType):
     def memory_advice(self, spec: RunnerSpec, size: str) -> str:
         container = dict(spec.settings)["container"]
         return f"run `docker update --memory {size} --memory-swap {size} {container}`"
+
+    def inventory(
+        self, spec: RunnerSpec, command: Sequence[str], cwd: Path, env: Mapping[str, str]
+    ) -> Inventory:
+        from console.runners.docker.engine import Engine
+
+        with closing(Engine(os.environ.get("DOCKER_HOST") or None, timeout=3.0)) as engine:
+            found = engine.inspect(dict(spec.settings)["container"])
+        if found is None:
+            raise NotFoundError("its container is gone")
+        return Inventory({"image": found.image}, variables=found.variables)
 
     def identity(self, spec: RunnerSpec) -> object:
         return spec.settings[0][1] if len(spec.settings) == 1 else super().identity(spec)  # as released

@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 from urllib.parse import quote
@@ -53,6 +53,9 @@ class Container:
     writable_mounts: tuple[str, ...]
     failed_check: str | None
     """While it is unhealthy, what its health check last printed."""
+    image: str = ""
+    """Its name and short id: a tag may move."""
+    variables: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     @property
     def alive(self) -> bool:
@@ -108,8 +111,10 @@ def as_query(at: int) -> str:
 def _container(found: Any) -> Container:
     state, host = found["State"], found["HostConfig"]
     mounts = found.get("Mounts") or ()
-    variables = (text.partition("=") for text in found["Config"].get("Env") or ())
-    known.learn(secrets_among({name: value for name, _, value in variables}))  # before any of its output
+    assignments = (text.partition("=") for text in found["Config"].get("Env") or ())
+    variables = {name: value for name, _, value in assignments}
+    known.learn(secrets_among(variables))  # before any of its output
+    image_id = found.get("Image", "").removeprefix("sha256:")[:12]
     return Container(
         id=found["Id"],
         status=state["Status"],
@@ -123,6 +128,8 @@ def _container(found: Any) -> Container:
         auto_remove=bool(host.get("AutoRemove")),
         writable_mounts=tuple(one["Source"] for one in mounts if one.get("Type") == "bind" and one.get("RW")),
         failed_check=_failed_check(state.get("Health") or {}),
+        image=f"{found['Config'].get('Image', '')} ({image_id})",
+        variables=variables,
     )
 
 

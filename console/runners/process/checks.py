@@ -45,7 +45,7 @@ def check_command(program: str, cwd: str, env: Mapping[str, str]) -> None:
         raise _bad_cwd(cwd, "not a folder" if os.path.exists(cwd) else "no such folder")
     if not os.access(cwd, os.X_OK):
         raise _bad_cwd(cwd, "permission denied")
-    _check_interpreter(_find_program(program, cwd, env), cwd, env)
+    _check_interpreter(find_program(program, cwd, env), cwd, env)
 
 
 def user_ids(user: str | None) -> tuple[int, ...]:
@@ -62,7 +62,7 @@ def user_ids(user: str | None) -> tuple[int, ...]:
     return account.pw_uid, account.pw_gid, *os.getgrouplist(account.pw_name, account.pw_gid)
 
 
-def _find_program(name: str, cwd: str, env: Mapping[str, str]) -> str:
+def find_program(name: str, cwd: str, env: Mapping[str, str]) -> str:
     search = env.get("PATH", os.defpath)
     folders = [""] if "/" in name else search.split(":")
     paths = [os.path.join(cwd, folder, name) for folder in folders]
@@ -95,7 +95,7 @@ def _check_interpreter(program: str, cwd: str, env: Mapping[str, str]) -> None:
         fixes = f"install {words[0]}", f"or correct the first line of {program}"
         raise CannotStartError(f"interpreter {words[0]} not found", f"{program}: #!{words[0]}", *fixes)
     if len(words) == 2 and words[0].endswith("/env") and re.fullmatch(r"\w[\w.-]*", words[1]):
-        _find_program(words[1], cwd, env)
+        find_program(words[1], cwd, env)
 
 
 def _bad_cwd(cwd: str, why: str) -> CannotStartError:

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from console.runners.finding import FoundRun
+from console.runners.inventory import Inventory
 from console.runners.protocol import Runner, Sink
 from console.runners.runner_type import RunnerType
 from store.records.agents import RunnerSpec
@@ -45,6 +46,13 @@ class ProcessType(RunnerType):
         from console.runners.process.checks import check_command
 
         check_command(command[0], str(cwd), env)
+
+    def inventory(
+        self, spec: RunnerSpec, command: Sequence[str], cwd: Path, env: Mapping[str, str]
+    ) -> Inventory:
+        from console.runners.process.inventory import inventory_of
+
+        return inventory_of(command, cwd, env)
 
     def identity(self, spec: RunnerSpec) -> object:
         return super().identity(spec) if spec.settings else None  # as released

@@ -23,7 +23,9 @@ from console.ui.status import status
 from console.ui.tabs.parts import (
     MARGIN,
     ago,
+    all_changes,
     bullets,
+    changes_in_brief,
     clock,
     fact,
     facts,
@@ -59,6 +61,8 @@ def describe_agent(
     yield from describe_vitals(view, history.samples, view_state.now, width)
     yield from describe_signs(view, view_state.signs_of(view), view_state.now, width)
     yield from _work(view, view_state, width)
+    if diagnosis := current_diagnosis(view):
+        yield from all_changes(diagnosis.changes, width)
     yield from seen_before(history.seen_before, view_state.now, width)
     yield from section("Crashes", _crashes(history.crashes, view_state, width), width)
     events = reversed(history.events[-_MOST_EVENTS:])
@@ -75,6 +79,7 @@ def _trouble(view: AgentView, view_state: ViewState, width: int) -> Iterator[Lin
     yield from fact("Why", text(why, Ink.BOLD), width, most=3)
     if evidence != why:
         yield from fact("Evidence", text(evidence, Ink.CODE), width, most=3)
+    yield from changes_in_brief(diagnosis.changes if diagnosis else (), width)
     setback = agent.recovery.setback
     yield from fact("Setback", text(setback.text if setback else None, Ink.BAD), width, most=3)
     ending = agent.runs.last_exit if agent.runs.last_exit != why else None

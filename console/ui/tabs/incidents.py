@@ -11,7 +11,7 @@ from console.ui.kit.rows import Order
 from console.ui.kit.table import Column
 from console.ui.live import LiveView
 from console.ui.status import status
-from console.ui.tabs.parts import age, bullets, fact, section, seen_before, text
+from console.ui.tabs.parts import age, bullets, changes_in_brief, fact, section, seen_before, text
 from console.ui.tabs.tab import Tab
 from store.records.cases import Incident
 
@@ -69,6 +69,7 @@ class IncidentsTab(Tab[Incident, IncidentDetail]):
         yield from (
             *fact("Cause", text(spell_diagnosis(item.diagnosis), Ink.BOLD), width, most=3),
             *fact("Evidence", text(item.diagnosis.evidence, Ink.CODE), width, most=3),
+            *changes_in_brief(item.diagnosis.changes, width),
             *bullets("Fix", fixes, width, Ink.GOOD),
             *fact("Outcome", text(item.outcome, Ink.GOOD), width),
             *fact("Seen by", text(item.acknowledged_by), width),

@@ -13,6 +13,7 @@ MARGIN = 11
 """The width of a fact's label."""
 
 _MOST_NOTES = 4
+_BRIEF_LINES = 3
 _MINUTE = timedelta(minutes=1)
 
 
@@ -66,6 +67,20 @@ def bullets(name: str, values: Sequence[str], width: int, ink: Ink = Ink.TEXT) -
     bullet = text("• " if len(values) > 1 else None, Ink.MUTED)
     for index, value in enumerate(values):
         yield from paragraphs(value, width, ink, [*label("" if index else name), *bullet])
+
+
+def changes_in_brief(changes: Sequence[str], width: int) -> Iterator[Line]:
+    """At most three lines, so that the fix stays on a small screen. `all_changes` has the rest."""
+    return fact("Changes", text(" · ".join(changes), Ink.WARN), width, most=_BRIEF_LINES)
+
+
+def all_changes(changes: Sequence[str], width: int) -> Iterator[Line]:
+    """A section, if the brief form leaves something out."""
+    is_cut = len(list(fact("", text(" · ".join(changes)), width))) > _BRIEF_LINES
+    lines = (
+        line for change in changes if is_cut for line in wrap(text(change), width, text("• ", Ink.MUTED))
+    )
+    return section("Changes since its last good run", lines, width)
 
 
 def section(title: str, lines: Iterable[Line], width: int) -> Iterator[Line]:
