@@ -68,11 +68,12 @@ def send(operator: Operator, request: Request) -> Iterator[Outcome]:
 
 def interrupt(operator: Operator, request: Request) -> Iterator[Outcome]:
     def interrupt_one(agent: Agent, messenger: Messenger) -> Outcome:
-        has_stopped = messenger.interrupt()
+        after = messenger.interrupt()
         _record(operator, EventKind.INTERRUPT, agent, f"interrupted its turn{because(request.reason)}")
-        if has_stopped:
-            return Outcome(agent.id, DONE, f"{agent.id} is interrupted, and at its prompt")
-        return Outcome(agent.id, UNVERIFIED, f"{agent.id} has not yet stopped; look with `peek`")
+        if after is None:
+            return Outcome(agent.id, UNVERIFIED, f"{agent.id} has not yet stopped; look with `peek`")
+        now = "at its prompt" if after.activity is Activity.IDLE else "goes on with its queued message"
+        return Outcome(agent.id, DONE, f"{agent.id} is interrupted, and {now}")
 
     return _each(operator, request, interrupt_objection, interrupt_one)
 

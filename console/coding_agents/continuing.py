@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from console.coding_agents.program import Program, Sighting
-from console.coding_agents.registry import PROGRAMS
+from console.coding_agents.registry import PROGRAMS, program_named
 from store.records.sessions import Liveness
 
 _LAUNCHERS = ("env", "nice", "ionice", "timeout")
@@ -16,6 +16,13 @@ def program_in(command: Sequence[str]) -> tuple[str, int] | None:
     names = [os.path.basename(word) for word in command]
     candidates = names if names and names[0] in _LAUNCHERS else names[:1]
     return next(((name, index) for index, name in enumerate(candidates, 1) if name in PROGRAMS), None)
+
+
+def supervised(command: tuple[str, ...]) -> tuple[str, ...]:
+    if found := program_in(command):
+        name, start = found
+        return *command[:start], *program_named(name).supervised(command[start:])
+    return command
 
 
 def find_twin(program: Program, home: Path, conversation_id: str, agent_id: str) -> Sighting | None:

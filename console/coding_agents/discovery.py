@@ -31,14 +31,11 @@ class FoundSession:
 
 @dataclass(frozen=True, slots=True)
 class _Read:
-    signature: tuple[int, int]
     turn: LastTurn
     title: str | None
 
 
 class Discovery:
-    """Reads a transcript again only when it has changed."""
-
     def __init__(self) -> None:
         self._read: dict[Path, _Read] = {}
         self.folders: set[Path] = set()
@@ -75,14 +72,12 @@ class Discovery:
     def _transcript(self, program: Program, path: Path | None, earlier: dict[Path, _Read]) -> _Read:
         with suppress(OSError):
             if path is not None:
-                status, read = path.stat(), earlier.get(path)
-                signature = status.st_size, status.st_mtime_ns
-                if read is None or read.signature != signature:
-                    title = (read and read.title) or read_first_prompt(program, path)
-                    read = _Read(signature, read_last_turn(program, path), title)
+                turn, read = read_last_turn(program, path), earlier.get(path)
+                if read is None or read.turn is not turn:
+                    read = _Read(turn, (read and read.title) or read_first_prompt(program, path))
                 self._read[path] = read
                 return read
-        return _Read((0, 0), LastTurn(), None)
+        return _Read(LastTurn(), None)
 
 
 def _session_of(name: str, program: Program, home: Path, sighting: Sighting, read: _Read) -> Session:

@@ -2,6 +2,7 @@
 
 import os
 
+from console.coding_agents import processes
 from console.coding_agents.signals import text_at
 from store.files import layout
 
@@ -63,16 +64,11 @@ def take_clients_identity(thread_id: str) -> None:
 
 def _is_under_shared_daemon() -> bool:
     pid = os.getppid()
-    try:
-        for _hop in range(3):  # a shell may stand between
-            with open(f"/proc/{pid}/cmdline", "rb") as file:
-                if b"--managed-daemon" in file.read().split(b"\0"):
-                    return True
-            with open(f"/proc/{pid}/stat", "rb") as file:
-                name, _, fields = file.read().rpartition(b")")
-            if name.endswith(b"(codex"):
-                return False
-            pid = int(fields.split()[1])
-    except OSError:
-        pass
+    for _hop in range(3):  # a shell may stand between
+        if "--managed-daemon" in processes.arguments_of(pid):
+            return True
+        status = processes.status_of(pid)
+        if status is None or status.name == "codex":
+            return False
+        pid = status.parent
     return False

@@ -1,7 +1,8 @@
 """What the end of a transcript says of its session."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 
 from console.coding_agents.program import Program, Said, SaidKind
@@ -10,6 +11,7 @@ from store.records.vocabulary import Activity
 
 _WITHIN = 4 * 1024 * 1024
 _HEAD = 256 * 1024
+_REMEMBERED_FILES = 512
 _STRANGE_ROWS = 12
 """So many rows in a row that are not understood mean that the format has changed."""
 _TURN_ENDS = (SaidKind.ERROR, SaidKind.INTERRUPTED, SaidKind.TURN_OVER, SaidKind.SESSION_OVER)
@@ -56,6 +58,23 @@ class LastTurn:
 
 
 def read_last_turn(program: Program, path: Path) -> LastTurn:
+    """The file is read again only when it has changed. Raises OSError."""
+    status = path.stat()
+    version, known = (status.st_size, status.st_mtime_ns), _versions_of(path)
+    if (turn := known.get(version)) is None:
+        turn = _read(program, path)
+        known.clear()
+        known[version] = turn
+    return turn
+
+
+@lru_cache(maxsize=_REMEMBERED_FILES)
+def _versions_of(path: Path) -> dict[tuple[int, int], LastTurn]:
+    """Keyed by path alone, so that a busy transcript does not fill the cache with its own past."""
+    return {}
+
+
+def _read(program: Program, path: Path) -> LastTurn:
     turn, wanted, strange = LastTurn(), {SaidKind.PROMPT, SaidKind.REPLY}, 0
     for row in rows_backwards(program, path, _WITHIN):
         if row.steps is None and not turn.steps:
@@ -64,7 +83,8 @@ def read_last_turn(program: Program, path: Path) -> LastTurn:
         for step in reversed(row.steps or ()):
             turn.model = turn.model or step.model
             if step.kind not in (SaidKind.NOTE, SaidKind.QUEUED):
-                turn.steps.append(step)
+                # A result can be megabytes, and only its having come matters here.
+                turn.steps.append(replace(step, text="") if step.kind is SaidKind.RESULT else step)
                 wanted.discard(step.kind)
         if not wanted:
             break

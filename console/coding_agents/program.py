@@ -112,6 +112,10 @@ class Program(Protocol):
     def consult_command(self, home: Path) -> tuple[str, ...]:
         """Answers the untrusted text on its standard input, with no tools, hooks or saved session."""
 
+    def supervised(self, arguments: tuple[str, ...]) -> tuple[str, ...]:
+        """These arguments, made such that a stop or a hold of its process reaches all its work."""
+        return arguments
+
     def continue_command(self, conversation_id: str) -> tuple[str, ...]: ...
 
 

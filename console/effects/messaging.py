@@ -70,16 +70,20 @@ class Messenger:
         self._wait(seconds, lambda: self._arrival(text, offset) is not Arrival.UNSEEN)
         return self._arrival(text, offset)
 
-    def interrupt(self) -> bool:
-        """Whether its turn was seen to end. At an idle prompt, Esc would open a menu."""
-        for _ in range(_ESCAPES):
+    def interrupt(self) -> Session | None:
+        """The session once its turn was seen to end. A queued message may have begun the next."""
+        prompted_at = self.look().prompted_at
+
+        def has_ended() -> bool:
             session = self.look()
-            if session.activity is Activity.IDLE:
-                return True
-            panes.press(_keyboard_of(session)[0], "Escape")
-            if self._wait(_STOPS_WITHIN, lambda: self.look().activity is Activity.IDLE):
-                return True
-        return False
+            return session.activity is Activity.IDLE or session.prompted_at != prompted_at
+
+        for _ in range(_ESCAPES):
+            if has_ended():  # at an idle prompt, Esc would open a menu
+                break
+            panes.press(_keyboard_of(self.look())[0], "Escape")
+            self._wait(_STOPS_WITHIN, has_ended)
+        return self.look() if has_ended() else None
 
     def _type(self, session: Session, text: str) -> None:
         pane = _keyboard_of(session)[0]

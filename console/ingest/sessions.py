@@ -225,7 +225,7 @@ def _take_session(tx: Transaction, agent_id: str, session: Session, diagnose: Di
         retire(tx, agent_id, WORKSPACE, "dead for a day")
         return
     if session.liveness is not Liveness.ALIVE:
-        session = replace(session, activity=None, doing=None, request=None, pane=None)
+        session = rules.as_left(before, session)
     tx.put(rules.with_session(before, session))
     if not rules.speaks_for(session, before):
         return

@@ -3,6 +3,7 @@
 import os
 from dataclasses import replace
 
+from console.coding_agents.continuing import supervised
 from console.config.environment import environment_of
 from console.config.model import AgentConfig, Config
 from console.fleet.details import log_path_of
@@ -26,15 +27,16 @@ def launch_of(
     launch = Launch(agent.id, run.id, log, workspace.fleet.policy_of(agent).stop_timeout)
     launch = replace(launch, settings=dict(run.runner.settings), began_outside=run.began_outside)
     entry = config.agents.get(agent.id)
-    runs_command = runner_type(run.runner.kind).runs_command
-    if entry is None or (runs_command and not entry.command):
+    runner = runner_type(run.runner.kind)
+    if entry is None or (runner.runs_command and not entry.command):
         return launch, Diagnosis(Category.CONFIG, "it is not in the config", None, ("Reload the monitor",))
     try:
         layout.make_folder(str(log.parent))
         mailbox = make_mailbox(workspace.root, agent.id, entry.user)
-        env = fresh_environment(workspace, config, entry) if runs_command else {}
+        env = fresh_environment(workspace, config, entry) if runner.runs_command else {}
         env["AGENT_CONSOLE_MAILBOX"] = str(mailbox)
-        launch = replace(launch, command=entry.command, cwd=entry.cwd, env=env, user=entry.user)
+        command = supervised(entry.command) if runner.has_screen else entry.command
+        launch = replace(launch, command=command, cwd=entry.cwd, env=env, user=entry.user)
         if entry.continue_conversation and run.started_at is None:
             launch = continuing(launch, agent)
     except FixableError as error:

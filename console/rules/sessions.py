@@ -40,6 +40,14 @@ def with_session(agent: Agent, session: Session | None) -> Agent:
     return replace(agent, session=session, crashes=crashes)
 
 
+def as_left(agent: Agent, session: Session) -> Session:
+    """One that is no longer alive. What was read of it is kept, even if its transcript has gone since."""
+    old = agent.session
+    if old and old.conversation_id == session.conversation_id and session.transcript is None:
+        session = replace(old, liveness=session.liveness)
+    return replace(session, activity=None, doing=None, request=None, pane=None)
+
+
 def has_died(agent: Agent) -> bool:
     is_dead = agent.session is not None and agent.session.liveness is Liveness.DEAD
     return is_dead and agent.crashes.down_since is not None and not owner_of(agent).starts_runs

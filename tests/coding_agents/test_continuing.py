@@ -2,6 +2,7 @@
 
 import pytest
 
+from console.coding_agents.continuing import supervised
 from console.coding_agents.registry import program_named
 from tests.ingest.test_sessions import RecordedSession
 
@@ -13,15 +14,29 @@ from tests.ingest.test_sessions import RecordedSession
         ("claude", "--resume old", True, "--resume old"),
         ("claude", "-r old --fork-session --model m", False, "--resume ID --model m"),
         ("claude", "--session-id=old -c -- -c", False, "--resume ID -- -c"),
-        ("codex", "-m x", True, "--no-daemon -m x"),
-        ("codex", "-m x go", False, "resume ID --no-daemon -m x go"),
-        ("codex", "resume --last", False, "--no-daemon resume ID"),
+        ("codex", "-m x", True, "-m x"),
+        ("codex", "-m x go", False, "resume ID -m x go"),
+        ("codex", "resume --last", False, "resume ID"),
         ("codex", "exec -s read-only --json go", False, "exec -s read-only --json resume ID go"),
     ],
 )
 def test_flags_are_kept(program, given, is_new, expected):
     arguments = program_named(program).in_conversation(tuple(given.split()), "ID", is_new)
     assert " ".join(arguments) == expected
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        ("env A=1 codex -m x", "env A=1 codex --no-daemon -m x"),
+        ("codex --no-daemon", "codex --no-daemon"),
+        ("codex exec go", "codex exec go"),
+        ("claude", "claude"),
+        ("python3 codex", "python3 codex"),
+    ],
+)
+def test_a_supervised_codex_keeps_off_the_shared_daemon(given, expected):
+    assert " ".join(supervised(tuple(given.split()))) == expected
 
 
 def test_another_program_cannot_be_continued(fleet):

@@ -145,3 +145,26 @@ def test_the_conversation_is_read_from_its_end(fleet, start):
         "● one",
         "  two red",
     ]
+
+
+def test_a_command_in_the_background_leaves_it_at_its_prompt(fleet, start):
+    start().set("shell")
+    assert only(fleet)["state"] == "idle"
+    assert fleet.status()["warnings"] == []
+
+
+def test_a_carriage_return_in_a_diff_is_shown_and_ends_no_line(fleet, start):
+    session, given = start(), {"file_path": "a.sh", "content": "# note\rrm x\n"}
+    session.add("assistant", [{"type": "tool_use", "id": "t1", "name": "Write", "input": given}])
+    session.set("waiting")
+    assert only(fleet)["request"]["text"] == "Write a.sh\n+# note<U+000D>rm x"
+
+
+def test_a_dead_session_keeps_its_last_words_when_its_transcript_has_gone(fleet, start):
+    session = start()
+    session.add("assistant", [{"type": "text", "text": "the last words"}])
+    assert only(fleet)["state"] == "idle"
+    session.kill()
+    session.transcript.unlink()
+    session.set("idle")
+    assert only(fleet)["last_message"] == "the last words"

@@ -7,6 +7,7 @@ Requests are appended to the file named by the first argument.
 import json
 import re
 import sys
+import threading
 import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -19,7 +20,7 @@ VERDICT = {
 }
 
 
-ORDERS = re.compile(r"(?ms)^(run|loop|say|ask|write|delegate|fail): ?(.*)")
+ORDERS = re.compile(r"(?ms)^(run|loop|say|ask|write|delegate|fail|wait|plan|survey): ?(.*)")
 QUESTION = {
     "question": "Which database should I use?",
     "header": "Database",
@@ -53,6 +54,8 @@ def chat_step(turns):
     verb, text, later = found[1], found[2].strip(), turns[place + 1 :]
     if verb == "fail":
         raise Refusal(int(text[:3]))
+    if verb == "wait":
+        threading.Event().wait()
     if verb == "say":
         return "say", text
     if verb == "loop" and len(later) < 12:
@@ -106,6 +109,11 @@ def messages_events(script, request):
             "shell": ("Bash", {"command": value, "description": f"Step {len(results)}"}),
             "mcp": ("mcp__agent-console__check_in", value),
             "ask": ("AskUserQuestion", {"questions": [QUESTION]}),
+            "survey": (
+                "AskUserQuestion",
+                {"questions": [QUESTION, {**QUESTION, "question": "And for tests?"}]},
+            ),
+            "plan": ("ExitPlanMode", {"plan": value}),
             "write": ("Write", {"file_path": value, "content": "one\ntwo\n"}),
             "delegate": ("Agent", {"description": "Look around", "prompt": value}),
         }[kind]

@@ -37,10 +37,16 @@ def test_messages_arrive_and_are_never_typed_into_anything_else(rig, panes, comm
     assert commands.run("send", name, "run: sleep 600").returncode == 0
     commands.wait_for(state="working", tool_call="Bash sleep 600")
     assert "after its current step" in commands.run("send", name, "say: later").stdout
-    assert commands.run("interrupt", name).returncode == 0
-    commands.wait_for(state="idle")
+    pane.wait_for("1 shell")  # after some seconds it puts the command in the background, and reads on
+    assert commands.wait_for(state="idle")["last_message"].startswith("later")
+    assert "unknown status" not in commands.run("status").stderr
     refused(commands.run("interrupt", name), "no turn to interrupt")
-    pane.press("C-u")
+
+    assert commands.run("send", name, "wait: on the model").returncode == 0
+    assert "after its current step" in commands.run("send", name, "run: sleep 700").stdout
+    assert "goes on with its queued message" in commands.run("interrupt", name).stdout
+    commands.wait_for(state="working", tool_call="Bash sleep 700")
+    assert "at its prompt" in commands.run("interrupt", name).stdout
 
     assert commands.run("send", name, "run: touch made").returncode == 0
     commands.wait_for(reason="permission")

@@ -19,8 +19,14 @@ from store.files.safe_files import open_regular
 from store.records.sessions import Liveness, Session
 from store.records.vocabulary import Activity
 
-_ACTIVITIES = {"idle": Activity.IDLE, "busy": Activity.WORKING, "waiting": Activity.WAITING}
+_ACTIVITIES = {
+    "idle": Activity.IDLE,
+    "shell": Activity.IDLE,  # at its prompt, while a command goes on in the background
+    "busy": Activity.WORKING,
+    "waiting": Activity.WAITING,
+}
 _CONVERSATION_ID = re.compile(r"[0-9A-Za-z][0-9A-Za-z-]{5,63}")
+_TICKS = re.compile(r"[0-9]{1,20}")
 _LONGEST_RECORD = 64 * 1024
 _LONGEST_FOLDER_NAME = 200
 
@@ -29,7 +35,6 @@ class ClaudeCode(Program):
     def __init__(self) -> None:
         self._records: dict[Path, dict[str, Any]] = {}
         """As each last read well: a record that is being rewritten is no sign that its session has ended."""
-        self._transcripts: dict[tuple[Path, str], Path] = {}
 
     def home(self, environment: Mapping[str, str]) -> Path:
         return Path(environment.get("CLAUDE_CONFIG_DIR") or users_home(environment) / ".claude")
@@ -85,7 +90,7 @@ class ClaudeCode(Program):
         if not os.path.isabs(cwd) or "\0" in cwd or _is_from_a_container(record):
             return None
         started, changed_at = text_at(record, "procStart"), path.stat().st_mtime
-        is_alive = processes.is_alive(pid, started if started.isdecimal() else None)
+        is_alive = processes.is_alive(pid, int(started) if _TICKS.fullmatch(started) else None)
         status = text_at(record, "status")
         is_understood = not status or status in _ACTIVITIES
         return Sighting(
@@ -94,7 +99,7 @@ class ClaudeCode(Program):
             Liveness.ALIVE if is_alive else Liveness.DEAD,
             datetime.fromtimestamp(changed_at, UTC),
             _ACTIVITIES.get(status),
-            self._transcript(home, cwd, conversation_id, changed_at),
+            _transcript(home, cwd, conversation_id, changed_at),
             pid,
             is_interactive=not text_at(record, "entrypoint").startswith("sdk"),
             environment=processes.environment_of(pid) if is_alive else {},
@@ -103,17 +108,12 @@ class ClaudeCode(Program):
             problem=None if is_understood else f"its record has the unknown status {status[:40]!r}",
         )
 
-    def _transcript(self, home: Path, cwd: str, conversation_id: str, changed_at: float) -> Path | None:
-        """It appears with the first prompt, in a folder named after the one where the session began."""
-        key, name = (home, conversation_id), f"{conversation_id}.jsonl"
-        if key not in self._transcripts:
-            folder = re.sub(r"[^0-9A-Za-z]", "-", cwd)
-            usual = home / "projects" / folder[:_LONGEST_FOLDER_NAME] / name
-            found = usual if usual.exists() else _search(home / "projects", name, changed_at)
-            if found is None:
-                return None
-            self._transcripts[key] = found
-        return self._transcripts[key]
+
+def _transcript(home: Path, cwd: str, conversation_id: str, changed_at: float) -> Path | None:
+    """It appears with the first prompt, in a folder named after the one where the session began."""
+    name, folder = f"{conversation_id}.jsonl", re.sub(r"[^0-9A-Za-z]", "-", cwd)
+    usual = home / "projects" / folder[:_LONGEST_FOLDER_NAME] / name
+    return usual if usual.exists() else _search(home / "projects", name, changed_at)
 
 
 @lru_cache(maxsize=256)

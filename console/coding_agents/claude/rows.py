@@ -62,12 +62,17 @@ def describe_call(tool: str, given: dict[str, Any], call_id: str | None = None) 
         return replace(call, text=unconfined + text_at(given, "command"))
     if tool in ("Write", "Edit"):
         old, new = text_at(given, "old_string"), text_at(given, "new_string") or text_at(given, "content")
-        changes = list(unified_diff(old.splitlines(), new.splitlines(), lineterm=""))[3:]
+        changes = list(unified_diff(_lines(old), _lines(new), lineterm=""))[3:]
         everywhere = " (every occurrence)" if given.get("replace_all") else ""
         return replace(call, text="\n".join((f"{tool} {text_at(given, 'file_path')}{everywhere}", *changes)))
     if tool == "ExitPlanMode" and (plan := text_at(given, "plan")):
         return replace(call, text=f"Carry out this plan:\n{plan}")
     return replace(call, text=f"{tool} {json.dumps(given, ensure_ascii=False)}")
+
+
+def _lines(text: str) -> list[str]:
+    """Only a newline ends one. Any other separator stays in it, to be shown."""
+    return text.removesuffix("\n").split("\n") if text else []
 
 
 def _from_user(row: dict[str, Any], blocks: list[Any]) -> Iterator[Said]:

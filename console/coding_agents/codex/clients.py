@@ -38,10 +38,10 @@ class CodexProcess:
 
 def read_process(pid: int) -> CodexProcess | None:
     try:
-        words = os.fsdecode(Path(f"/proc/{pid}/cmdline").read_bytes()).split("\0")[1:]
         cwd, output = os.readlink(f"/proc/{pid}/cwd"), os.readlink(f"/proc/{pid}/fd/1")
     except OSError:
         return None
+    words = processes.arguments_of(pid)
     for flag, value in pairwise(words):
         if flag in ("-C", "--cd"):
             cwd = os.path.realpath(os.path.join(cwd, value))
@@ -55,10 +55,10 @@ def may_run_a_command_since(pid: int, since: float) -> bool:
     lists = list(Path(f"/proc/{pid}/task").glob("*/children"))
     booted_at = time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
     for path in lists:
-        with suppress(OSError, IndexError):  # it has just ended
+        with suppress(OSError):  # it has just ended
             for child in path.read_text().split():
-                ticks = int(Path(f"/proc/{child}/stat").read_bytes().rpartition(b")")[2].split()[19])
-                if booted_at + (ticks + 1) / os.sysconf("SC_CLK_TCK") >= since:
+                status = processes.status_of(int(child))
+                if status and booted_at + (status.start_ticks + 1) / os.sysconf("SC_CLK_TCK") >= since:
                     return True
     return not lists
 

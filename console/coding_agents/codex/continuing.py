@@ -6,21 +6,28 @@ _HEADLESS = ("exec", "e")
 _SWITCHES = ("--json", "--skip-git-repo-check", "--oss", "--trust", "--approve-for-me", "--strict-config")
 
 
+def without_daemon(arguments: tuple[str, ...]) -> tuple[str, ...]:
+    if _is_headless(arguments) or "--no-daemon" in arguments:
+        return arguments
+    return "--no-daemon", *arguments
+
+
 def in_conversation(arguments: tuple[str, ...], conversation_id: str, is_new: bool) -> tuple[str, ...]:
-    is_headless = any(word in _HEADLESS for word in arguments)
-    if not is_headless and "--no-daemon" not in arguments:
-        arguments = ("--no-daemon", *arguments)  # a stop or a hold would not reach the shared daemon
     if is_new:
         return arguments
     if "resume" in arguments:
         end = arguments.index("resume") + 1
         rest = (word for word in arguments[end:] if word != "--last" and not THREAD_ID.fullmatch(word))
         return *arguments[:end], conversation_id, *rest
-    if not is_headless:
+    if not _is_headless(arguments):
         return "resume", conversation_id, *arguments
     # `exec` takes some flags only before `resume`, and the prompt only after it.
     end = len(arguments) - 1 if _ends_in_prompt(arguments) else len(arguments)
     return *arguments[:end], "resume", conversation_id, *arguments[end:]
+
+
+def _is_headless(arguments: tuple[str, ...]) -> bool:
+    return any(word in _HEADLESS for word in arguments)
 
 
 def _ends_in_prompt(arguments: tuple[str, ...]) -> bool:

@@ -18,12 +18,12 @@ from console.coding_agents.codex.clients import (
     read_process,
 )
 from console.coding_agents.codex.consulting import consult_command
-from console.coding_agents.codex.continuing import in_conversation
+from console.coding_agents.codex.continuing import in_conversation, without_daemon
 from console.coding_agents.codex.locks import LockFile, LockTable
 from console.coding_agents.codex.pairing import LoadedThread, Pairing, Terminal, pair
 from console.coding_agents.codex.rows import read_row
 from console.coding_agents.codex.threads import THREAD_ID, Rollout, ThreadName, find_rollout, read_names
-from console.coding_agents.last_turn import LastTurn, read_last_turn
+from console.coding_agents.last_turn import read_last_turn
 from console.coding_agents.program import InputBox, Program, Said, Sighting, users_home
 from store.records.sessions import Liveness, RequestKind, Session
 from store.records.vocabulary import Activity
@@ -103,6 +103,9 @@ class Codex(Program):
     def consult_command(self, home: Path) -> tuple[str, ...]:
         return consult_command(home)
 
+    def supervised(self, arguments: tuple[str, ...]) -> tuple[str, ...]:
+        return without_daemon(arguments)
+
     def continue_command(self, conversation_id: str) -> tuple[str, ...]:
         return "codex", "resume", conversation_id
 
@@ -156,7 +159,7 @@ class Codex(Program):
             self._rollouts[lock.path] = rollout
             with suppress(OSError):
                 status = rollout.path.stat()
-                turn = _last_turn(self, rollout.path, status.st_size, status.st_mtime_ns)
+                turn = read_last_turn(self, rollout.path)
                 moved_at = turn.changed_at.timestamp() if turn.changed_at else status.st_mtime
                 # A turn that was cut short by a death is not taken up again when its thread is resumed.
                 is_current = moved_at > max(lock.made_at, holder_started_at) - 0.01
@@ -277,11 +280,3 @@ def _names(index: Path) -> dict[str, ThreadName]:
 @lru_cache(maxsize=1)
 def _names_at(index: Path, *_version: int) -> dict[str, ThreadName]:
     return read_names(index)
-
-
-@lru_cache(maxsize=128)
-def _last_turn(program: Program, rollout: Path, *_version: int) -> LastTurn:
-    """Only the steps that tell its state, since a whole turn can be megabytes."""
-    turn = read_last_turn(program, rollout)
-    calls = turn.open_calls[:1]
-    return replace(turn, steps=[*(step for step in turn.steps[:1] if step not in calls), *calls])
