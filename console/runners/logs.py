@@ -1,4 +1,4 @@
-"""Agents' logs: keeping them small and in place, and reading one run's end."""
+"""Keeps each run's output flowing into its agent's log, and that log small."""
 
 import logging
 import os
@@ -10,68 +10,24 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from console.runners.log_files import (
+    TAIL_BYTES,
+    MovedLog,
+    last_lines,
+    older_log,
+    read_end,
+    read_end_of,
+    rotate,
+)
 from console.runners.opening import open_shared
 from console.runners.relay import Relay, open_terminal
-from store.files.safe_files import open_regular
-from store.files.screen import as_shown
 
 LOG_CAP = 10 * 1024 * 1024
-TAIL_BYTES = 64 * 1024
-TAIL_LINES = 100
 _QUIET_CHECK = 1.0
 _BUSY_CHECK = 0.02
 _NO_INODE = -1
 _MOVED_LOGS_KEPT = 2
 _logger = logging.getLogger(__name__)
-
-
-def last_lines(output: bytes) -> str:
-    """The end of some output, as a terminal would leave it."""
-    shown = as_shown(output[-TAIL_BYTES:].decode(errors="replace"))
-    return "\n".join(shown.removesuffix("\n").rsplit("\n", TAIL_LINES)[-TAIL_LINES:])
-
-
-def _older(path: Path) -> Path:
-    return path.with_name(f"{path.name}.1")
-
-
-def rotate(path: Path, cap: int) -> int:
-    """Move the last `cap` bytes to `<log>.1` and empty the log. Gives the size that it had.
-
-    It copies and truncates, because an agent cannot be made to reopen its output.
-    """
-    with open(open_shared(path, os.O_RDWR), "r+b", buffering=0) as log:
-        size = os.fstat(log.fileno()).st_size
-        draft = path.with_name(f".{path.name}.rotating")
-        try:
-            with open(open_shared(draft, os.O_WRONLY | os.O_TRUNC), "wb") as copy:
-                copy.write(os.pread(log.fileno(), min(cap, size), max(0, size - cap)))
-                copy.flush()
-                grown = os.fstat(log.fileno()).st_size
-                late = _read_end(log.fileno(), size, TAIL_BYTES, grown)  # these may be its last words
-                log.truncate(0)
-                copy.write(late)
-            os.replace(draft, _older(path))
-            return grown
-        except OSError:  # no room for the copy, so making room matters all the more
-            log.truncate(0)
-            draft.unlink(missing_ok=True)
-            _older(path).unlink(missing_ok=True)
-            return size
-
-
-def _read_end(file: int, start: int, most: int, end: int | None = None) -> bytes:
-    size = os.fstat(file).st_size if end is None else end
-    start = max(0 if start > size else start, size - most)  # past the end, someone has truncated it
-    return os.pread(file, size - start, start)
-
-
-def _read_end_of(path: Path, start: int, most: int) -> bytes:
-    try:
-        with open_regular(path, follow_links=False) as file:
-            return _read_end(file.fileno(), start, most)
-    except OSError:
-        return b""
 
 
 def _if_spare(descriptor: int) -> int | None:
@@ -91,26 +47,6 @@ class LogPosition:
     carried: int = 0
 
 
-@dataclass(slots=True)
-class _MovedLog:
-    """A file that was the log until it was renamed or deleted, and that may still be written."""
-
-    file: int
-    copied: int
-
-    def copy_to(self, path: Path, cap: int) -> bool:
-        """Whether there was anything new to copy."""
-        status = os.fstat(self.file)
-        if has_changed := status.st_size != self.copied:
-            with open(open_shared(path, os.O_WRONLY | os.O_APPEND), "ab") as log:
-                log.write(_read_end(self.file, self.copied, cap, status.st_size))
-            self.copied = status.st_size
-        if not status.st_nlink and status.st_size > cap:  # nobody else can free its space
-            os.ftruncate(self.file, 0)
-            self.copied = 0
-        return has_changed
-
-
 class CappedLog:
     """One agent's log, the place in it of the latest run, and the way of that run's output into it."""
 
@@ -127,7 +63,7 @@ class CappedLog:
         self._terminal: int | None = None
         self._has_relay = self._has_complained = False
         # A relay can miss the signal to reopen the log, so these stay watched after it was sent.
-        self._former: list[_MovedLog] = []
+        self._former: list[MovedLog] = []
         self._copied_until = 0
         self._before_move = b""
 
@@ -276,7 +212,7 @@ class CappedLog:
                 kept = min(max(self._size, self._copied_until), kept)
             self._before_move = self._own_end(kept)
             if may_be_written:
-                self._former.append(_MovedLog(old, kept))
+                self._former.append(MovedLog(old, kept))
             else:
                 os.close(old)
         self._hold(log)
@@ -295,12 +231,12 @@ class CappedLog:
         """The last bytes of the run's own output."""
         output = self._before_move
         if carried := self._place.carried:
-            output += _read_end_of(_older(self._path), 0, carried)
+            output += read_end_of(older_log(self._path), 0, carried)
         if self._file is None:
-            output += _read_end_of(self._path, self._place.offset, TAIL_BYTES)
+            output += read_end_of(self._path, self._place.offset, TAIL_BYTES)
         else:
             with suppress(OSError):
-                output += _read_end(self._file, self._place.offset, TAIL_BYTES, end)
+                output += read_end(self._file, self._place.offset, TAIL_BYTES, end)
         return output[-TAIL_BYTES:]
 
     def _warn(self, trouble: str) -> None:
@@ -310,7 +246,7 @@ class CappedLog:
 
     def _end_last_line(self) -> None:
         """Keep a new run's first line apart from a line that the last run left unfinished."""
-        if _read_end_of(self._path, 0, 1) not in (b"", b"\n"):
+        if read_end_of(self._path, 0, 1) not in (b"", b"\n"):
             self._append("\n")
 
     def _append(self, text: str) -> None:

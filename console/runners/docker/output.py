@@ -7,7 +7,7 @@ from pathlib import Path
 
 from console.runners.docker.engine import Engine
 from console.runners.docker.frames import messages, unstamp
-from console.runners.logs import TAIL_BYTES, TAIL_LINES, last_lines, rotate
+from console.runners.log_files import TAIL_BYTES, TAIL_LINES, last_lines, rotate
 from console.runners.opening import open_shared
 from store.errors import UserError
 
