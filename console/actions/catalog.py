@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from importlib import import_module
+from operator import attrgetter
 from typing import Any
 
 from console.actions import (
@@ -19,8 +20,9 @@ from console.actions import (
     tasks,
 )
 from console.actions.model import Action, Input, Operator, Outcome, Request
-from console.fleet.lookup import with_replicas, with_same_cause
+from console.fleet.lookup import with_outages, with_replicas, with_same_cause
 from console.fleet.views import AgentView, MonitorView, TaskView
+from store.db.fleet import Fleet
 from store.errors import UserError, spell_os_error
 from store.records.cases import Incident
 from store.text import one_line
@@ -158,7 +160,7 @@ _DECLARED = (
         label="Acknowledge",
         subject=Incident,
         objection=incidents.ack_objection,
-        effect=_says("Its reminders stop. It stays open until the agent is back."),
+        effect=incidents.ack_effect,
         perform=incidents.ack,
         takes_several=True,
     ),
@@ -282,15 +284,23 @@ def perform(operator: Operator, action: Action, request: Request) -> Iterator[Ou
     """Blocks while it waits. A refusal of the whole request is raised as a UserError."""
     try:
         prepare(operator, action.begins_workspace)
-        if action.subject is AgentView and action.takes_several:
+        if action.takes_several:
             with operator.workspace.store.lock:
-                agents_for = with_same_cause if request.same_cause else with_replicas
-                request = replace(request, targets=agents_for(operator.workspace.fleet, request.targets))
+                request = replace(request, targets=_spelled_out(operator.workspace.fleet, action, request))
         yield from action.perform(
             operator, replace(request, reason=one_line(request.reason or "", 500) or None)
         )
     except OSError as error:
         raise UserError(spell_os_error(error)) from error
+
+
+def _spelled_out(fleet: Fleet, action: Action, request: Request) -> tuple[str, ...]:
+    """The targets, with those that stand for several agents or incidents replaced by them."""
+    if action.subject is not AgentView:
+        return with_outages(fleet, request.targets, attrgetter("id"))
+    if request.same_cause:
+        return with_same_cause(fleet, with_outages(fleet, request.targets, attrgetter("id")))
+    return with_outages(fleet, with_replicas(fleet, request.targets), attrgetter("agent_id"))
 
 
 def prepare(operator: Operator, may_begin: bool = False) -> None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from console.actions.model import DONE, Operator, Outcome, Request
 from console.fleet.lookup import find_incident
 from console.ingest.observed import is_flagged
+from console.rules.causes import open_in
 from console.rules.resuming import pardoned
 from console.transitions.incidents import close_incident
 from console.transitions.journal import because, record
@@ -26,19 +27,32 @@ def close_objection(incident: Incident) -> str | None:
     return None if incident.is_open else f"{incident.id} is already closed"
 
 
-def ack(operator: Operator, request: Request) -> Iterator[Outcome]:
-    def acknowledge(tx: Transaction, incident: Incident) -> str:
-        tx.put(replace(incident, status=IncidentStatus.ACKNOWLEDGED, acknowledged_by=operator.actor))
-        record(
-            tx,
-            EventKind.ACK,
-            incident.agent_id,
-            operator.actor,
-            f"acknowledged {incident.id}{because(request.reason)}",
-        )
-        return f"{incident.id} is acknowledged; its reminders stop"
+def ack_effect(operator: Operator, incident: Incident) -> str:
+    with operator.workspace.store.lock:
+        count = len(open_in(incident.outage, operator.workspace.fleet.incidents.values()))
+    if count > 1:
+        return f"Reminders stop for all {count:,} agents of {incident.outage}. It stays open."
+    return "Its reminders stop. It stays open until the agent is back."
 
-    return _each(operator, request, ack_objection, acknowledge)
+
+def ack(operator: Operator, request: Request) -> Iterator[Outcome]:
+    """An outage has one reminder, so acknowledging any of its incidents acknowledges them all."""
+
+    def objection(incident: Incident) -> str | None:
+        is_shared = len(open_in(incident.outage, operator.workspace.fleet.incidents.values())) > 1
+        return None if incident.is_open and is_shared else ack_objection(incident)
+
+    def acknowledge(tx: Transaction, incident: Incident) -> str:
+        together = open_in(incident.outage, tx.fleet.incidents.values()) or [incident]
+        for each in together:
+            if each.status is IncidentStatus.OPEN:
+                tx.put(replace(each, status=IncidentStatus.ACKNOWLEDGED, acknowledged_by=operator.actor))
+                summary = f"acknowledged {each.id}{because(request.reason)}"
+                record(tx, EventKind.ACK, each.agent_id, operator.actor, summary)
+        others = f", with all {len(together):,} of {incident.outage}" if len(together) > 1 else ""
+        return f"{incident.id} is acknowledged{others}; its reminders stop"
+
+    return _each(operator, request, objection, acknowledge)
 
 
 def close(operator: Operator, request: Request) -> Iterator[Outcome]:

@@ -19,7 +19,7 @@ HELP = {
     "edit-env": "edit the agent's env file, then restart it",
     "use-model": "make claude or codex the analyst, and a reviewer",
     "reload": "put the config file in force",
-    "ack": "acknowledge incidents, which stops their reminders",
+    "ack": "acknowledge outages, which stops their reminders",
     "close": "close incidents without resuming their agents",
     "reply": "answer a blocked or needs_input task, and make it available",
     "connect": "add our hooks to a session's program, for all your projects",

@@ -12,7 +12,7 @@ from console.fleet.views import AgentView
 from console.fleet.wording import next_steps, spell_diagnosis, spell_state
 from console.owners.protocol import ResumePlan, ResumeRoute
 from console.owners.registry import owner_of
-from console.rules.causes import known_cause
+from console.rules.causes import cause_key
 from console.rules.restraints import is_over_budget, with_new_budget
 from console.rules.resuming import Safeguard, pardoned, plan_resume, safeguard_of, vouched_for
 from console.rules.sessions import has_died, is_revivable
@@ -130,7 +130,7 @@ def _by_cause(operator: Operator, agent_ids: tuple[str, ...]) -> list[list[str]]
     queues: dict[str, list[str]] = {}
     for agent_id in dict.fromkeys(agent_ids):
         agent = steps.agent_now(operator, agent_id)
-        cause = known_cause(agent.crashes.diagnosis) if agent and agent.cases.incident_id else None
+        cause = cause_key(agent.crashes.diagnosis) if agent and agent.cases.incident_id else None
         queues.setdefault(cause or agent_id, []).append(agent_id)
     return list(queues.values())
 

@@ -9,7 +9,7 @@ from console.commands import shapes
 from console.commands.printing import moment, say, say_json, say_table
 from console.commands.snapshot import snapshot
 from console.fleet.briefs import incident_detail
-from console.fleet.lookup import find_incident
+from console.fleet.lookup import find_incident, find_outage, is_outage
 from console.fleet.wording import spell_diagnosis
 from console.workspace.options import Options
 from store.db.queries import history, search_notes
@@ -41,7 +41,9 @@ def tasks(options: Options, args: Namespace) -> int:
 
 def incidents(options: Options, args: Namespace) -> int:
     with snapshot(options) as look:
-        if args.incident:
+        if args.incident and is_outage(look.workspace.fleet, args.incident):
+            found = find_outage(look.workspace.fleet, args.incident)
+        elif args.incident:
             found = [find_incident(look.workspace.fleet, args.incident)]
             if not args.json:
                 say(incident_detail(look.workspace, found[0].id).report)
@@ -52,8 +54,8 @@ def incidents(options: Options, args: Namespace) -> int:
         args,
         found,
         shapes.of_incident,
-        ("INCIDENT", "AGENT", "STATUS", "OPENED (UTC)", "CAUSE"),
-        lambda i: (i.id, i.agent_id, i.status, moment(i.opened_at), spell_diagnosis(i.diagnosis)),
+        ("INCIDENT", "AGENT", "STATUS", "OUTAGE", "OPENED (UTC)", "CAUSE"),
+        lambda i: (i.id, i.agent_id, i.status, i.outage, moment(i.opened_at), spell_diagnosis(i.diagnosis)),
         "No incidents.",
     )
 

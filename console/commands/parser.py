@@ -147,7 +147,7 @@ def _add_actions(add: Adder) -> None:
             command.add_argument("--reason", metavar="TEXT", help="why, for the record")
         return command
 
-    resume = action("resume", "AGENT", aliases=("resume-agent",))
+    resume = action("resume", "AGENT_OR_OUTAGE", aliases=("resume-agent",))
     resume.add_argument("--force", action="store_true", help="overrule a hold or a verdict; needs --reason")
     resume.add_argument(
         "--same-cause", action="store_true", help="name an incident, and resume all who share its cause"
@@ -187,8 +187,8 @@ def _add_actions(add: Adder) -> None:
     _agent(add("attach", "terminals:attach", "take over an agent's terminal; Ctrl+Q leaves it", json=False))
     action("use-model", "claude|codex", several=False)
     action("forget", "AGENT")
-    action("ack", "INCIDENT")
-    action("close", "INCIDENT")
+    action("ack", "INCIDENT_OR_OUTAGE")
+    action("close", "INCIDENT_OR_OUTAGE")
     action("reply", "TASK", several=False).add_argument("text", metavar="TEXT", help="your decision")
 
 

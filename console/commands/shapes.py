@@ -178,6 +178,7 @@ def of_incident(incident: Incident) -> Json:
         "outcome": incident.outcome,
         "diagnosis": of_diagnosis(incident.diagnosis),
         "report": incident.report,
+        "outage": incident.outage,
     }
 
 

@@ -1,12 +1,12 @@
 """From a name that someone typed to the thing, or to an error that says what there is."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
-from console.rules.causes import shared_cause
+from console.rules.causes import open_in, shared_cause
 from store.db.fleet import Fleet
 from store.errors import NotFoundError, UserError
 from store.records.agents import Agent
-from store.records.cases import Incident, Review
+from store.records.cases import OUTAGE_PREFIX, Incident, Review
 from store.text import one_line
 
 
@@ -38,6 +38,29 @@ def find_incident(fleet: Fleet, name: str) -> Incident:
     if name.upper() not in fleet.incidents:
         raise not_found("incident", name, (), "incidents")
     return fleet.incidents[name.upper()]
+
+
+def is_outage(fleet: Fleet, name: str) -> bool:
+    """Whether the name is an outage's id. An agent may have such a name, and then has it first."""
+    return name.upper().startswith(OUTAGE_PREFIX) and name not in fleet.agents
+
+
+def find_outage(fleet: Fleet, name: str) -> list[Incident]:
+    """Its open incidents, of which there is at least one."""
+    if found := open_in(name.upper(), fleet.incidents.values()):
+        return found
+    first = fleet.incidents.get(f"INC-{name[len(OUTAGE_PREFIX) :]}")
+    if first is None or first.outage != name.upper():
+        raise not_found("outage", name, (), "incidents")
+    raise UserError(f"{first.outage} is over: none of its incidents is open")
+
+
+def with_outages(fleet: Fleet, names: Iterable[str], name_of: Callable[[Incident], str]) -> tuple[str, ...]:
+    """The names, with each outage's replaced by one for each of its open incidents."""
+    found: list[str] = []
+    for name in names:
+        found += map(name_of, find_outage(fleet, name)) if is_outage(fleet, name) else [name]
+    return tuple(found)
 
 
 def with_same_cause(fleet: Fleet, incident_ids: Iterable[str]) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ from console.rules.reports import with_life
 from console.rules.restraints import with_incident
 from console.rules.resuming import pardoned, with_setback
 from console.rules.roster import named_by_files
-from console.transitions.incidents import close_incident, new_incident, open_incident
+from console.transitions.incidents import close_incident, new_incident, open_incident, with_outage
 from console.transitions.journal import WORKSPACE, record
 from console.transitions.recovery import cancel_review, verify
 from store.db.transaction import Transaction
@@ -177,7 +177,8 @@ def _suspend(tx: Transaction, agent_id: str, since: datetime, diagnose: Diagnose
     incident = tx.fleet.incidents.get(agent.cases.incident_id or "")
     if incident and (agent.crashes.count == 0 or (incident.crash_count == 0 and incident.report)):
         if agent.crashes.count:  # its report came first
-            tx.put(replace(incident, crash_count=agent.crashes.count, diagnosis=diagnosis))
+            incident = replace(incident, crash_count=agent.crashes.count, diagnosis=diagnosis)
+            tx.put(incident if incident.noticed_at else with_outage(tx, incident))
         record(tx, EventKind.SUSPENDED, agent.id, WORKSPACE, f"suspended by its orchestrator ({incident.id})")
     else:
         open_incident(tx, agent_id, WORKSPACE)

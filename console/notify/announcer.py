@@ -1,14 +1,15 @@
 """Words each notice, and puts it in the outbox in the same transaction as its cause."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from console.config.model import Config
+from console.fleet.outages import changes_among
 from console.fleet.standing import agent_view
 from console.fleet.wording import headline
 from console.notify.message import OutgoingNotice
-from console.rules.causes import shared_cause
+from console.rules.causes import alarm_of
 from console.transitions.journal import unique_id
 from store.db.transaction import Transaction
 from store.durations import short_age
@@ -22,8 +23,9 @@ from store.records.vocabulary import Language
 GATHERS_FOR = timedelta(seconds=2)
 """How long a notice waits for others of the same cause."""
 _SHOWN_TASKS = 10
-_OWN_LINES = 2
-"""An incident's notice ends with its id and its resume command, which a group of them replaces."""
+_SHOWN_AGENTS = 10
+_SHARED_KINDS = (NoticeKind.ESCALATION, NoticeKind.WAITING, NoticeKind.BUDGET)
+"""Agents that come to need a person together share a notice, whatever the reason of each."""
 
 _WORDS = {
     "incident": ("{who} suspended: {cause}", "{who} 已暂停：{cause}"),
@@ -36,6 +38,10 @@ _WORDS = {
     "host": ("The monitor on {who} is silent", "{who} 上的监控进程无响应"),
     "outage": ("The monitor on {who} cannot use its database", "{who} 上的监控进程无法使用数据库"),
     "several": ("{count} agents", "{count} 个 Agent"),
+    "several escalation": ("{who} are stuck, and their reviews need you", "{who} 卡住，评审需要人工处理"),
+    "several waiting": ("{who} need a person", "{who} 需要人工处理"),
+    "several budget": ("{who} are held: their budgets are spent", "{who} 预算已用完，已暂停"),
+    "one outage": ("Outage: {text}", "同一故障：{text}"),
     "agents": ("Agents: {text}", "Agent：{text}"),
     "category": ("Category: {text}", "类别：{text}"),
     "cause": ("Cause: {text}", "原因：{text}"),
@@ -70,32 +76,23 @@ class Announcer:
         return bool(self.config().channels)
 
     def incident(self, tx: Transaction, incident: Incident, is_reminder: bool) -> None:
-        diagnosis = incident.diagnosis
         kind = NoticeKind.REMINDER if is_reminder else NoticeKind.INCIDENT
-        category = str(diagnosis.category)
-        if self.config().language is Language.ZH:
-            category = f"{_CATEGORIES_ZH[category]} ({category})"
         blocks = ", ".join(incident.blocks[:_SHOWN_TASKS]) + (
             " …" if len(incident.blocks) > _SHOWN_TASKS else ""
         )
         lines = (
-            self._say("category", text=category),
-            self._say("cause", text=diagnosis.cause),
-            *([self._say("evidence", text=diagnosis.evidence)] if diagnosis.evidence else []),
-            *(self._say("changes", text=change) for change in diagnosis.changes),
-            *(self._say("fix", text=fix) for fix in diagnosis.fixes),
+            *self._explained(incident.diagnosis, incident.diagnosis.changes),
             self._say("case", incident=incident.id, host=incident.host)
             + (blocks and self._say("blocks", text=blocks)),
             self._say("then", text=incident.resume_command),
         )
-        title = self._say(kind, who=incident.agent_id, cause=diagnosis.cause)
-        self._queue(tx, kind, title, lines, incident.agent_id, incident.id, shared_cause(incident))
+        title = self._say(kind, who=incident.agent_id, cause=incident.diagnosis.cause)
+        self._queue(tx, kind, title, lines, incident.agent_id, incident.id, alarm_of(incident))
 
     def recovery(self, tx: Transaction, incident: Incident) -> None:
-        cause = shared_cause(incident)
         title = self._say("recovery", who=incident.agent_id, cause=incident.diagnosis.cause)
         lines = (f"{incident.id}: {incident.outcome}",)
-        self._queue(tx, NoticeKind.RECOVERY, title, lines, incident.agent_id, incident.id, cause)
+        self._queue(tx, NoticeKind.RECOVERY, title, lines, incident.agent_id, incident.id, alarm_of(incident))
 
     def escalation(self, tx: Transaction, review: Review) -> None:
         lines = (
@@ -133,22 +130,43 @@ class Announcer:
         lines = (self._say("cause", text=cause), self._say("stalled"))
         return OutgoingNotice(self._say("outage", who=host), lines, NoticeKind.HOST, key=unique_id())
 
-    def message_of(self, notices: Sequence[Notice]) -> OutgoingNotice:
-        """Notices of one kind and cause, as one."""
+    def message_of(self, notices: Sequence[Notice], incidents: Sequence[Incident]) -> OutgoingNotice:
+        """Notices of one kind and cause, as one. `incidents` are those that they tell of."""
         first = notices[0]
         agents = tuple(dict.fromkeys(notice.agent_id for notice in notices if notice.agent_id))
-        incidents = tuple(notice.incident_id for notice in notices if notice.incident_id)
-        title, lines, short_ending = first.title, first.lines, None
-        if len(agents) > 1:
-            title = self._say(first.kind, who=self._say("several", count=len(agents)), cause=first.cause)
-            named = self._say("agents", text=", ".join(agents))
-            resume = self._say("then", text=f"agent-console resume {' '.join(agents)}")
-            lines = (named,) if first.kind is NoticeKind.RECOVERY else (*lines[:-_OWN_LINES], named, resume)
-            if first.kind is not NoticeKind.RECOVERY:
-                short_ending = self._say(
-                    "then", text=f"agent-console resume --same-cause {first.incident_id}"
-                )
-        return OutgoingNotice(title, lines, first.kind, agents, incidents, first.id, short_ending)
+        ids = tuple(incident.id for incident in incidents)
+        message = OutgoingNotice(first.title, first.lines, first.kind, agents, ids, first.id)
+        if len(agents) <= 1:
+            return message
+        who, named = self._say("several", count=len(agents)), self._say("agents", text=", ".join(agents))
+        if not incidents:
+            reasons = (" · ".join((notice.title, *notice.lines[:1])) for notice in notices[:_SHOWN_AGENTS])
+            lines = (*reasons, named, self._say("look", text="agent-console status"))
+            return replace(message, title=self._say(f"several {first.kind}", who=who), lines=lines)
+        diagnosis, outage = incidents[0].diagnosis, incidents[0].outage
+        message = replace(message, title=self._say(first.kind, who=who, cause=diagnosis.cause))
+        if first.kind is NoticeKind.RECOVERY:
+            return replace(message, lines=(named,))
+        lines = (
+            *self._explained(diagnosis, changes_among(incidents)),
+            *([self._say("one outage", text=outage)] if outage else []),
+            named,
+            self._say("then", text=f"agent-console resume {' '.join(agents)}"),
+        )
+        short_ending = self._say("then", text=f"agent-console resume --same-cause {ids[0]}")
+        return replace(message, lines=lines, short_ending=short_ending)
+
+    def _explained(self, diagnosis: Diagnosis, changes: Sequence[str]) -> tuple[str, ...]:
+        category = str(diagnosis.category)
+        if self.config().language is Language.ZH:
+            category = f"{_CATEGORIES_ZH[category]} ({category})"
+        return (
+            self._say("category", text=category),
+            self._say("cause", text=diagnosis.cause),
+            *([self._say("evidence", text=diagnosis.evidence)] if diagnosis.evidence else []),
+            *(self._say("changes", text=change) for change in changes),
+            *(self._say("fix", text=fix) for fix in diagnosis.fixes),
+        )
 
     def _say(self, what: str, **values: object) -> str:
         english, chinese = _WORDS[what]
@@ -164,6 +182,8 @@ class Announcer:
         incident_id: str | None = None,
         cause: str | None = None,
     ) -> None:
+        if agent_id and kind in _SHARED_KINDS:
+            cause = kind
         due = tx.now + GATHERS_FOR if cause else tx.now
         for channel in self.config().channels:
             tx.put(

@@ -13,7 +13,7 @@ from console.notify.announcer import Announcer
 from console.notify.message import Failure, OutgoingNotice
 from console.notify.send import Sender
 from console.rules.backoff import backoff
-from console.rules.causes import shared_cause
+from console.rules.causes import alarm_of, open_in
 from console.transitions.journal import MONITOR, record
 from console.workspace.workspace import Workspace
 from store.db.transaction import Transaction
@@ -22,6 +22,7 @@ from store.records.outbox import Notice, NoticeKind
 
 log = logging.getLogger("agent-console")
 _GATHERS_AT_MOST = timedelta(seconds=20)
+_WAVES_AWAITED_FOR, _BETWEEN_WAVES = timedelta(minutes=2), timedelta(seconds=5)
 _LONGEST_RETRY = timedelta(minutes=5)
 _RETRIED_FOR = timedelta(days=1)
 
@@ -66,6 +67,8 @@ class Outbox:
             channel, due = group[0].channel, due_time(group)
             if at_once and group[0].id in self._tried:
                 continue
+            if not at_once and self._is_recovering(group, now):
+                continue  # each agent's return wakes the monitor, as does the heartbeat
             if due > now and group[0].created_at <= now and not (at_once and group[0].attempts == 0):
                 upcoming.append(due)
             elif channel in self._senders and self._workers.start(f"notify {channel}", self._send, group):
@@ -76,10 +79,25 @@ class Outbox:
         for channel, sender in self._senders.items():
             self._workers.start(f"outage {channel}", sender.send, message)
 
+    def _is_recovering(self, group: list[Notice], now: datetime) -> bool:
+        """Whether recoveries should wait for others of their outage, who are resumed in a later wave."""
+        first, fleet = group[0], self._workspace.fleet
+        if first.kind is not NoticeKind.RECOVERY or abs(now - first.created_at) > _WAVES_AWAITED_FOR:
+            return False
+        with self._workspace.store.lock:
+            still_open = open_in(first.cause, fleet.incidents.values())
+            rest = [fleet.agents.get(each.agent_id) for each in still_open]
+        is_between_waves = bool(rest) and now - group[-1].created_at < _BETWEEN_WAVES
+        return is_between_waves or any(agent and agent.recovery.resume for agent in rest)
+
     def _send(self, group: list[Notice]) -> None:
         if any(self._workspace.fleet.notices.get(notice.id) != notice for notice in group):
             return  # sent since it was picked
-        channel, message = group[0].channel, self._with_alert(self._announcer.message_of(group), group[0])
+        with self._workspace.store.lock:
+            told = [self._workspace.fleet.incidents.get(notice.incident_id or "") for notice in group]
+        incidents = sorted(filter(None, told), key=lambda incident: incident.opened_at)
+        message = self._with_alert(self._announcer.message_of(group, incidents), group[0])
+        channel = group[0].channel
         ids = {notice.id for notice in group}
         failure = None if ids <= self._delivered else self._senders[channel].send(message)
         if failure is None:
@@ -103,12 +121,12 @@ class Outbox:
         self._delivered -= ids
 
     def _with_alert(self, message: OutgoingNotice, notice: Notice) -> OutgoingNotice:
-        """Incidents of one cause are one alert, which is told apart from those of other fleets."""
+        """An outage is one alert, which is told apart from those of other fleets."""
         if notice.incident_id is None:
             return message
         store = self._workspace.store
         with store.lock:
-            open_causes = {shared_cause(each) for each in store.fleet.incidents.values() if each.is_open}
+            open_causes = {alarm_of(each) for each in store.fleet.incidents.values() if each.is_open}
         host = "" if store.database.is_shared else store.host
         subject = f"{host}\n{store.database.name}\n{notice.cause or notice.incident_id}"
         is_over = notice.cause is None or notice.cause not in open_causes

@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from console.fleet.wording import counted
+from console.rules.causes import in_outage
 from console.rules.restraints import with_incident
 from console.transitions.journal import note, record
 from store.db.transaction import Transaction
@@ -19,7 +20,13 @@ def new_incident(
 ) -> Incident:
     """Incidents are never deleted, so their count gives the next id."""
     number = tx.fleet.incidents.total + 1
-    return Incident(f"INC-{number}", agent.id, agent.host, reason, at, diagnosis, agent.crashes.count)
+    incident = Incident(f"INC-{number}", agent.id, agent.host, reason, at, diagnosis, agent.crashes.count)
+    return with_outage(tx, incident)
+
+
+def with_outage(tx: Transaction, incident: Incident) -> Incident:
+    policy = tx.fleet.policy_of(tx.fleet.agents.get(incident.agent_id))
+    return in_outage(incident, tx.fleet.incidents.values(), policy.crash_window)
 
 
 def open_incident(tx: Transaction, agent_id: str, actor: str) -> Incident:

@@ -120,11 +120,10 @@ class ActionFlow:
         if action.subject is AgentView:
             return views
         if action.subject is Incident:
-            tab, keys = "incidents", [view.agent.cases.incident_id for view in views]
-        else:
-            tab, keys = "tasks", [view.agent.question.task_id for view in views if view.agent.question]
-        known = self.browser.tabs[tab].rows.items
-        return [known[key] for key in keys if key in known]
+            found = (self.view_state.incidents.get(view.agent.cases.incident_id or "") for view in views)
+            return list(filter(None, found))
+        questions = (view.agent.question.task_id for view in views if view.agent.question)
+        return [self.view_state.tasks[key] for key in questions if key in self.view_state.tasks]
 
     def perform(self, action: Action, request: Request) -> None:
         outcomes: dict[str, Outcome] = {}

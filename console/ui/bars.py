@@ -69,7 +69,8 @@ def banners(view_state: ViewState, hint: str | None, in_batch: bool, width: int)
     if missed := [monitor for monitor in summary.monitors if monitor.needs_attention]:
         yield _missed_monitors(missed, view_state, width)
     if cause := view_state.commonest_cause():
-        crowd = [(f"■ {len(view_state.failing[cause]):,} agents, one cause: ", Ink.BAD), (cause, Ink.BOLD)]
+        count, words = len(view_state.failing[cause]), view_state.spell_cause(cause)
+        crowd = [(f"■ {count:,} agents, one cause: ", Ink.BAD), (words, Ink.BOLD)]
         yield _banner(crowd, () if in_batch else pointer(view_state, "mark_alike", "marks them"), width)
     if summary.warnings:
         first = summary.warnings[0]

@@ -19,7 +19,7 @@ _NAVIGATION = (
     Binding("page_up", ("pageup", "ctrl+b"), "Page up", "Up a page", MOVE),
     Binding("top", ("g", "home"), "Top", "To the top", MOVE),
     Binding("bottom", ("G", "end"), "Bottom", "To the bottom", MOVE),
-    Binding("open", ("enter",), "Open", "Open the row's detail", MOVE, _TABS),
+    Binding("open", ("enter",), "Open", "Open the detail, or an outage", MOVE, _TABS),
     Binding("switch_pane", ("tab", "shift+tab"), "Other pane", "Between list and detail", MOVE, _TABS),
     Binding("back", ("escape",), "Back", "Back out; clear marks, then the filter", MOVE),
     Binding("next_tab", ("]",), "Next tab", "The next tab", MOVE, _TABS),

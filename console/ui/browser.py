@@ -50,9 +50,8 @@ class Browser:
         self.tab = self.tabs[name]
         self.tab.table.outdate()
         self.is_reading = self.is_zoomed = False
-        if key and not self.tab.rows.select(key):
-            self.tab.widen()
-            self.tab.rows.select(key)
+        if key:
+            self.tab.reveal(key)
 
     def go_to_next_needy(self) -> None:
         """The next agent that needs attention, in the list's order, and from its top again."""
@@ -72,7 +71,8 @@ class Browser:
         return (self._detail.pane if self.is_reading else self.tab.table).move(press)
 
     def open(self) -> None:
-        self.is_reading = self.is_zoomed = not self.is_zoomed
+        if self.is_reading or not self.tab.toggle_selected():
+            self.is_reading = self.is_zoomed = not self.is_zoomed
 
     def switch_pane(self) -> None:
         self.is_reading, self.is_zoomed = not self.is_reading, False
@@ -119,20 +119,22 @@ class Browser:
         if not is_shared and (commonest := self._view_state.commonest_cause()):
             cause = commonest
             self.go_to("agents")
-        if cause is None:
+        if cause is None or cause not in self._view_state.failing:
             raise UserError("no known cause is shared here; mark rows one by one")
         tab = self.tab
         tab.widen()
         tab.rows.marks = {tab.identity(item) for item in tab.rows if tab.cause_of(item) == cause}
-        return cause
+        return self._view_state.spell_cause(cause)
 
     def chosen(self, several: bool) -> list[Any]:
-        """The marked rows in their order, or else the selected one."""
+        """The marked rows in their order, or else the selected one. A folded row gives those in it."""
         rows = self.tab.rows
+        chosen = [] if rows.selected is None else [rows.selected]
         if several and rows.marks:
             marked = (rows.items[key] for key in rows.marks)
-            return sorted(marked, key=lambda item: (self.tab.order(item), rows.identity(item)))
-        return [] if rows.selected is None else [rows.selected]
+            chosen = sorted(marked, key=lambda item: (self.tab.order(item), rows.identity(item)))
+        members = {rows.identity(each): each for item in chosen for each in self.tab.members(item)}
+        return list(members.values())[: None if several else 1]
 
     def arrange(self, area: Region) -> dict[Canvas, Region]:
         tab, table, detail = self.tab, self.tab.table, self._detail.pane

@@ -223,7 +223,7 @@ class Console:
 
     def _mark_alike(self) -> None:
         cause = self._browser.mark_alike()
-        count, key = len(self._browser.tab.rows.marks), self.view_state.keymap.key("resume")
+        count, key = len(self._browser.chosen(several=True)), self.view_state.keymap.key("resume")
         way = "" if self.view_state.summary.read_only else f" Fix that, then {key} resumes them."
         self._messages.say(f"Marked {count:,}: {cause}.{way}")
 

@@ -47,7 +47,7 @@ def _useful_hints(view_state: ViewState, browser: Browser, actions: ActionFlow) 
             keymap.hint(name) for name in ("add", "edit-config") if not actions.objection(ACTIONS[name])
         )
     if tab.rows.selected is not None and not browser.is_zoomed:
-        yield keymap.hint("open")
+        yield keymap.hint("open", None if browser.is_reading else tab.open_label())
     if tab.rows.items:
         yield keymap.hint("filter")
     yield keymap.hint("palette")

@@ -23,7 +23,7 @@ from console.ui.kit.table import Column
 from console.ui.kit.text_box import TextBox
 from console.ui.status import status
 from console.ui.tabs.parts import some, text
-from console.ui.view_state import shared_cause
+from console.ui.view_state import cause_of, shared_cause
 from store.durations import spell_duration
 from store.errors import UserError
 from store.mailbox.lines import parse_conditions
@@ -64,11 +64,13 @@ def confirmation(
     noun = "incident" if action.subject is Incident else "agent"
     target = counted(len(subjects), noun) if several else request.targets[0]
     said = [text(some(request.targets, 5), Ink.BOLD) if several else _summary(subjects[0], now)]
-    causes = Counter(filter(None, (shared_cause(each) for each in subjects if isinstance(each, AgentView))))
+    views = [each for each in subjects if isinstance(each, AgentView)]
+    causes = Counter(filter(None, map(shared_cause, views)))
     cause, sharing = causes.most_common(1)[0] if causes else ("", 0)
     if sharing > 1:
         who = "All" if sharing == len(subjects) else f"{sharing:,}"
-        said.append([(f"{who} have one cause: ", Ink.BAD), (cause, Ink.TEXT)])
+        words = next(cause_of(view) for view in views if shared_cause(view) == cause)
+        said.append([(f"{who} have one cause: ", Ink.BAD), (words, Ink.TEXT)])
     said += [
         inline(clean(f"Each: {effect}" if count == len(subjects) > 1 else effect))
         for effect, count in effects.most_common(_MOST_EFFECTS)

@@ -76,7 +76,7 @@ class Inspector:
     def incident(self) -> None:
         """Go to the agent's open review, or else to its latest incident."""
         view = self._agent()
-        incidents = self.browser.tabs["incidents"].rows.items.values()
+        incidents = self.view_state.incidents.values()
         if view.review:
             self.browser.go_to("reviews", view.review.id)
         elif own := [each for each in incidents if each.agent_id == view.id]:

@@ -7,8 +7,9 @@ from typing import TypeVar
 
 from console.fleet.views import AgentView, Summary, TaskView, Update, VitalSigns
 from console.fleet.wording import current_diagnosis
-from console.rules.causes import known_cause
+from console.rules.causes import cause_key
 from console.ui.kit.keymap import Keymap
+from store.records.cases import Incident
 
 V = TypeVar("V")
 
@@ -20,9 +21,10 @@ class ViewState:
     summary: Summary = field(default_factory=Summary)
     agents: dict[str, AgentView] = field(default_factory=dict)
     tasks: dict[str, TaskView] = field(default_factory=dict)
+    incidents: dict[str, Incident] = field(default_factory=dict)
     open_threads: set[str] = field(default_factory=set)
     failing: dict[str, set[str]] = field(default_factory=dict)
-    """The agents that need attention, by their known cause."""
+    """The agents that need attention, by the key of their cause."""
     signs: Mapping[str, VitalSigns] = field(default_factory=dict)
     """Only of the agents on the screen."""
 
@@ -46,6 +48,7 @@ class ViewState:
             if view and view.needs_attention and not (before and before.needs_attention):
                 troubled.append(view)
         _merge(self.agents, update.agents)
+        _merge(self.incidents, update.incidents)
         _merge(self.tasks, update.tasks)
         for key, document in update.documents.items():
             if document and document.document.is_open:
@@ -58,9 +61,18 @@ class ViewState:
         cause = max(self.failing, key=lambda cause: len(self.failing[cause]), default=None)
         return cause if cause and len(self.failing[cause]) > 1 else None
 
+    def spell_cause(self, key: str) -> str:
+        """A cause in `failing`, in the words of one agent that has it."""
+        return cause_of(self.agents[min(self.failing[key])])
+
+
+def cause_of(view: AgentView) -> str:
+    diagnosis = current_diagnosis(view)
+    return diagnosis.cause if diagnosis else ""
+
 
 def shared_cause(view: AgentView) -> str | None:
-    return known_cause(current_diagnosis(view)) if view.needs_attention else None
+    return cause_key(current_diagnosis(view)) if view.needs_attention else None
 
 
 def _merge(known: dict[str, V], changes: Mapping[str, V | None]) -> None:

@@ -211,6 +211,7 @@ class IncidentRow(Revised, table=True):
     recovered: bool
     wound_up: bool
     archived: bool
+    outage: str | None
 
 
 class ReviewRow(Revised, table=True):

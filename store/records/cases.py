@@ -9,6 +9,7 @@ from store.records.vocabulary import IncidentStatus, Phase, Reason, Verdict
 
 OPERATOR = "operator"
 """The reviewer's id when a person reviews."""
+OUTAGE_PREFIX = "OUT-"
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +36,8 @@ class Incident:
     wound_up: bool = False
     """Its closing has been announced and its task finished."""
     archived: bool = False
+    outage: str | None = None
+    """Shared by incidents of one cause that were open together. It has the number of the first."""
 
     @property
     def is_open(self) -> bool:

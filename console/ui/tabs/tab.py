@@ -80,8 +80,28 @@ class Tab(ABC, Generic[T, X]):
     def cause_of(self, item: T) -> str | None:
         return None
 
+    def members(self, item: T) -> Sequence[T]:
+        """What an action on this row acts on."""
+        return (item,)
+
+    def toggle_selected(self) -> bool:
+        """Expand or fold the selected row. False if it holds no others."""
+        return False
+
+    def open_label(self) -> str | None:
+        """The footer's word for Enter, where that does not open the detail."""
+        return None
+
+    def reveal(self, key: str) -> None:
+        """Select this row, whatever hides it."""
+        if not self.rows.select(key):
+            self.widen()
+            self.rows.select(key)
+
     def take(self, update: Update) -> None:
-        changes = self.changes(update)
+        self.apply(self.changes(update))
+
+    def apply(self, changes: Mapping[str, T | None]) -> None:
         items = [item for item in changes.values() if item is not None]
         self.problems.difference_update(changes)
         self.problems.update(self.identity(item) for item in items if self.is_problem(item))

@@ -14,6 +14,7 @@ def upgrade() -> None:
     op.add_column("agents", sa.Column("kind", sa.Text()))
     op.add_column("agents", sa.Column("early_exits", sa.Text()))
     op.add_column("agents", sa.Column("session", sa.Text()))
+    op.add_column("incidents", sa.Column("outage", sa.String()))
     op.add_column("hosts", sa.Column("discovers", sa.Boolean()))
     op.add_column("hosts", sa.Column("workspace", sa.String()))
     op.add_column("hosts", sa.Column("monitor_schema", sa.String()))
