@@ -15,6 +15,7 @@ from console.ingest.ingest import Ingest
 from console.ingest.reports import take_report
 from console.rules.resuming import pardoned
 from console.rules.runs import with_run_seen
+from console.rules.spending import with_spending, with_spends
 from console.transitions import recovery, reviews, runs
 from console.workspace.options import Options
 from console.workspace.workspace import Workspace
@@ -24,6 +25,7 @@ from store.files import layout
 from store.records.diagnosis import Exit
 from store.records.history import Crash
 from store.records.reports import Argument, Checkin, Conditions, Progress, Report
+from store.records.spend import Spend, Spent
 from store.records.vocabulary import Activity, Phase, Reason
 
 NOW = datetime(2026, 3, 14, 3, 42, 10, tzinfo=UTC)
@@ -182,7 +184,9 @@ class _Night:
                     tags = ("billing", "python") if name == "quality-1" else ("python", "tests")
                     self._say(tx, name, replace(steady, reviewer=name.startswith("quality"), tags=tags))
             edit = "Edit billing/retry.py"
-            self._say(tx, "implementer-2", Progress(_ago(1), doing=edit, tokens=184_220, cost=2.41))
+            self._say(tx, "implementer-2", Progress(_ago(1), doing=edit, tokens=184_220))
+            spent = [Spend(_ago(1), "implementer-2", "claude-opus-5", Spent(cost=2.41))]
+            tx.put(with_spending(tx.fleet.agents["implementer-2"], with_spends(None, spent, (), tx.now)))
             self._say(tx, "quality-2", Progress(_ago(1), doing="Bash pytest tests/billing -q"))
             self._say(tx, "docs-writer", Progress(_ago(1), doing="Read docs/invoices.md"))
             self._say(tx, "indexer", Checkin(_ago(95), state=Activity.IDLE))

@@ -211,7 +211,7 @@ def _commit(
         cancel_review(tx, agent_id, operator.actor, f"resumed by {operator.actor}")
         agent, plan = vouched_for(tx.fleet.agents[agent_id]), plan_resume(view.agent)
         if is_over_budget(agent):
-            agent = with_new_budget(agent, tx.now)
+            agent = with_new_budget(agent, view.policy, tx.now)
         if plan.route is ResumeRoute.NEW_BUDGET:
             tx.put(agent)
             return agent, None

@@ -1,9 +1,11 @@
 """The events of `claude -p --output-format stream-json --verbose`."""
 
 from collections.abc import Iterator
+from datetime import datetime
 from textwrap import indent
 from typing import Any
 
+from console.coding_agents.claude.usage import stream_entries
 from console.coding_agents.signals import (
     Line,
     claude_tokens,
@@ -14,6 +16,8 @@ from console.coding_agents.signals import (
     text_at,
 )
 from store.mailbox.tool_calls import summarize
+from store.records.reports import Progress
+from store.text import one_line
 
 OUTPUT = "claude output"
 _NO_OUTPUT = ("", 0, 0)
@@ -36,7 +40,7 @@ def signals(event: dict[str, Any], pending: dict[str, Any]) -> Iterator[Line]:
             pending.pop(OUTPUT, None)
             yield {**progress, "state": "working", "doing": ""}
         case "assistant" if not error:
-            if tokens := claude_tokens(event.get("message")):
+            if tokens := claude_tokens(event.get("message"), text_at(event, "session_id")):
                 _note_output(object_at(event, "message"), pending)
                 yield tokens
             for block in _blocks(event):
@@ -55,7 +59,13 @@ def signals(event: dict[str, Any], pending: dict[str, Any]) -> Iterator[Line]:
             _, counted, _ = pending.pop(OUTPUT, _NO_OUTPUT)
             if (rest := count_at(event.get("usage"), "output_tokens") - counted) > 0:
                 yield {**progress, "tokens": rest, "message_id": text_at(event, "uuid")}
-            yield {**progress, "state": "idle", "doing": "", "cost": event.get("total_cost_usd")}
+            yield {**progress, "state": "idle", "doing": ""}
+
+
+def spending(event: dict[str, Any], pending: dict[str, Any], at: datetime) -> Progress | None:
+    entries = tuple(stream_entries(event, at))
+    session = one_line(text_at(event, "session_id")[:100])
+    return Progress(at, program="claude", session=session, entries=entries) if entries else None
 
 
 def render(event: dict[str, Any]) -> Iterator[str]:

@@ -2,11 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from datetime import datetime
 from textwrap import indent
 from typing import Any
 
+from console.coding_agents.codex.usage import stream_entries
 from console.coding_agents.signals import Line, codex_tokens, finished_call, object_at, started_call, text_at
 from store.mailbox.tool_calls import summarize
+from store.records.reports import Progress
+from store.text import one_line
 
 THREAD = "codex thread"
 _TYPES = frozenset(
@@ -43,6 +47,14 @@ def signals(event: dict[str, Any], pending: dict[str, Any]) -> Iterator[Line]:
                 result.append(item.get("id"))
             yield finished_call(started_call(tool, given), result, _failed(item))
             yield {"type": "progress", "state": "working", "doing": ""}
+
+
+def spending(event: dict[str, Any], pending: dict[str, Any], at: datetime) -> Progress | None:
+    """Its first event names the thread, whose rollout has each call as it is made."""
+    entries = tuple(stream_entries(event, at))
+    if not entries and event["type"] != "thread.started":
+        return None
+    return Progress(at, program="codex", session=one_line(pending.get(THREAD, "")) or None, entries=entries)
 
 
 def render(event: dict[str, Any]) -> Iterator[str]:

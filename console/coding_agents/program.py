@@ -8,6 +8,7 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import Any, Protocol
 
+from console.coding_agents.usage import UsageReader
 from store.records.sessions import Liveness, RequestKind, Session
 from store.records.vocabulary import Activity
 
@@ -81,6 +82,8 @@ class InputBox(Enum):
 
 
 class Program(Protocol):
+    usage: UsageReader
+
     def home(self, environment: Mapping[str, str]) -> Path:
         """The folder in which it keeps this user's sessions."""
 

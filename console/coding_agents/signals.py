@@ -52,14 +52,38 @@ def _output_of(result: object) -> str:
     return ""
 
 
-def claude_tokens(message: object) -> Line | None:
-    """A message's tokens, without cache reads, which count the whole context again on every request."""
+def claude_usage(message: object) -> dict[str, int]:
     usage = object_at(message, "usage")
-    tokens = sum(
-        count_at(usage, key) for key in ("input_tokens", "cache_creation_input_tokens", "output_tokens")
-    )
-    message_id = text_at(message, "id")[:100]
-    return {"type": "progress", "tokens": tokens, "message_id": message_id} if tokens and message_id else None
+    return {
+        "input_tokens": count_at(usage, "input_tokens"),
+        "output_tokens": count_at(usage, "output_tokens"),
+        "cache_read_tokens": count_at(usage, "cache_read_input_tokens"),
+        "cache_write_tokens": count_at(usage, "cache_creation_input_tokens"),
+        "cache_write_1h_tokens": count_at(usage.get("cache_creation"), "ephemeral_1h_input_tokens"),
+    }
+
+
+def codex_usage(usage: object) -> dict[str, int]:
+    """Codex counts what the cache read and wrote as input too."""
+    read, written = count_at(usage, "cached_input_tokens"), count_at(usage, "cache_write_input_tokens")
+    return {
+        "input_tokens": max(0, count_at(usage, "input_tokens") - read - written),
+        "output_tokens": count_at(usage, "output_tokens"),
+        "cache_read_tokens": read,
+        "cache_write_tokens": written,
+    }
+
+
+def claude_tokens(message: object, session: str) -> Line | None:
+    usage, message_id = claude_usage(message), text_at(message, "id")[:100]
+    if not (message_id and any(usage.values())):
+        return None
+    return model_call("claude", session, message_id, text_at(message, "model"), usage)
+
+
+def model_call(program: str, session: str, message_id: str, model: str, usage: dict[str, int]) -> Line:
+    call: Line = {"message_id": message_id, "model": model[:100].partition("[")[0], "usage": usage}
+    return {"type": "progress", "program": program, "session": session[:100], **call}
 
 
 def codex_tokens(usage: object, thread: str) -> Line | None:
@@ -72,3 +96,8 @@ def codex_tokens(usage: object, thread: str) -> Line | None:
 def count_at(usage: object, key: str) -> int:
     value = usage.get(key) if isinstance(usage, dict) else None
     return value if type(value) is int and 0 <= value < 10**11 else 0
+
+
+def amount_at(fields: object, key: str) -> float | None:
+    value = fields.get(key) if isinstance(fields, dict) else None
+    return float(value) if isinstance(value, int | float) and 0 <= value < 1e9 else None

@@ -21,11 +21,13 @@ def read_stream_line(line: str, at: datetime, pending: dict[str, Any]) -> tuple[
     if event is None:
         return ()
     dialect = claude_stream if claude_stream.owns(event) else codex_stream
-    reports = []
+    reports: list[Report] = []
     with suppress(RecursionError):
         for fields in dialect.signals(event, pending):
             with suppress(ValueError):
                 reports.append(parse_fields(fields, at, at))
+    if spending := dialect.spending(event, pending, at):
+        reports.insert(0, spending)
     for key in [key for key in pending if key.startswith("call ")][:-_MOST_PENDING]:
         del pending[key]
     return tuple(reports)

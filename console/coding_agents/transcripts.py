@@ -6,7 +6,15 @@ Both programs call the format internal, so whatever is not recognised is skipped
 import json
 import os
 
-from console.coding_agents.signals import Line, claude_tokens, codex_tokens, object_at
+from console.coding_agents.signals import (
+    Line,
+    claude_tokens,
+    codex_tokens,
+    codex_usage,
+    model_call,
+    object_at,
+    text_at,
+)
 
 _MOST_BYTES = 2 * 1024 * 1024
 _MARKS = (b'"output_tokens"', b'"totalCostUSD"')
@@ -39,9 +47,12 @@ def _usage(text: bytes, session: str) -> Line | None:
         return None
     match entry:
         case {"type": "assistant", "message": message}:
-            return claude_tokens(message)
+            return claude_tokens(message, session)
         case {"type": "cost-state", "totalCostUSD": float(cost)} if 0 <= cost < 1e9:
-            return {"type": "progress", "cost": cost, "session": session}
+            return {"type": "progress", "cost": cost, "program": "claude", "session": session}
+        case {"type": "token_usage_record", "payload": {"response_id": str(call_id)} as call}:
+            usage = codex_usage(call.get("usage"))  # its `tokens` come with the running total
+            return {**model_call("codex", session, call_id[:100], text_at(call, "model"), usage), "tokens": 0}
         case {"payload": {"type": "token_count", "info": info}}:
             return codex_tokens(object_at(info, "total_token_usage"), session)
     return None

@@ -116,6 +116,9 @@ def _add_queries(add: Adder) -> None:
     logs.add_argument("-f", "--follow", action="store_true", help="keep printing new lines")
     logs.add_argument("-n", "--lines", type=_count, default=200, metavar="N", help="how many (default: 200)")
     _agent(add("peek", "terminals:peek", "an agent's screen"))
+    usage = add("usage", "usage:usage", "tokens and cost")
+    usage.add_argument("--since", metavar="TIME", help="like 2026-03-01, 03:10 or 12h (default: midnight)")
+    usage.add_argument("--by", choices=("agent", "model", "day"), default="agent", help="(default: agent)")
     add("tasks", "lists:tasks", "the tasks, and what each waits on")
     add("incidents", "lists:incidents", "the incidents").add_argument(
         "incident", nargs="?", metavar="INCIDENT", help="print this one's report"

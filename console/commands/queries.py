@@ -9,6 +9,7 @@ from console.commands.printing import coloured, moment, say, say_fields, say_jso
 from console.commands.snapshot import Snapshot, snapshot
 from console.fleet import wording
 from console.fleet.details import agent_history
+from console.fleet.money import usage_facts
 from console.fleet.sampling import Sampler
 from console.fleet.session_wording import session_facts
 from console.fleet.views import AgentHistory, AgentView, MonitorState, MonitorView, VitalSigns
@@ -44,7 +45,7 @@ def status(options: Options, args: Namespace) -> int:
 
 
 def show(options: Options, args: Namespace) -> int:
-    with snapshot(options) as look:
+    with snapshot(options, lambda ingest: ingest.spend.catch_up_with(args.agent)) as look:
         view, now = look.agent(args.agent), look.workspace.now()
         history = agent_history(look.workspace, view)
         signs = _sampled(look, [view])[view.id]
@@ -196,7 +197,7 @@ def _say_agent(view: AgentView, history: AgentHistory, signs: VitalSigns, now: d
             ("Tool call", agent.work.doing),
             ("Last error", agent.work.last_error),
             ("Resets at", agent.work.resets_at and f"{moment(agent.work.resets_at)} UTC"),
-            ("Used", agent.usage and wording.spell_usage(agent.usage)),
+            *usage_facts(agent, now),
             *(("Crashes", f"{moment(c.at)}  {c.status}: {c.diagnosis.cause}") for c in history.crashes[-5:]),
             *(("Seen before", f"{moment(note.at)}  {note.summary}") for note in history.seen_before),
             *(("History", f"{moment(e.at)}  {e.actor}: {e.summary}") for e in history.events[-10:]),

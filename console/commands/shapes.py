@@ -6,12 +6,14 @@ from console.fleet.views import AgentHistory, AgentView, MonitorView, ReviewView
 from console.fleet.wording import current_diagnosis, hold_note, spell_command
 from console.owners.registry import owner_of
 from console.rules.sessions import live_session
+from console.rules.spending import tokens_used
 from store.mailbox.lines import conditions_json
-from store.records.agents import Agent
+from store.records.agents import Agent, Usage
 from store.records.cases import Incident
 from store.records.diagnosis import Diagnosis
 from store.records.history import Message, Note
 from store.records.sessions import Session
+from store.records.spend import Headroom, Spent
 from store.text import clean
 
 Json = dict[str, object]
@@ -76,9 +78,32 @@ def of_agent(view: AgentView, summary: str, is_shared: bool) -> Json:
         "tool_call": agent.work.doing,
         "last_error": agent.work.last_error,
         "resets_at": agent.work.resets_at,
-        "tokens": agent.usage.tokens if agent.usage else None,
-        "cost": agent.usage.cost if agent.usage else None,
+        **_of_usage(agent.usage or Usage()),
         **_of_session(agent.session),
+    }
+
+
+def _of_usage(usage: Usage) -> Json:
+    tokens, headroom = tokens_used(usage), usage.headroom or Headroom()
+    return {
+        "tokens": tokens if tokens or usage.cost is not None else None,
+        "cost": None if usage.cost is None else round(usage.cost, 6),
+        "usage": of_spent(usage.spending.total) if usage.spending else None,
+        "context_tokens": headroom.context_tokens,
+        "context_window": headroom.context_window,
+        "quotas": [asdict(quota) for quota in headroom.quotas],
+    }
+
+
+def of_spent(spent: Spent) -> Json:
+    return {
+        "input_tokens": spent.tokens.input,
+        "output_tokens": spent.tokens.output,
+        "cache_read_tokens": spent.tokens.cache_read,
+        "cache_write_tokens": spent.tokens.cache_write,
+        "cost": spent.known_cost,
+        "estimated": spent.estimated_tokens > 0,
+        "unpriced_tokens": spent.unpriced_tokens,
     }
 
 

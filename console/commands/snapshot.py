@@ -1,6 +1,6 @@
 """One look at the fleet, for a command that only reads."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 
@@ -40,16 +40,19 @@ class Snapshot:
 
 
 @contextmanager
-def snapshot(options: Options) -> Iterator[Snapshot]:
-    """A full disk or a stuck writer does not stop anyone from looking."""
+def snapshot(options: Options, read_on: Callable[[Ingest], None] | None = None) -> Iterator[Snapshot]:
+    """A full disk or a stuck writer does not stop anyone from looking.
+
+    `read_on` takes in what only this command needs.
+    """
     warnings = []
     try:
-        ingest = _ingested(options)
+        ingest = _ingested(options, read_on)
     except DatabaseAwayError as error:
         if options.read_only or "://" in (options.database or ""):
             raise
         warnings.append(Problem(options.database or layout.DATABASE, f"nothing new was saved: {error}"))
-        ingest = _ingested(replace(options, read_only=True))
+        ingest = _ingested(replace(options, read_only=True), read_on)
     with closing(ingest.workspace) as workspace:
         if not warnings and (writer := workspace.store.database.suspended_writer()):
             warnings.append(Problem(options.database or layout.DATABASE, writer))
@@ -61,10 +64,12 @@ def snapshot(options: Options) -> Iterator[Snapshot]:
         yield Snapshot(workspace, fleet, replace(summary, warnings=(*warnings, *summary.warnings)))
 
 
-def _ingested(options: Options) -> Ingest:
+def _ingested(options: Options, read_on: Callable[[Ingest], None] | None) -> Ingest:
     ingest = Ingest(Workspace(options))
     try:
         ingest.everything()
+        if read_on:
+            read_on(ingest)
     except BaseException:
         ingest.workspace.close()
         raise

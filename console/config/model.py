@@ -22,6 +22,7 @@ from console.config.variables import check_references
 from console.notify.registry import ChannelKind, adapter_of
 from store.records.agents import RunnerSpec
 from store.records.policy import Policy
+from store.records.spend import Price
 from store.records.vocabulary import Language, Restart
 
 if TYPE_CHECKING:
@@ -173,6 +174,35 @@ class MetricsConfig(Table):
     address: Name = "127.0.0.1"
 
 
+Dollars = Annotated[float, values.between(0, 1_000_000, float)]
+
+
+class PriceConfig(Table):
+    """`[prices.MODEL]`, in US dollars a million tokens."""
+
+    input: Dollars = Field(description="add a line like input = 3")
+    output: Dollars = Field(description="add a line like output = 15")
+    cache_read: Dollars | None = None
+    cache_write: Dollars | None = None
+    cache_write_1h: Dollars | None = None
+
+    @property
+    def price(self) -> Price:
+        read = self.input if self.cache_read is None else self.cache_read
+        write = self.input if self.cache_write is None else self.cache_write
+        return Price(
+            self.input,
+            self.output,
+            read,
+            write,
+            write if self.cache_write_1h is None else self.cache_write_1h,
+        )
+
+
+class BudgetConfig(Table):
+    daily: Annotated[float, values.between(0.0001, kind=float)] | None = None
+
+
 class Config(Table):
     language: Language = Language.EN
     resume_command: Command = ()
@@ -186,4 +216,6 @@ class Config(Table):
     channels: Annotated[tuple[Channel, ...], AfterValidator(_named)] = Field(default=(), alias="notify")
     diagnosis_rules: tuple[OwnRule, ...] = Field(default=(), alias="diagnosis")
     metrics: MetricsConfig | None = None
+    prices: Mapping[str, PriceConfig] = {}
+    budget: BudgetConfig | None = None
     keys: Annotated[Mapping[str, Pressed], BeforeValidator(_flatten)] = {}

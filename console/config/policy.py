@@ -37,7 +37,7 @@ def _policy_table() -> type[Table]:
     types["auto_resume_limit"] = Annotated[int, between(0, 1_000_000)]
     types["loop_repeats"] = Annotated[int, between(2, 1000)]  # one call is no loop
     types["token_budget"] = Annotated[int, between(1)]
-    types["cost_budget"] = Annotated[float, between(0.0001, kind=float)]
+    types["cost_budget"] = types["daily_budget"] = Annotated[float, between(0.0001, kind=float)]
     keys: dict[str, Any] = {name: (kind, None) for name, kind in types.items()}
     return create_model("PolicyTable", __base__=Table, **keys)
 

@@ -14,7 +14,7 @@ from console.rules.symptoms import Symptom
 from console.rules.vitals import figures_of
 from console.runners.registry import runner_type
 from store.durations import short_age, spell_duration
-from store.records.agents import Agent, Claim, Usage
+from store.records.agents import Agent, Claim
 from store.records.diagnosis import Diagnosis
 from store.records.reports import Argument, Conditions
 from store.records.vocabulary import Category, Reason, State
@@ -231,11 +231,6 @@ def spell_argument(argument: Argument) -> str:
 
 def spell_claim(claim: Claim | None) -> str | None:
     return " ".join(filter(None, (claim.task_id, claim.title))) if claim else None
-
-
-def spell_usage(usage: Usage) -> str:
-    parts = (f"{usage.tokens:,} tokens" if usage.tokens else "", f"${usage.cost:.2f}" if usage.cost else "")
-    return ", ".join(filter(None, parts))
 
 
 def counted(count: int, noun: str) -> str:

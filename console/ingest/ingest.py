@@ -9,6 +9,8 @@ from console.ingest.files import changed_files, ingest_files
 from console.ingest.mailboxes import ingest_mailboxes, mailbox_names
 from console.ingest.roster import apply_config
 from console.ingest.sessions import SessionIntake
+from console.ingest.transcript_spend import TranscriptSpend
+from console.rules.state import is_monitored
 from console.transitions.journal import WORKSPACE
 from console.workspace.workspace import Workspace
 from store.errors import UsageError
@@ -36,10 +38,15 @@ class Ingest:
         self._swept_at = self._sweep_cost = 0.0
         self._needs_sweep = True
         self.sessions = SessionIntake(workspace)
+        self.spend = TranscriptSpend(workspace)
 
     @property
     def has_more(self) -> bool:
         """Whether a backlog was left for the next call."""
+        return self._has_more_files or self.spend.has_more
+
+    @property
+    def _has_more_files(self) -> bool:
         return bool(self._files or self._mailboxes) or self.directives.has_more
 
     @property
@@ -54,7 +61,7 @@ class Ingest:
         if self.config_problem and self.workspace.host.monitor_pid is None:
             raise UsageError(self.config_problem)
         deadline = time.monotonic() + _DRAIN_SECONDS
-        while self.has_more and time.monotonic() < deadline:
+        while self._has_more_files and time.monotonic() < deadline:
             self.changes(())
 
     def changes(self, paths: Collection[str] | None, mailboxes: bool = True) -> None:
@@ -68,7 +75,7 @@ class Ingest:
         if workspace.is_empty or not layout.is_workspace(str(workspace.root)):
             self._files, self._mailboxes, self._needs_sweep = Backlog(), Backlog(), True
             if workspace.is_empty:
-                self.sessions.look(at_once=paths is None)
+                self._look_at_sessions(at_once=paths is None)
             return  # with --db, a look from some other folder must not pass for a workspace that was emptied
         if paths is None or workspace.store.rewinds != self._rewinds:
             self._needs_sweep, self._rewinds = True, workspace.store.rewinds
@@ -87,9 +94,20 @@ class Ingest:
             while self.is_behind:
                 self._take_batch()
         if not self.is_behind:  # what hooks said comes first, so that the sessions' records can outrank it
-            self.sessions.look(at_once=paths is None)
+            self._look_at_sessions(at_once=paths is None)
         if not self._is_monitor:
             self.directives.sync(write=mailboxes)
+
+    def _look_at_sessions(self, at_once: bool) -> None:
+        """Transcripts can be long, so a running monitor spares everyone else the reading."""
+        workspace = self.workspace
+        self.sessions.look(at_once)
+        if not workspace.clock.fixed and (
+            self._is_monitor or not is_monitored(workspace.host, workspace.now())
+        ):
+            self.spend.look(self.sessions.seen, at_once)
+        else:
+            self.spend.leave()
 
     def _is_time_to_sweep(self) -> bool:
         """File events are only hints, so now and then everything is looked at anyway."""

@@ -1,11 +1,13 @@
 """Takes in agents' inboxes. A cursor moves in the same transaction as its lines, so each counts once."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from console.ingest.batches import Backlog, Diagnose, write_diagnosed
 from console.ingest.observed import settle
+from console.ingest.postings import Posting, post_reported, postings_of
 from console.ingest.refusals import with_refusals
 from console.ingest.reports import take_report
 from console.rules.reports import with_hook
@@ -27,6 +29,7 @@ class _Mail:
     name: str
     since: Cursor | None
     batch: Batch
+    postings: Sequence[Posting] = ()
 
 
 def ingest_mailboxes(workspace: Workspace, backlog: Backlog, rotate: bool) -> None:
@@ -81,7 +84,8 @@ def _read(workspace: Workspace, name: str, rotate: bool) -> _Mail | None:
     now = workspace.now()
     if rotate:
         rotate_inbox(Path(folder), cursor, now)
-    return _Mail(name, cursor, read_inbox(Path(folder), cursor, now, workspace.clock.skew))
+    batch = read_inbox(Path(folder), cursor, now, workspace.clock.skew)
+    return _Mail(name, cursor, batch, postings_of(workspace, name, batch.items))
 
 
 def _take(workspace: Workspace, tx: Transaction, mail: _Mail, diagnose: Diagnose) -> bool:
@@ -103,6 +107,7 @@ def _take(workspace: Workspace, tx: Transaction, mail: _Mail, diagnose: Diagnose
             refusals.append(cause)
         elif isinstance(item, Progress) and (agent := tx.fleet.agents.get(name)) and not agent.life.hooked:
             tx.put(with_hook(agent))
+    post_reported(workspace.store, tx, mail.postings)
     if batch.items and (agent := tx.fleet.agents.get(name)) and agent.observation:
         settle(tx, name, workspace.clock.skew)
     file = with_refusals(tx, name, file, batch.cursor, refusals)

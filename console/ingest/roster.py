@@ -7,6 +7,7 @@ import socket
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from console.ingest.postings import reprice
 from console.rules.roster import configured, unconfigured
 from console.runners.registry import runner_type
 from console.transitions.recovery import retire
@@ -35,8 +36,12 @@ def apply_config(tx: Transaction, config: Config, signature: str, actor: str, by
             notifies=bool(config.channels),
             config_signature=signature,
             discovers=config.discover,
+            prices=tuple((model, table.price) for model, table in config.prices.items()),
+            fleet_budget=config.budget.daily if config.budget else None,
         )
     )
+    if (host.prices or ()) != tx.fleet.hosts[tx.host].prices:
+        reprice(tx)
     here = names_of_host(tx.fleet, tx.host)
     for entry in config.agents.values():
         _enrol(tx, entry, tx.host if entry.host in here else entry.host or tx.host)

@@ -41,6 +41,8 @@ class SessionIntake:
         """Agents by the last part of their id, which for a hooked session comes from its conversation's."""
         self._dismissed: dict[str, Session] = {}
         self._looked_at = 0.0
+        self.seen: list[tuple[str, Session]] = []
+        """With its agent, each session of the last look, and each that was missed at it."""
 
     @property
     def folders(self) -> frozenset[Path]:
@@ -58,13 +60,16 @@ class SessionIntake:
             return
         self._looked_at = time.monotonic()
         self._index_changes()
-        sessions: dict[str, Session] = {}
+        self.seen = []
         if workspace.host.discovers is not False:
             found = sorted(self._discovery.look(self._is_shown_here), key=_precedence)
-            sessions = {self._agent_id_of(each): self._governed(each) for each in found}
+            self.seen = [(self._agent_id_of(each), self._governed(each)) for each in found]
+        sessions = dict(self.seen)
         self._dismissed = {name: each for name, each in self._dismissed.items() if name in sessions}
         news = {name: each for name, each in sessions.items() if self._is_news(name, each)}
         missing = [name for name in sorted(self._with_session - sessions.keys()) if self._may_leave(name)]
+        left = (workspace.fleet.agents.get(name) for name in missing)
+        self.seen += [(agent.id, agent.session) for agent in left if agent and agent.session]
         if news or missing:
             write_diagnosed(workspace, partial(_take, news, missing, sessions))
             self._dismissed |= {

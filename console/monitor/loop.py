@@ -37,6 +37,7 @@ from store.text import one_line
 
 HEARTBEAT_SECONDS = 2.0
 _RETRY_SECONDS = 0.5
+_SPEND_SECONDS = 0.1
 _ADOPTION_SECONDS = 3.0
 _STEADY_AFTER_SECONDS = 10.0
 _JUDGES_ANYWAY_AFTER_SECONDS = 30.0
@@ -127,7 +128,9 @@ class Monitor:
                 self._ingest.changes(None if self._away_since else paths)
             self._take_exits()
             due = self.scheduler.next_due  # silence is never judged by an old look at the logs
-            needs_look = is_heartbeat or (due is not None and due <= self.workspace.now())
+            needs_look = (
+                is_heartbeat or self._watches_spend() or (due is not None and due <= self.workspace.now())
+            )
             if needs_look or self.supervisor.output.backlog:
                 with self._isolated(_READING_OUTPUT):
                     if needs_look:
@@ -297,12 +300,18 @@ class Monitor:
         time.sleep(_RETRY_SECONDS)  # our own failed writes would wake us at once
         return 0.0
 
+    def _watches_spend(self) -> bool:
+        """Neither logs nor transcripts wake us, and a budget cannot wait for the heartbeat."""
+        return time.monotonic() < self.scheduler.spends_until
+
     def _pause(self) -> float:
         now = self.workspace.now()
         if self._has_backlog:
             return 0.0
         due = [(at - now).total_seconds() for at in (self.scheduler.next_due, *self._work_due) if at]
         heartbeat = self._heartbeat_at - time.monotonic()
+        if self._watches_spend():
+            due.append(_SPEND_SECONDS)
         return heartbeat if self.workspace.clock.fixed else min([heartbeat, *due])
 
     @contextmanager

@@ -13,6 +13,7 @@ from typing import Any
 from console.fleet.details import log_path_of
 from console.ingest.batches import Backlog, Diagnose, within_budget, write_diagnosed
 from console.ingest.mailboxes import cursor_of
+from console.ingest.postings import Posting, post_reported, postings_of
 from console.ingest.reports import take_report
 from console.monitor.screen_life import judge_drawing
 from console.monitor.spinners import Spinners
@@ -21,6 +22,7 @@ from console.rules.reports import with_life
 from console.rules.sessions import live_session
 from console.runners.registry import runner_type
 from console.workspace.workspace import Workspace
+from store.db.store import Store
 from store.db.transaction import Transaction
 from store.files.logs import tail
 from store.files.safe_files import open_regular
@@ -49,6 +51,7 @@ class _Output:
     shared_tail: str | None
     offset: int
     has_more: bool
+    postings: list[Posting]
 
 
 class OutputReader:
@@ -136,7 +139,8 @@ class OutputReader:
             shared_tail = clean(tail(workspace.root / path))
         file = replace(file, signature=_signature(status), entry=Cursor(generation, offset))
         grew_at = at if is_new and status.st_size and self._shows_life(agent, data, scratch) else None
-        return _Output(agent_id, file, grew_at, reports, scratch, shared_tail, offset, has_more)
+        postings = postings_of(workspace, agent_id, reports)
+        return _Output(agent_id, file, grew_at, reports, scratch, shared_tail, offset, has_more, postings)
 
     def _shows_life(self, agent: Agent, output: bytes, scratch: dict[str, Any]) -> bool:
         run, session = agent.runs.current, live_session(agent)
@@ -156,25 +160,26 @@ class OutputReader:
 
     def _commit(self, outputs: list[_Output]) -> None:
         if outputs:
-            write_diagnosed(self._workspace, partial(_take, outputs))
+            write_diagnosed(self._workspace, partial(_take, self._workspace.store, outputs))
         for output in outputs:
             self._scratch[output.agent_id] = output.scratch
             if not output.has_more:
                 self._seen[output.agent_id] = output.file.signature
 
 
-def _take(outputs: list[_Output], tx: Transaction, diagnose: Diagnose) -> None:
+def _take(store: Store, outputs: list[_Output], tx: Transaction, diagnose: Diagnose) -> None:
     for output in outputs:
         if (agent := tx.fleet.agents.get(output.agent_id)) is None:
             continue
         if output.grew_at:
             tx.put(with_life(agent, output.grew_at))
         for report in output.reports:
-            if agent.life.hooked:  # its hook has told all but the cost and the provider's errors
-                if not isinstance(report, Progress) or not (report.error or report.cost is not None):
+            if agent.life.hooked:  # its hook has told all but the provider's errors
+                if not isinstance(report, Progress) or not report.error:
                     continue
                 report = replace(report, state=None, doing=None, tokens=0)
             take_report(tx, agent.id, report, diagnose)
+        post_reported(store, tx, output.postings)
         tx.put(output.file)
         if output.shared_tail is not None:
             tx.texts[output.file.key] = output.shared_tail

@@ -1,11 +1,13 @@
 """One round of decisions, on whatever changed or fell due."""
 
+import time
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
 
 from console.fleet.fleet_view import FleetView
 from console.ingest.batches import within_budget
+from console.monitor.budgets import is_spending_a_budget, judge_spending
 from console.monitor.incidents import file_incident, follow_up
 from console.monitor.log import Decision
 from console.monitor.stuck import judge_agent, judge_review
@@ -25,6 +27,7 @@ from store.records.policy import Policy
 
 _NOTICED_AFTER = SILENT_AFTER + timedelta(seconds=3)
 _CHANGES_AWAITED_FOR = timedelta(seconds=15)
+_WATCHES_SPEND_SECONDS = 30.0
 _BATCHES_A_ROUND = 2
 """Deciding has more time than reading, so that it keeps up."""
 
@@ -43,6 +46,8 @@ class Scheduler:
         self._unjudged: set[str] = set()
         self._files_at: dict[str, datetime] = {}
         """When each new incident is filed at the latest."""
+        self.spends_until = 0.0
+        """Up to this monotonic time, some agent of this host is taken to be spending against a budget."""
         self.is_informed = True
         """False while input lies unread. Agents are then restarted, but nothing is judged or filed."""
         self._setting: tuple[bool, dict[str, tuple[bool, Policy]]] | None = None
@@ -82,12 +87,16 @@ class Scheduler:
             self._waiting[Agent] |= dict.fromkeys(sorted(self._unjudged))
             self._unjudged.clear()
         for agent_id in self._due(Agent, tx.now, everything):
+            if leads:  # what lies unread can only add to its spend, and a hold must come before a start
+                decisions += judge_spending(tx, agent_id, self._announcer)
             decisions += self._supervisor.tend(tx, agent_id)
             if not self.is_informed:
                 self._unjudged.add(agent_id)
             elif leads:
                 decisions += judge_agent(tx, agent_id, self._announcer)
             if agent := tx.fleet.agents.get(agent_id):
+                if agent.host == tx.host and is_spending_a_budget(tx, agent):
+                    self.spends_until = time.monotonic() + _WATCHES_SPEND_SECONDS
                 self._agendas[Agent].note(
                     agent_id, _after(next_change(agent, tx.now, tx.fleet.policy_of(agent)), tx.now)
                 )

@@ -10,14 +10,14 @@ from console.owners.protocol import Enforcement
 from console.owners.registry import owner_of
 from console.rules import reviews as review_rules
 from console.rules.early_exits import early_exit_trouble, explain_early_exits, with_early_exits_noticed
-from console.rules.reports import overspending, with_wait_noticed
-from console.rules.restraints import held_for_budget, without_probation
+from console.rules.reports import with_wait_noticed
+from console.rules.restraints import without_probation
 from console.rules.reviewers import unfitness
 from console.rules.runs import condemned
 from console.rules.state import is_monitored, long_wait_at
 from console.rules.stuck import Stuck, evidence_of, hang_of, may_auto_resume, stuck_of
 from console.transitions import reviews
-from console.transitions.journal import MONITOR, note, order, record
+from console.transitions.journal import MONITOR, order, record
 from console.transitions.recovery import auto_resume
 from store.db.transaction import Transaction
 from store.durations import spell_duration
@@ -42,12 +42,6 @@ def judge_agent(tx: Transaction, agent_id: str, announcer: Announcer) -> list[De
     if probation and probation.breach:
         review = reviews.open_review(tx, agent, Reason.CONDITION_BREACH, probation.breach, MONITOR)
         return [on_review(EventKind.DIALECTIC_TRIGGERED, review)]
-    if spent := overspending(agent, policy):
-        tx.put(held_for_budget(agent, tx.now))
-        record(tx, EventKind.HELD, agent.id, MONITOR, f"held, as it {spent}")
-        note(tx, agent.id, f"Held {agent.id}, as it {spent}", ("budget",), Reason.BUDGET)
-        announcer.budget_spent(tx, agent, spent)
-        return [Decision(agent.id, EventKind.PAUSED, Reason.BUDGET)]
     if (stuck := stuck_of(agent, tx.now, policy)) and not _has_had_advice(tx, agent, stuck):
         if hang := hang_of(stuck, agent, policy):
             tx.put(condemned(agent, hang))

@@ -126,18 +126,6 @@ def after_reported_error(agent: Agent, at: datetime, reset: datetime | None) -> 
     )
 
 
-def overspending(agent: Agent, policy: Policy) -> str | None:
-    usage = agent.usage
-    if usage is None:
-        return None
-    tokens, cost = usage.tokens - usage.forgiven_tokens, (usage.cost or 0) - usage.forgiven_cost
-    if policy.token_budget is not None and tokens >= policy.token_budget:
-        return f"used {tokens:,} tokens of a budget of {policy.token_budget:,}"
-    if policy.cost_budget is not None and cost >= policy.cost_budget:
-        return f"spent ${cost:.2f} of a budget of ${policy.cost_budget:.2f}"
-    return None
-
-
 def _heard(agent: Agent, state: Activity | None, at: datetime, permission: bool = False) -> Agent:
     agent, work = reporting(with_life(agent, at)), agent.work
     if state is None or (state, permission) == (work.activity, work.awaits_permission):
@@ -165,9 +153,4 @@ def _with_usage(usage: Usage | None, progress: Progress) -> Usage | None:
             messages[progress.message_id] = max(progress.tokens, earlier)
         kept = tuple(messages.items())[-_REMEMBERED_MESSAGES:]
         usage = replace(usage, tokens=usage.tokens + max(0, progress.tokens - earlier), messages=kept)
-    if progress.cost is not None:
-        usage = usage or Usage()
-        continues = progress.session == usage.session and progress.cost >= usage.session_cost
-        total = (usage.cost or 0) + progress.cost - (usage.session_cost if continues else 0)
-        usage = replace(usage, cost=round(total, 6), session=progress.session, session_cost=progress.cost)
     return usage

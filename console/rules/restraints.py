@@ -4,8 +4,9 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from console.owners.registry import owner_of
+from console.rules.budgets import budget_returns_at, forgiven
 from console.rules.runs import restarting, stopping
-from store.records.agents import Agent, Probation, Restraint, Restraints, Usage
+from store.records.agents import Agent, Probation, Restraint, Restraints
 from store.records.diagnosis import Diagnosis
 from store.records.policy import Policy
 from store.records.reports import Conditions
@@ -36,8 +37,8 @@ def out_of_review(agent: Agent) -> Agent:
     )
 
 
-def held_for_budget(agent: Agent, now: datetime) -> Agent:
-    return _held(agent, Reason.BUDGET, now)
+def held_for_budget(agent: Agent, policy: Policy, now: datetime) -> Agent:
+    return _held(agent, Reason.BUDGET, now, budget_returns_at(agent, policy, now))
 
 
 def is_over_budget(agent: Agent) -> bool:
@@ -45,14 +46,15 @@ def is_over_budget(agent: Agent) -> bool:
     return hold is not None and hold.reason is Reason.BUDGET
 
 
-def with_new_budget(agent: Agent, now: datetime) -> Agent:
+def with_new_budget(agent: Agent, policy: Policy, now: datetime) -> Agent:
     """The hold is lifted, and what it has spent so far no longer counts."""
-    usage = agent.usage or Usage()
+    return replace(let_on(agent, now), usage=forgiven(agent, policy, now))
+
+
+def let_on(agent: Agent, now: datetime) -> Agent:
+    """Its hold is lifted, and it goes on where it was. The time that it was held is no silence."""
     return replace(
-        agent,
-        usage=replace(usage, forgiven_tokens=usage.tokens, forgiven_cost=usage.cost or 0),
-        restraints=replace(agent.restraints, hold=None),
-        life=replace(agent.life, quiet_since=now),
+        agent, restraints=replace(agent.restraints, hold=None), life=replace(agent.life, quiet_since=now)
     )
 
 
@@ -90,9 +92,9 @@ def after_pause(agent: Agent, now: datetime) -> Agent:
     return replace(agent, life=replace(agent.life, quiet_since=now))
 
 
-def _held(agent: Agent, reason: Reason, now: datetime) -> Agent:
+def _held(agent: Agent, reason: Reason, now: datetime, until: datetime | None = None) -> Agent:
     return replace(
         agent,
-        restraints=replace(agent.restraints, hold=Restraint(reason, now)),
+        restraints=replace(agent.restraints, hold=Restraint(reason, now, until)),
         recovery=replace(agent.recovery, resume=None),
     )

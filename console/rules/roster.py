@@ -6,6 +6,7 @@ The config decides first. Then an agent that has reported is ours, whatever othe
 from dataclasses import replace
 from datetime import datetime
 
+from console.rules.budgets import has_budget
 from console.rules.runs import restarting, stopping
 from store.records.agents import FINISHED, Agent, Observation, Setup
 from store.records.policy import Policy
@@ -75,8 +76,7 @@ def after_session(agent: Agent, may_return: bool, now: datetime, policy: Policy)
     agent = replace(agent, recovery=replace(agent.recovery, resume=None))
     if agent.work.failing:
         return replace(agent, crashes=replace(agent.crashes, down_since=agent.life.last_at))
-    has_budget = policy.token_budget is not None or policy.cost_budget is not None
-    if agent.setup or agent.restraints.probation or (may_return and has_budget):
+    if agent.setup or agent.restraints.probation or (may_return and has_budget(policy)):
         return replace(agent, runs=replace(agent.runs, stopped_at=now))
     return None
 

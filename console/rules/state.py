@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 
 from console.owners.protocol import Presence
 from console.owners.registry import owner_of
+from console.rules.budgets import overspending
 from console.rules.early_exits import early_exit_trouble
-from console.rules.reports import overspending
 from console.rules.resuming import overdue_at
 from console.rules.runs import runs_despite_restraint
 from console.rules.sessions import is_judged_elsewhere
@@ -92,7 +92,9 @@ def _interrupted(agent: Agent, now: datetime, policy: Policy) -> Standing | None
 
 def _needing_help(agent: Agent, now: datetime, policy: Policy) -> Standing | None:
     if hold := agent.restraints.hold:
-        return Standing(State.WAITING, hold.since, True, hold.reason, why=overspending(agent, policy))
+        return Standing(
+            State.WAITING, hold.since, True, hold.reason, hold.until, overspending(agent, policy, now)
+        )
     if (early := agent.runs.early_exits) and (trouble := early_exit_trouble(agent, now, policy)):
         return Standing(State.STUCK, early.since, True, trouble, agent.runs.start_at)
     if agent.work.activity is Activity.WAITING or _has_given_up(agent):
@@ -155,6 +157,7 @@ def _turning_points(agent: Agent, policy: Policy) -> Iterator[datetime | None]:
     yield agent.runs.start_at
     yield owner_of(agent).presence_changes_at(agent, policy)
     yield overdue_at(agent, policy)
+    yield restraints.hold.until if restraints.hold else None
     yield restraints.pause.until if restraints.pause else None
     yield restraints.probation.until if restraints.probation else None
     yield long_wait_at(agent, policy)

@@ -1,15 +1,18 @@
 """Thins what only matters while it is fresh. Incidents, reviews, notes, crashes and events are kept."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from sqlalchemy import delete, select
 
 from store.db import rows
+from store.db.ledger import forget_calls
 from store.db.store import Store
 from store.records.history import Sample
 from store.records.outbox import Job, Notice
 
 _BATCH = 20_000
+_CALLS_KEPT_FOR = timedelta(days=60)
+"""Twice as long as Claude Code keeps a transcript, from which a fork could copy them."""
 
 
 def thin(store: Store, before: datetime, after_number: int = 0) -> int | None:
@@ -27,5 +30,7 @@ def thin(store: Store, before: datetime, after_number: int = 0) -> int | None:
             connection.execute(delete(samples).where(samples.c.number.in_(surplus)))
         for table in (rows.TABLE_OF[Job], rows.TABLE_OF[Notice]):
             connection.execute(delete(table).where(table.c.gone, table.c.created_at < before))
+        if not after_number:
+            forget_calls(connection, store.clock.now() - _CALLS_KEPT_FOR)
         store.database.commit(connection)
     return found[-1][0] if old and len(found) == _BATCH else None

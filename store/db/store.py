@@ -14,6 +14,7 @@ from store.db import rows
 from store.db.cases import SETTLED_BY
 from store.db.database import Database
 from store.db.fleet import KINDS, Fleet, Record
+from store.db.ledger import Ledger
 from store.db.transaction import Transaction
 from store.records.outbox import Job, Notice
 
@@ -55,6 +56,10 @@ class Store:
             if home and not self.revision and not os.environ.get("AGENT_CONSOLE_HOST"):
                 self.host = home
             self._catch_up(connection, revision)
+
+    def ledger(self, tx: Transaction | None = None) -> Ledger:
+        """With what that open transaction has entered."""
+        return Ledger(self.database.reading, self.unsaved.ledger, *([tx.ledger] if tx else []))
 
     def set_saving(self, saves: bool) -> None:
         with self.lock:
@@ -106,6 +111,7 @@ class Store:
         for kind, records in change.records.items():
             rows.save(connection, kind, records, revision)
         rows.append(connection, change.happenings)
+        change.ledger.save(connection, change.now)
         if change.texts:
             texts = [{"key": key, "text": text} for key, text in change.texts.items()]
             rows.replace_rows(connection, rows.TEXTS, texts)

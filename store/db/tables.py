@@ -10,7 +10,7 @@ from sqlalchemy import BigInteger, Dialect, Index, Integer, MetaData, String, Te
 from sqlmodel import Field, SQLModel
 
 from store.db import released
-from store.records import agents
+from store.records import agents, spend
 from store.records.calls import Call
 from store.records.diagnosis import Diagnosis
 from store.records.entries import Entry
@@ -106,6 +106,11 @@ def _word(words: Any, nullable: bool = False) -> Any:
 
 def _serial() -> Any:
     return Field(default=None, primary_key=True, sa_type=BigInteger().with_variant(Integer(), "sqlite"))
+
+
+def _digest() -> Any:
+    kind = BigInteger().with_variant(Integer(), "sqlite")
+    return Field(primary_key=True, sa_type=kind, sa_column_kwargs={"autoincrement": False})
 
 
 def _one_open_per_agent(table: str) -> Index:
@@ -258,6 +263,10 @@ class HostRow(Revised, table=True):
     monitor_schema: str | None
     discovers: bool | None
     workspace: str | None
+    prices: Any = _json(spend.Prices)
+    fleet_budget: float | None
+    spending: Any = _json(spend.Spending)
+    brake: Any = _json(spend.Brake)
 
 
 class FileRow(Revised, table=True):
@@ -374,3 +383,35 @@ class NoteRow(Row, table=True):
     session_id: str | None
     incident_id: str | None
     is_fix: bool
+
+
+class TokenColumns(Row):
+    input: int = Field(sa_type=BigInteger)
+    output: int = Field(sa_type=BigInteger)
+    cache_read: int = Field(sa_type=BigInteger)
+    cache_write: int = Field(sa_type=BigInteger)
+    cache_write_1h: int = Field(sa_type=BigInteger)
+
+
+class SpendRow(TokenColumns, table=True):
+    __tablename__ = "spend"
+    at: datetime = Field(primary_key=True)
+    agent_id: str = Field(primary_key=True, index=True)
+    model: str = Field(primary_key=True)
+    cost: float
+    estimated_tokens: int = Field(sa_type=BigInteger)
+    unpriced_tokens: int = Field(sa_type=BigInteger)
+    assumed_cost: float
+
+
+class CountedCallRow(TokenColumns, table=True):
+    __tablename__ = "calls"
+    key: int = _digest()
+    account: int = Field(sa_type=BigInteger)
+    day: int
+
+
+class AccountRow(Row, table=True):
+    __tablename__ = "accounts"
+    key: int = _digest()
+    account: Any = _json(spend.Account, nullable=False)

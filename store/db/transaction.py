@@ -4,6 +4,7 @@ from collections.abc import Callable
 from datetime import datetime
 
 from store.db.fleet import Fleet, Record
+from store.db.ledger import LedgerChanges
 from store.records.history import HistoryEntry
 
 
@@ -16,6 +17,7 @@ class Transaction:
         self.happenings: list[HistoryEntry] = []
         self.texts: dict[str, str] = {}
         self.sources: set[str] = set()
+        self.ledger = LedgerChanges()
         self._is_stored = is_stored
         self._undo: dict[tuple[type[Record], str], Record | None] = {}
 
@@ -45,6 +47,7 @@ class Transaction:
         self.happenings += later.happenings
         self.texts |= later.texts
         self.sources |= later.sources
+        self.ledger.absorb(later.ledger)
         self._undo = later._undo | self._undo
 
     def undo(self) -> None:
@@ -55,4 +58,4 @@ class Transaction:
 
     @property
     def is_empty(self) -> bool:
-        return not (self._undo or self.happenings or self.texts or self.sources)
+        return not (self._undo or self.happenings or self.texts or self.sources or self.ledger)

@@ -9,11 +9,15 @@ from store.mailbox.fields import Fields, flag, label, labels, moment, number, pr
 from store.mailbox.folder import LONGEST_LINE, MOST_TAGS
 from store.mailbox.tool_calls import digest, is_polling, summarize
 from store.records.reports import Argument, Checkin, Conditions, Move, Progress, Report, ToolCall
+from store.records.spend import Tokens
 from store.records.vocabulary import Activity, Phase, Verdict
 
 TOO_LONG = f"the line is longer than {LONGEST_LINE // 1024} KiB; send digests in place of long texts"
 _CLOCK_TOLERANCE = timedelta(seconds=60)
 _CONDITION_KINDS = ("max_risk", "min_coherence", "cooldown", "probation", "instruction")
+_TOKEN_KINDS = tuple(
+    f"{kind}_tokens" for kind in ("input", "output", "cache_read", "cache_write", "cache_write_1h")
+)
 _LONGEST_CONDITION = timedelta(days=365)
 
 
@@ -134,7 +138,21 @@ def _tool_call(fields: Fields, at: datetime) -> ToolCall:
     )
 
 
+def parse_tokens(usage: Fields) -> Tokens:
+    return Tokens(*(int(number(usage, name, 1e12) or 0) for name in _TOKEN_KINDS))
+
+
+def _usage(fields: Fields) -> Tokens | None:
+    usage = fields.get("usage")
+    if usage is None:
+        return None
+    if not isinstance(usage, Mapping):
+        raise ValueError(f'usage is {shown(usage)}; give an object, like {{"input_tokens": 1200}}')
+    return parse_tokens(usage)
+
+
 def _progress(fields: Fields, at: datetime) -> Progress:
+    usage, tokens = _usage(fields), number(fields, "tokens", 1e12)
     return Progress(
         at,
         state=word(fields, "state", *Activity),
@@ -142,11 +160,14 @@ def _progress(fields: Fields, at: datetime) -> Progress:
         permission=bool(flag(fields, "permission")),
         error=label(fields, "error", 500) or None,
         resets_at=moment(fields, "resets_at"),
-        tokens=int(number(fields, "tokens", 1e12) or 0),
+        tokens=usage.fresh if usage and tokens is None else int(tokens or 0),
         message_id=label(fields, "message_id") or None,
         cost=number(fields, "cost", 1e9),
         session=label(fields, "session") or None,
         finished=bool(flag(fields, "finished")),
+        model=label(fields, "model", 100) or None,
+        usage=usage,
+        program=label(fields, "program", 20) or None,
     )
 
 

@@ -8,6 +8,7 @@ from store.records.diagnosis import Diagnosis
 from store.records.policy import Policy
 from store.records.reports import Conditions
 from store.records.sessions import Session
+from store.records.spend import Headroom, Spending
 from store.records.vocabulary import Activity, Kind, Phase, Reason, Restart, SetbackKind
 
 FINISHED = "finished"
@@ -82,7 +83,7 @@ class Vitals:
 
 @dataclass(frozen=True, slots=True)
 class Restraint:
-    """A suspension, hold or pause. Only a pause has an end."""
+    """A suspension, hold or pause. Only a pause and the hold of a daily budget have an end."""
 
     reason: Reason
     since: datetime
@@ -135,9 +136,14 @@ class Usage:
     """The latest message ids with their tokens, so that each counts once."""
     session: str | None = None
     session_cost: float = 0.0
+    """The part of `cost` that the first release took from `session`."""
     forgiven_tokens: int = 0
     """Spent before the operator last renewed the budget."""
     forgiven_cost: float = 0.0
+    spending: Spending | None = None
+    headroom: Headroom | None = None
+    conversation: tuple[str, str] | None = None
+    """The program and the conversation that its stream or hook last named."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,6 +5,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from store.records.policy import Policy
+from store.records.spend import Brake, Prices, Spending
 from store.records.vocabulary import Language
 
 
@@ -39,6 +40,13 @@ class Host:
     """False if its config turns off the search for coding sessions."""
     workspace: str | None = None
     """The real path of its workspace, by which a copy or a second workspace is told from it."""
+    prices: Prices | None = None
+    fleet_budget: float | None = None
+    """For a day."""
+    spending: Spending | None = None
+    """Of all its agents, those that have left the table too."""
+    brake: Brake | None = None
+    """On any one host, it holds the whole fleet."""
 
     @property
     def key(self) -> str:

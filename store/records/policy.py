@@ -37,3 +37,4 @@ class Policy:
     probation: timedelta = timedelta(hours=1)
     token_budget: int | None = None
     cost_budget: float | None = None
+    daily_budget: float | None = None

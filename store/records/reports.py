@@ -6,6 +6,7 @@ A field that is None was left out, and keeps its last value.
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from store.records.spend import SpendEntry, Tokens
 from store.records.vocabulary import Activity, Phase, Verdict
 
 
@@ -76,6 +77,13 @@ class Progress:
     """The total so far, in US dollars, of the agent's own session `session`."""
     session: str | None = None
     finished: bool = False
+    model: str | None = None
+    usage: Tokens | None = None
+    """Of the message `message_id`."""
+    program: str | None = None
+    """Set if `message_id` and `session` are a coding program's, and so are in its transcript too."""
+    entries: tuple[SpendEntry, ...] = ()
+    """What else a program's stream says of its spend."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -170,7 +170,7 @@ def test_a_transcript_is_read_past_huge_and_up_to_unfinished_lines(tmp_path):
     skipped, offset = read_usage(str(tmp_path / "t"), 0, "s")
     lines, offset = read_usage(str(tmp_path / "t"), offset, "s")
     assert skipped == []
-    assert [line["tokens"] for line in lines] == [120]
+    assert [line["usage"]["output_tokens"] for line in lines] == [20]
     assert offset == 3_000_002 + len(first.encode())
 
 

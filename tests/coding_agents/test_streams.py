@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from console.coding_agents.streams import read_stream_line, readable
 from store.records.reports import Progress, ToolCall
+from store.records.spend import Statement
 from tests.coding_agents.driver import recorded, recorded_events, tokens_of
 
 AT = datetime(2026, 3, 1, tzinfo=UTC)
@@ -30,7 +31,8 @@ def test_a_real_run(program, costs):
         ("Bash cat missing.txt", True),
     ]
     assert tokens_of(progress) == 3 * (100 + 20)
-    assert [report.cost for report in progress if report.cost] == costs
+    statements = [entry for report in progress for entry in report.entries if isinstance(entry, Statement)]
+    assert [spent.cost for each in statements if each.has_cost for _, spent in each.models] == costs
     assert progress[-1].state == "idle"
     assert [report.error for report in progress if report.error] == []
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from console.config.agents import AGENT_KEYS
-from console.config.model import Channel, Config, MetricsConfig
+from console.config.model import Channel, Config, MetricsConfig, PriceConfig
 from console.config.policy import POLICY_KEYS
 from store.records.policy import Policy
 
@@ -28,10 +28,15 @@ def defaults(heading):
 @pytest.mark.parametrize(
     ("heading", "keys"),
     [
-        ("Top level", Config.key_names() - {"policy", "agents", "notify", "diagnosis", "metrics", "keys"}),
+        (
+            "Top level",
+            Config.key_names()
+            - {"policy", "agents", "notify", "diagnosis", "metrics", "keys", "prices", "budget"},
+        ),
         ("`[policy]`", POLICY_KEYS),
         ("`[agents.ID]`", AGENT_KEYS),
         ("`[[notify]]`", Channel.key_names()),
+        ("`[prices.MODEL]`", PriceConfig.key_names()),
         ("`[metrics]`", MetricsConfig.key_names()),
     ],
 )

@@ -20,7 +20,7 @@ VERDICT = {
 }
 
 
-ORDERS = re.compile(r"(?ms)^(run|loop|say|ask|write|delegate|fail|wait|plan|survey): ?(.*)")
+ORDERS = re.compile(r"(?ms)^(run|work|loop|say|ask|write|delegate|fail|wait|plan|survey): ?(.*)")
 QUESTION = {
     "question": "Which database should I use?",
     "header": "Database",
@@ -60,6 +60,8 @@ def chat_step(turns):
         return "say", text
     if verb == "loop" and len(later) < 12:
         return "shell", text
+    if verb == "work" and len(later) < int(text):
+        return "shell", f"sleep 0.2; echo {len(later)}"
     if None in later:
         return "say", "All done."
     return ("shell" if verb == "run" else verb), text

@@ -1,16 +1,15 @@
-from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 
-from console.rules.reports import overspending, with_checkin, with_progress, with_tool_call
+from console.rules.reports import with_checkin, with_tool_call
 from console.rules.resuming import resumed
 from console.rules.state import next_change, standing_of
 from console.rules.stuck import may_auto_resume, stuck_of
 from console.rules.time_jumps import shifted
 from console.rules.vitals import is_safe, margin_of
 from store.records.agents import Claim, Probation, Restraint, Setup
-from store.records.reports import Checkin, Conditions, Progress, ToolCall
+from store.records.reports import Checkin, Conditions, ToolCall
 from store.records.vocabulary import Activity, Reason
 from tests.rules.builders import POLICY, changed, observed, reporting, supervised
 from tests.support.fleet import T0, at
@@ -123,19 +122,3 @@ def test_sleep_and_a_clock_set_back_are_no_silence():
 def test_suspension_wins_over_every_other_state():
     agent = reporting(0.35, 0.65, suspension=Restraint(Reason.CRASH_LOOP, T0), stopped_at=T0, down_since=T0)
     assert standing_of(agent, None, T0, at(600), POLICY).state == "suspended"
-
-
-def test_tokens_count_once_a_message_and_cost_once_a_session():
-    agent = reporting()
-    for fields in (
-        {"tokens": 10, "message_id": "m1"},
-        {"tokens": 25, "message_id": "m1"},
-        {"tokens": 5, "message_id": "m2"},
-        {"cost": 0.5, "session": "s1"},
-        {"cost": 0.75, "session": "s1"},
-        {"cost": 1.0, "session": "s2"},
-    ):
-        agent = with_progress(agent, Progress(T0, **fields))
-    assert (agent.usage.tokens, agent.usage.cost) == (30, 1.75)
-    assert overspending(agent, replace(POLICY, token_budget=31, cost_budget=2.0)) is None
-    assert overspending(agent, replace(POLICY, cost_budget=1.5)) == "spent $1.75 of a budget of $1.50"

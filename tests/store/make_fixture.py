@@ -27,6 +27,8 @@ def live_a_little(fleet):
     fleet.task(2, "needs_input", dependencies="[TASK-001]")
     fleet.crash_task(3, "builder-1", [at(-3), at(-2), at(-1)])
     fleet.mail("coder", {"type": "tool_call", "tool": "Bash", "input": "make", "result": "ok"}, 0)
+    call = {"message_id": "m1", "model": "house-model", "usage": {"input_tokens": 2**33}}
+    fleet.mail("coder", {"type": "progress", **call}, 0)
     for name in ("cured", "blocked"):
         fleet.checkin(name, 0, coherence=0.35, risk=0.65, tags=["sql"])
     fleet.checkin("critic", 5, coherence=0.9, risk=0.1, reviewer=True, state="idle")

@@ -13,6 +13,7 @@ from typing import Any
 from console.coding_agents import processes
 from console.coding_agents.claude.continuing import in_conversation
 from console.coding_agents.claude.rows import read_row
+from console.coding_agents.claude.usage import ClaudeUsage
 from console.coding_agents.program import InputBox, Program, Said, Sighting, users_home
 from console.coding_agents.signals import text_at
 from store.files.safe_files import open_regular
@@ -32,6 +33,8 @@ _LONGEST_FOLDER_NAME = 200
 
 
 class ClaudeCode(Program):
+    usage = ClaudeUsage()
+
     def __init__(self) -> None:
         self._records: dict[Path, dict[str, Any]] = {}
         """As each last read well: a record that is being rewritten is no sign that its session has ended."""

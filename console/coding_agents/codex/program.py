@@ -23,6 +23,7 @@ from console.coding_agents.codex.locks import LockFile, LockTable
 from console.coding_agents.codex.pairing import LoadedThread, Pairing, Terminal, pair
 from console.coding_agents.codex.rows import read_row
 from console.coding_agents.codex.threads import THREAD_ID, Rollout, ThreadName, find_rollout, read_names
+from console.coding_agents.codex.usage import CodexUsage
 from console.coding_agents.last_turn import read_last_turn
 from console.coding_agents.program import InputBox, Program, Said, Sighting, users_home
 from store.records.sessions import Liveness, RequestKind, Session
@@ -50,6 +51,8 @@ class _Thread:
 
 
 class Codex(Program):
+    usage = CodexUsage()
+
     def __init__(self) -> None:
         self._looking = threading.Lock()
         self._locks, self._titles = LockTable(), PaneTitles()

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 
+from console.fleet.money import usage_facts
 from console.fleet.session_wording import session_facts
 from console.fleet.views import AgentHistory, AgentView
 from console.fleet.wording import (
@@ -15,7 +16,6 @@ from console.fleet.wording import (
     spell_conditions,
     spell_diagnosis,
     spell_runner,
-    spell_usage,
 )
 from console.ui.kit.gauges import timeline
 from console.ui.kit.lines import GAP, Ink, Line, cut, joined, paragraphs
@@ -134,7 +134,8 @@ def _work(view: AgentView, view_state: ViewState, width: int) -> Iterator[Line]:
     if agent.work.resets_at and agent.work.resets_at > view_state.now:
         resets = text(f"its usage window, at {clock(agent.work.resets_at, view_state.now)}")
         yield from fact("Resets", resets, width)
-    yield from fact("Usage", text(spell_usage(agent.usage) if agent.usage else None), width)
+    for name, said in usage_facts(agent, view_state.now):
+        yield from fact(name, text(said), width)
     yield from fact(
         "Caveat", text(agent.runs.current.caveat if agent.runs.current else None, Ink.WARN), width
     )

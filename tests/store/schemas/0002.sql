@@ -1,4 +1,10 @@
 BEGIN TRANSACTION;
+CREATE TABLE accounts (
+	"key" INTEGER NOT NULL, 
+	account TEXT NOT NULL, 
+	CONSTRAINT pk_accounts PRIMARY KEY ("key")
+);
+INSERT INTO "accounts" VALUES(-8713026373479940101,'{"agent_id":"coder","tally":{"open":[{"at":"2026-03-01T12:00:00Z","agent_id":"coder","model":"house-model","spent":{"tokens":{"input":8589934592,"output":0,"cache_read":0,"cache_write":0,"cache_write_1h":0},"cost":0.0,"estimated_tokens":0,"unpriced_tokens":8589934592,"assumed_cost":0.0}}],"settled":[],"ahead":{"input":0,"output":0,"cache_read":0,"cache_write":0,"cache_write_1h":0},"stated_at":null,"stated_cost":0.0},"shares":null,"bookmarks":[]}');
 CREATE TABLE agent_console_schema (
 	version_num VARCHAR(32) NOT NULL, 
 	CONSTRAINT agent_console_schema_pkc PRIMARY KEY (version_num)
@@ -58,12 +64,24 @@ CREATE TABLE agents (
 );
 INSERT INTO "agents" VALUES('writer-1','writer-1','build-1','writer',NULL,NULL,NULL,NULL,NULL,NULL,2,1,'2026-03-01 12:06:00.000000',NULL,NULL,NULL,'2026-03-01 12:00:00.000000','2026-03-01 12:00:00.000000',NULL,NULL,'[]',NULL,'{"flagged":false,"settled_until":null,"last_tail":null,"spare_tail":null}',NULL,'[]',NULL,NULL,NULL,NULL,NULL,NULL,'[]',NULL,NULL,NULL,NULL,'[]',NULL,'{"task_id":"TASK-001","title":"Do the work","since":"2026-03-01T12:00:00Z","locked":true}',NULL,0,0,0,0,0,0,0,0,0,'observed',NULL,NULL);
 INSERT INTO "agents" VALUES('builder-1','builder-1','build-1','builder',NULL,NULL,'INC-1',NULL,NULL,NULL,2,0,'2026-03-01 12:06:00.000000',NULL,NULL,'2026-03-01 11:59:00.000000',NULL,NULL,NULL,NULL,'[]',NULL,'{"flagged":false,"settled_until":null,"last_tail":"992d0863efb631ad","spare_tail":null}',NULL,'["2026-03-01T11:57:00Z","2026-03-01T11:58:00Z","2026-03-01T11:59:00Z"]','{"category":"config","cause":"OPENAI_API_KEY is not set","evidence":"ERROR: Missing environment variable: `OPENAI_API_KEY`.","fixes":["set OPENAI_API_KEY in the agent''s environment","check that it reaches the agent''s user or container"],"provider_limit":false,"source":"rule","changes":[]}',NULL,'{"reason":"crash_loop","since":"2026-03-01T11:59:00Z","until":null}',NULL,NULL,NULL,'[]',NULL,NULL,NULL,NULL,'[]',NULL,NULL,NULL,0,0,0,0,0,0,0,0,3,'observed',NULL,NULL);
-INSERT INTO "agents" VALUES('critic','critic','build-1',NULL,NULL,NULL,NULL,NULL,NULL,NULL,3,1,'2026-03-01 12:05:00.000000',NULL,NULL,NULL,'2026-03-01 12:05:00.000000','2026-03-01 12:05:00.000000','2026-03-01 12:05:00.000000',NULL,'[]',NULL,NULL,NULL,'[]',NULL,NULL,NULL,NULL,NULL,NULL,'[]',NULL,NULL,'idle','{"at":"2026-03-01T12:05:00Z","coherence":0.9,"risk":0.1,"void_active":false,"derived":false}','[]',NULL,NULL,NULL,1,1,0,0,0,0,0,0,0,'reporting',NULL,NULL);
-INSERT INTO "agents" VALUES('coder','coder','build-1',NULL,NULL,NULL,NULL,NULL,'Bash make',NULL,3,1,'2026-03-01 12:00:00.000000',NULL,NULL,NULL,'2026-03-01 12:00:00.000000','2026-03-01 12:00:00.000000','2026-03-01 12:00:00.000000',NULL,'[]',NULL,NULL,NULL,'[]',NULL,NULL,NULL,NULL,NULL,NULL,'[]',NULL,NULL,'working','{"at":"2026-03-01T12:00:00Z","coherence":1.0,"risk":0.0,"void_active":false,"derived":true}','[{"key":"656ba06d2539","failed":false,"polling":false,"words":""}]',NULL,NULL,NULL,1,0,0,0,0,0,0,0,0,'reporting',NULL,NULL);
-INSERT INTO "agents" VALUES('cured','cured','build-1',NULL,NULL,NULL,NULL,NULL,NULL,NULL,8,1,'2026-03-01 12:00:00.000000',NULL,NULL,NULL,'2026-03-01 12:00:00.000000','2026-03-01 12:07:00.000000','2026-03-01 12:07:00.000000',NULL,'["sql"]',NULL,NULL,NULL,'[]',NULL,NULL,NULL,NULL,NULL,'{"at":"2026-03-01T12:07:00Z","by":"monitor","signs":1,"why":"the verdict of REV-2"}','[]','{"session_id":"REV-2","conditions":{"max_risk":0.5,"min_coherence":null,"cooldown":null,"probation":null,"instruction":null},"since":"2026-03-01T12:07:00Z","until":"2026-03-01T13:07:00Z","breach":null}',NULL,NULL,'{"at":"2026-03-01T12:00:00Z","coherence":0.35,"risk":0.65,"void_active":false,"derived":false}','[]',NULL,NULL,NULL,1,0,0,0,0,0,0,1,0,'reporting',NULL,NULL);
-INSERT INTO "agents" VALUES('blocked','blocked','build-1',NULL,NULL,NULL,'INC-2',NULL,NULL,NULL,9,1,'2026-03-01 12:00:00.000000',NULL,NULL,NULL,'2026-03-01 12:00:00.000000','2026-03-01 12:00:00.000000',NULL,NULL,'["sql"]',NULL,NULL,NULL,'[]','{"category":"task","cause":"too much at once","evidence":"silent for 6m at risk 0.65, coherence 0.35","fixes":["Read the review: agent-console review show REV-1"],"provider_limit":false,"source":"rule","changes":[]}',NULL,'{"reason":"verdict","since":"2026-03-01T12:07:00Z","until":null}',NULL,NULL,NULL,'[]',NULL,NULL,NULL,'{"at":"2026-03-01T12:00:00Z","coherence":0.35,"risk":0.65,"void_active":false,"derived":false}','[]',NULL,NULL,NULL,1,0,0,0,0,0,0,0,0,'reporting',NULL,NULL);
-INSERT INTO "agents" VALUES('stuck','stuck','build-1',NULL,NULL,NULL,NULL,'REV-3',NULL,NULL,10,1,'2026-03-01 12:03:00.000000',NULL,NULL,NULL,'2026-03-01 12:03:00.000000','2026-03-01 12:03:00.000000',NULL,NULL,'[]',NULL,NULL,NULL,'[]',NULL,NULL,NULL,'{"reason":"critical_margin_timeout","since":"2026-03-01T12:09:00Z","until":null}',NULL,NULL,'[]',NULL,NULL,NULL,'{"at":"2026-03-01T12:03:00Z","coherence":0.3,"risk":0.7,"void_active":false,"derived":false}','[]',NULL,NULL,NULL,1,0,0,0,0,0,0,0,0,'reporting',NULL,NULL);
-INSERT INTO "agents" VALUES('worker-1','worker-1','build-2',NULL,NULL,NULL,NULL,NULL,NULL,NULL,17,0,'2026-03-01 12:00:00.000000',NULL,NULL,NULL,NULL,NULL,NULL,NULL,'[]','{"launch":"0123456789abcdef","runner":{"kind":"process","settings":[]},"restart":"on-failure","has_review_command":false,"resume_command":[],"policy":null,"sets_activity_timeout":false,"schedule":null,"replica_of":null,"warnings":[],"command":null,"max_memory":null}',NULL,'{"id":"run-1","launch":"0123456789abcdef","asked_at":"2026-03-01T12:00:00Z","runner":{"kind":"process","settings":[]},"started_at":"2026-03-01T12:00:00Z","pid":4242,"stopping":false,"lost":null,"caveat":null,"fault":null,"began_outside":false,"unwell":null,"unwell_since":null}','[]',NULL,NULL,NULL,NULL,NULL,NULL,'[]',NULL,NULL,NULL,NULL,'[]','{"tokens":8589934592,"cost":1.5,"messages":[],"session":null,"session_cost":0.0,"forgiven_tokens":0,"forgiven_cost":0.0}',NULL,NULL,0,0,0,0,0,0,0,0,0,'supervised',NULL,NULL);
+INSERT INTO "agents" VALUES('critic','critic','build-1',NULL,NULL,NULL,NULL,NULL,NULL,NULL,4,1,'2026-03-01 12:05:00.000000',NULL,NULL,NULL,'2026-03-01 12:05:00.000000','2026-03-01 12:05:00.000000','2026-03-01 12:05:00.000000',NULL,'[]',NULL,NULL,NULL,'[]',NULL,NULL,NULL,NULL,NULL,NULL,'[]',NULL,NULL,'idle','{"at":"2026-03-01T12:05:00Z","coherence":0.9,"risk":0.1,"void_active":false,"derived":false}','[]',NULL,NULL,NULL,1,1,0,0,0,0,0,0,0,'reporting',NULL,NULL);
+INSERT INTO "agents" VALUES('coder','coder','build-1',NULL,NULL,NULL,NULL,NULL,'Bash make',NULL,4,2,'2026-03-01 12:00:00.000000',NULL,NULL,NULL,'2026-03-01 12:00:00.000000','2026-03-01 12:00:00.000000','2026-03-01 12:00:00.000000',NULL,'[]',NULL,NULL,NULL,'[]',NULL,NULL,NULL,NULL,NULL,NULL,'[]',NULL,NULL,'working','{"at":"2026-03-01T12:00:00Z","coherence":1.0,"risk":0.0,"void_active":false,"derived":true}','[{"key":"656ba06d2539","failed":false,"polling":false,"words":""}]','{"tokens":8589934592,"cost":null,"messages":[["m1",8589934592]],"session":null,"session_cost":0.0,"forgiven_tokens":0,"forgiven_cost":0.0,"spending":{"day_ends_at":"2026-03-02T00:00:00Z","models":[["house-model",{"tokens":{"input":8589934592,"output":0,"cache_read":0,"cache_write":0,"cache_write_1h":0},"cost":0.0,"estimated_tokens":0,"unpriced_tokens":8589934592,"assumed_cost":0.0}]],"models_today":[["house-model",{"tokens":{"input":8589934592,"output":0,"cache_read":0,"cache_write":0,"cache_write_1h":0},"cost":0.0,"estimated_tokens":0,"unpriced_tokens":8589934592,"assumed_cost":0.0}]],"total":{"tokens":{"input":8589934592,"output":0,"cache_read":0,"cache_write":0,"cache_write_1h":0},"cost":0.0,"estimated_tokens":0,"unpriced_tokens":8589934592,"assumed_cost":0.0},"today":{"tokens":{"input":8589934592,"output":0,"cache_read":0,"cache_write":0,"cache_write_1h":0},"cost":0.0,"estimated_tokens":0,"unpriced_tokens":8589934592,"assumed_cost":0.0},"unpriced_models":["house-model"],"uncounted_models":["house-model"],"recent":[["2026-03-01T12:00:00Z",0.0]],"forgiven_today":0.0,"warned":false},"headroom":null,"conversation":null}',NULL,NULL,1,0,0,0,0,0,1,0,0,'reporting',NULL,NULL);
+INSERT INTO "agents" VALUES('cured','cured','build-1',NULL,NULL,NULL,NULL,NULL,NULL,NULL,11,1,'2026-03-01 12:00:00.000000',NULL,NULL,NULL,'2026-03-01 12:00:00.000000','2026-03-01 12:07:00.000000','2026-03-01 12:07:00.000000',NULL,'["sql"]',NULL,NULL,NULL,'[]',NULL,NULL,NULL,NULL,NULL,'{"at":"2026-03-01T12:07:00Z","by":"monitor","signs":1,"why":"the verdict of REV-2"}','[]','{"session_id":"REV-2","conditions":{"max_risk":0.5,"min_coherence":null,"cooldown":null,"probation":null,"instruction":null},"since":"2026-03-01T12:07:00Z","until":"2026-03-01T13:07:00Z","breach":null}',NULL,NULL,'{"at":"2026-03-01T12:00:00Z","coherence":0.35,"risk":0.65,"void_active":false,"derived":false}','[]',NULL,NULL,NULL,1,0,0,0,0,0,0,1,0,'reporting',NULL,NULL);
+INSERT INTO "agents" VALUES('blocked','blocked','build-1',NULL,NULL,NULL,'INC-2',NULL,NULL,NULL,12,1,'2026-03-01 12:00:00.000000',NULL,NULL,NULL,'2026-03-01 12:00:00.000000','2026-03-01 12:00:00.000000',NULL,NULL,'["sql"]',NULL,NULL,NULL,'[]','{"category":"task","cause":"too much at once","evidence":"silent for 6m at risk 0.65, coherence 0.35","fixes":["Read the review: agent-console review show REV-1"],"provider_limit":false,"source":"rule","changes":[]}',NULL,'{"reason":"verdict","since":"2026-03-01T12:07:00Z","until":null}',NULL,NULL,NULL,'[]',NULL,NULL,NULL,'{"at":"2026-03-01T12:00:00Z","coherence":0.35,"risk":0.65,"void_active":false,"derived":false}','[]',NULL,NULL,NULL,1,0,0,0,0,0,0,0,0,'reporting',NULL,NULL);
+INSERT INTO "agents" VALUES('stuck','stuck','build-1',NULL,NULL,NULL,NULL,'REV-3',NULL,NULL,13,1,'2026-03-01 12:03:00.000000',NULL,NULL,NULL,'2026-03-01 12:03:00.000000','2026-03-01 12:03:00.000000',NULL,NULL,'[]',NULL,NULL,NULL,'[]',NULL,NULL,NULL,'{"reason":"critical_margin_timeout","since":"2026-03-01T12:09:00Z","until":null}',NULL,NULL,'[]',NULL,NULL,NULL,'{"at":"2026-03-01T12:03:00Z","coherence":0.3,"risk":0.7,"void_active":false,"derived":false}','[]',NULL,NULL,NULL,1,0,0,0,0,0,0,0,0,'reporting',NULL,NULL);
+INSERT INTO "agents" VALUES('worker-1','worker-1','build-2',NULL,NULL,NULL,NULL,NULL,NULL,NULL,20,0,'2026-03-01 12:00:00.000000',NULL,NULL,NULL,NULL,NULL,NULL,NULL,'[]','{"launch":"0123456789abcdef","runner":{"kind":"process","settings":[]},"restart":"on-failure","has_review_command":false,"resume_command":[],"policy":null,"sets_activity_timeout":false,"schedule":null,"replica_of":null,"warnings":[],"command":null,"max_memory":null}',NULL,'{"id":"run-1","launch":"0123456789abcdef","asked_at":"2026-03-01T12:00:00Z","runner":{"kind":"process","settings":[]},"started_at":"2026-03-01T12:00:00Z","pid":4242,"stopping":false,"lost":null,"caveat":null,"fault":null,"began_outside":false,"unwell":null,"unwell_since":null}','[]',NULL,NULL,NULL,NULL,NULL,NULL,'[]',NULL,NULL,NULL,NULL,'[]','{"tokens":8589934592,"cost":1.5,"messages":[],"session":null,"session_cost":0.0,"forgiven_tokens":0,"forgiven_cost":0.0,"spending":null,"headroom":null,"conversation":null}',NULL,NULL,0,0,0,0,0,0,0,0,0,'supervised',NULL,NULL);
+CREATE TABLE calls (
+	"key" INTEGER NOT NULL, 
+	input BIGINT NOT NULL, 
+	output BIGINT NOT NULL, 
+	cache_read BIGINT NOT NULL, 
+	cache_write BIGINT NOT NULL, 
+	cache_write_1h BIGINT NOT NULL, 
+	account BIGINT NOT NULL, 
+	day INTEGER NOT NULL, 
+	CONSTRAINT pk_calls PRIMARY KEY ("key")
+);
+INSERT INTO "calls" VALUES(-3453878437273640128,8589934592,0,0,0,0,-8713026373479940101,739676);
 CREATE TABLE crashes (
 	number INTEGER NOT NULL, 
 	source VARCHAR NOT NULL, 
@@ -127,40 +145,40 @@ CREATE TABLE files (
 	CONSTRAINT pk_files PRIMARY KEY ("key")
 );
 INSERT INTO "files" VALUES('build-1
-current_tasks/manual/TASK-001.md','build-1','current_tasks/manual/TASK-001.md','1798229536405367934:116:2507060:33188:1798229536405367934',NULL,2,'{"agent_id":"writer-1","at":"2026-03-01T12:00:00Z","task_id":"TASK-001","title":"Do the work","role":null,"kind":"lock"}',NULL,0);
+current_tasks/manual/TASK-001.md','build-1','current_tasks/manual/TASK-001.md','1798230277316887174:116:2179918:33188:1798230277316887174',NULL,2,'{"agent_id":"writer-1","at":"2026-03-01T12:00:00Z","task_id":"TASK-001","title":"Do the work","role":null,"kind":"lock"}',NULL,0);
 INSERT INTO "files" VALUES('build-1
-tasks/blocked/TASK-003.md','build-1','tasks/blocked/TASK-003.md','1798229536405650434:788:2507160:33188:1798229536405650434',NULL,2,'{"id":"TASK-003","title":"[系统故障] Agent builder-1 反复崩溃 - 需要用户介入","status":"blocked","role":"assistant","priority":1,"dependencies":[],"agent_id":null,"claimed_at":null,"completed_at":null,"crashed_agent":"builder-1","incident_id":null,"kind":"task"}',NULL,0);
+tasks/blocked/TASK-003.md','build-1','tasks/blocked/TASK-003.md','1798230277317246218:788:2179936:33188:1798230277317246218',NULL,2,'{"id":"TASK-003","title":"[系统故障] Agent builder-1 反复崩溃 - 需要用户介入","status":"blocked","role":"assistant","priority":1,"dependencies":[],"agent_id":null,"claimed_at":null,"completed_at":null,"crashed_agent":"builder-1","incident_id":null,"kind":"task"}',NULL,0);
 INSERT INTO "files" VALUES('build-1
-tasks/claimed/TASK-001.md','build-1','tasks/claimed/TASK-001.md','1798229536405157632:99:2507012:33188:1798229536405157632',NULL,2,'{"id":"TASK-001","title":"Do the work","status":"claimed","role":"implementer","priority":1,"dependencies":[],"agent_id":"writer-1","claimed_at":null,"completed_at":null,"crashed_agent":null,"incident_id":null,"kind":"task"}',NULL,0);
+tasks/claimed/TASK-001.md','build-1','tasks/claimed/TASK-001.md','1798230277316603763:99:2179914:33188:1798230277316603763',NULL,2,'{"id":"TASK-001","title":"Do the work","status":"claimed","role":"implementer","priority":1,"dependencies":[],"agent_id":"writer-1","claimed_at":null,"completed_at":null,"crashed_agent":null,"incident_id":null,"kind":"task"}',NULL,0);
 INSERT INTO "files" VALUES('build-1
-tasks/needs_input/TASK-002.md','build-1','tasks/needs_input/TASK-002.md','1798229536405493611:105:2507128:33188:1798229536405493611',NULL,2,'{"id":"TASK-002","title":"Do the work","status":"needs_input","role":"implementer","priority":1,"dependencies":["TASK-001"],"agent_id":null,"claimed_at":null,"completed_at":null,"crashed_agent":null,"incident_id":null,"kind":"task"}',NULL,0);
+tasks/needs_input/TASK-002.md','build-1','tasks/needs_input/TASK-002.md','1798230277317045590:105:2179929:33188:1798230277317045590',NULL,2,'{"id":"TASK-002","title":"Do the work","status":"needs_input","role":"implementer","priority":1,"dependencies":["TASK-001"],"agent_id":null,"claimed_at":null,"completed_at":null,"crashed_agent":null,"incident_id":null,"kind":"task"}',NULL,0);
 INSERT INTO "files" VALUES('build-1
-.agent-console/mailboxes/cured/inbox.jsonl','build-1','.agent-console/mailboxes/cured/inbox.jsonl','',NULL,3,'{"generation":"[\"2507537:105:1798229536406025192\",0,\"90fa1ce579c3\",false,null]","offset":105,"kind":"cursor","refused":0,"refusal_causes":[]}',NULL,0);
+.agent-console/mailboxes/cured/inbox.jsonl','build-1','.agent-console/mailboxes/cured/inbox.jsonl','',NULL,4,'{"generation":"[\"2179948:105:1798230277326439287\",0,\"90fa1ce579c3\",false,null]","offset":105,"kind":"cursor","refused":0,"refusal_causes":[]}',NULL,0);
 INSERT INTO "files" VALUES('build-1
-.agent-console/mailboxes/critic/inbox.jsonl','build-1','.agent-console/mailboxes/critic/inbox.jsonl','',NULL,3,'{"generation":"[\"2507619:121:1798229536406238739\",0,\"8002c0408eb6\",false,null]","offset":121,"kind":"cursor","refused":0,"refusal_causes":[]}',NULL,0);
+.agent-console/mailboxes/critic/inbox.jsonl','build-1','.agent-console/mailboxes/critic/inbox.jsonl','',NULL,4,'{"generation":"[\"2179961:121:1798230277327994740\",0,\"8002c0408eb6\",false,null]","offset":121,"kind":"cursor","refused":0,"refusal_causes":[]}',NULL,0);
 INSERT INTO "files" VALUES('build-1
-.agent-console/mailboxes/blocked/inbox.jsonl','build-1','.agent-console/mailboxes/blocked/inbox.jsonl','',NULL,3,'{"generation":"[\"2507573:105:1798229536406129487\",0,\"90fa1ce579c3\",false,null]","offset":105,"kind":"cursor","refused":0,"refusal_causes":[]}',NULL,0);
+.agent-console/mailboxes/blocked/inbox.jsonl','build-1','.agent-console/mailboxes/blocked/inbox.jsonl','',NULL,4,'{"generation":"[\"2179951:105:1798230277326562480\",0,\"90fa1ce579c3\",false,null]","offset":105,"kind":"cursor","refused":0,"refusal_causes":[]}',NULL,0);
 INSERT INTO "files" VALUES('build-1
-.agent-console/mailboxes/coder/inbox.jsonl','build-1','.agent-console/mailboxes/coder/inbox.jsonl','',NULL,3,'{"generation":"[\"2507507:106:1798229536405895128\",0,\"44d2aa984052\",false,null]","offset":106,"kind":"cursor","refused":0,"refusal_causes":[]}',NULL,0);
+.agent-console/mailboxes/coder/inbox.jsonl','build-1','.agent-console/mailboxes/coder/inbox.jsonl','',NULL,4,'{"generation":"[\"2179946:245:1798230277326293891\",0,\"d6beddf062a5\",false,null]","offset":245,"kind":"cursor","refused":0,"refusal_causes":[]}',NULL,0);
 INSERT INTO "files" VALUES('build-1
-.agent-console/mailboxes/stuck/inbox.jsonl','build-1','.agent-console/mailboxes/stuck/inbox.jsonl','',NULL,3,'{"generation":"[\"2507650:86:1798229536406345608\",0,\"270906944e6d\",false,null]","offset":86,"kind":"cursor","refused":0,"refusal_causes":[]}',NULL,0);
+.agent-console/mailboxes/stuck/inbox.jsonl','build-1','.agent-console/mailboxes/stuck/inbox.jsonl','',NULL,6,'{"generation":"[\"2179965:86:1798230277328182298\",0,\"270906944e6d\",false,null]","offset":86,"kind":"cursor","refused":0,"refusal_causes":[]}',NULL,0);
 INSERT INTO "files" VALUES('build-1
-decisions/incidents/INCIDENT-20260301T115900Z.md','build-1','decisions/incidents/INCIDENT-20260301T115900Z.md','1798229544208580109:990:2515423:33152:1798229544234749064',NULL,6,'{"kind":"report","id":"INCIDENT-20260301T115900Z","title":"Incident report: Agent builder-1 keeps crashing","at":"2026-03-01T11:59:00Z","is_open":false,"agent_id":"builder-1","task_id":null,"incident_id":"INC-1"}',NULL,0);
+decisions/incidents/INCIDENT-20260301T115900Z.md','build-1','decisions/incidents/INCIDENT-20260301T115900Z.md','1798230284477273536:990:2179987:33152:1798230284490768437',NULL,9,'{"kind":"report","id":"INCIDENT-20260301T115900Z","title":"Incident report: Agent builder-1 keeps crashing","at":"2026-03-01T11:59:00Z","is_open":false,"agent_id":"builder-1","task_id":null,"incident_id":"INC-1"}',NULL,0);
 INSERT INTO "files" VALUES('build-1
-decisions/reviews/REV-1-20260301T120600Z.md','build-1','decisions/reviews/REV-1-20260301T120600Z.md','1798229548748309921:354:2515454:33152:1798229548766749183',NULL,15,'{"kind":"resolution","id":"REV-1-20260301T120600Z","title":"Review REV-1: blocked","at":"2026-03-01T12:07:00Z","is_open":false,"agent_id":"blocked","task_id":null,"incident_id":null}',NULL,0);
+decisions/reviews/REV-1-20260301T120600Z.md','build-1','decisions/reviews/REV-1-20260301T120600Z.md','1798230289180544420:354:2180010:33152:1798230289182768559',NULL,18,'{"kind":"resolution","id":"REV-1-20260301T120600Z","title":"Review REV-1: blocked","at":"2026-03-01T12:07:00Z","is_open":false,"agent_id":"blocked","task_id":null,"incident_id":null}',NULL,0);
 INSERT INTO "files" VALUES('build-1
-decisions/reviews/REV-2-20260301T120600Z.md','build-1','decisions/reviews/REV-2-20260301T120600Z.md','1798229548849933380:352:2515210:33152:1798229548862749185',NULL,15,'{"kind":"resolution","id":"REV-2-20260301T120600Z","title":"Review REV-2: cured","at":"2026-03-01T12:07:00Z","is_open":false,"agent_id":"cured","task_id":null,"incident_id":null}',NULL,0);
+decisions/reviews/REV-2-20260301T120600Z.md','build-1','decisions/reviews/REV-2-20260301T120600Z.md','1798230289040746531:352:2179999:33152:1798230289054768556',NULL,18,'{"kind":"resolution","id":"REV-2-20260301T120600Z","title":"Review REV-2: cured","at":"2026-03-01T12:07:00Z","is_open":false,"agent_id":"cured","task_id":null,"incident_id":null}',NULL,0);
 INSERT INTO "files" VALUES('build-1
-tasks/blocked/TASK-004.md','build-1','tasks/blocked/TASK-004.md','1798229548902749187:744:2508595:33188:1798229548906749187',NULL,15,'{"id":"TASK-004","title":"[System fault] Agent blocked was blocked by a review - operator action needed","status":"blocked","role":"assistant","priority":0,"dependencies":[],"agent_id":null,"claimed_at":null,"completed_at":null,"crashed_agent":null,"incident_id":"INC-2","kind":"task"}',NULL,0);
+tasks/blocked/TASK-004.md','build-1','tasks/blocked/TASK-004.md','1798230289115506147:744:2180008:33188:1798230289146768558',NULL,18,'{"id":"TASK-004","title":"[System fault] Agent blocked was blocked by a review - operator action needed","status":"blocked","role":"assistant","priority":0,"dependencies":[],"agent_id":null,"claimed_at":null,"completed_at":null,"crashed_agent":null,"incident_id":"INC-2","kind":"task"}',NULL,0);
 INSERT INTO "files" VALUES('build-1
-decisions/incidents/INCIDENT-20260301T120700Z.md','build-1','decisions/incidents/INCIDENT-20260301T120700Z.md','1798229548807680005:662:2515458:33152:1798229548810749184',NULL,15,'{"kind":"report","id":"INCIDENT-20260301T120700Z","title":"Incident report: Agent blocked was blocked by a review","at":"2026-03-01T12:07:00Z","is_open":false,"agent_id":"blocked","task_id":null,"incident_id":"INC-2"}',NULL,0);
+decisions/incidents/INCIDENT-20260301T120700Z.md','build-1','decisions/incidents/INCIDENT-20260301T120700Z.md','1798230289086722120:662:2180006:33152:1798230289090768557',NULL,18,'{"kind":"report","id":"INCIDENT-20260301T120700Z","title":"Incident report: Agent blocked was blocked by a review","at":"2026-03-01T12:07:00Z","is_open":false,"agent_id":"blocked","task_id":null,"incident_id":"INC-2"}',NULL,0);
 CREATE TABLE fleet (
 	id INTEGER NOT NULL, 
 	revision BIGINT NOT NULL, 
 	home VARCHAR, 
 	CONSTRAINT pk_fleet PRIMARY KEY (id)
 );
-INSERT INTO "fleet" VALUES(1,17,'build-1');
+INSERT INTO "fleet" VALUES(1,20,'build-1');
 CREATE TABLE hosts (
 	"key" VARCHAR NOT NULL, 
 	name VARCHAR NOT NULL, 
@@ -176,11 +194,11 @@ CREATE TABLE hosts (
 	silence_noticed BOOLEAN NOT NULL, 
 	monitor_pid INTEGER, 
 	last_pass_at DATETIME, 
-	last_acted_at DATETIME, discovers BOOLEAN, workspace VARCHAR, monitor_schema VARCHAR, 
+	last_acted_at DATETIME, discovers BOOLEAN, workspace VARCHAR, monitor_schema VARCHAR, prices TEXT, spending TEXT, brake TEXT, fleet_budget FLOAT, 
 	CONSTRAINT pk_hosts PRIMARY KEY ("key")
 );
-INSERT INTO "hosts" VALUES('build-1','build-1','absent',NULL,16,'{"crash_limit":3,"crash_window":"PT30M","stable_after":"PT10S","resume_timeout":"PT2M30S","stop_timeout":"PT10S","stop_signal":"SIGTERM","stop_scope":"all","restart_delay":null,"provider_wait_limit":"PT6H","remind_after":"PT4H","archive_after":"P30D","min_coherence":0.4,"max_risk":0.6,"critical_margin_timeout":"PT5M","tight_margin_timeout":"PT15M","activity_timeout":"PT30M","on_silence":"review","claim_timeout":"PT3H20M","waiting_notice_after":"PT5M","loop_repeats":5,"auto_resume_limit":2,"thesis_timeout":"PT2M","reviewer_timeout":"PT30M","review_timeout":"PT6H","review_rounds":5,"collusion_window":"P1D","probation":"PT1H","token_budget":null,"cost_budget":null}','en','[]',NULL,0,1,0,NULL,'2026-03-01 12:09:00.000000','2026-03-01 12:09:00.000000',1,'/tmp/tmp4q7gwzby','0002');
-INSERT INTO "hosts" VALUES('build-2','build-2',NULL,NULL,17,'{"crash_limit":3,"crash_window":"PT30M","stable_after":"PT10S","resume_timeout":"PT2M30S","stop_timeout":"PT10S","stop_signal":"SIGTERM","stop_scope":"all","restart_delay":null,"provider_wait_limit":"PT6H","remind_after":"PT4H","archive_after":"P30D","min_coherence":0.4,"max_risk":0.6,"critical_margin_timeout":"PT5M","tight_margin_timeout":"PT15M","activity_timeout":"PT30M","on_silence":"review","claim_timeout":"PT3H20M","waiting_notice_after":"PT5M","loop_repeats":5,"auto_resume_limit":2,"thesis_timeout":"PT2M","reviewer_timeout":"PT30M","review_timeout":"PT6H","review_rounds":5,"collusion_window":"P1D","probation":"PT1H","token_budget":null,"cost_budget":null}','en','[]',NULL,0,0,0,4241,'2026-03-01 12:09:00.000000',NULL,NULL,NULL,'0002');
+INSERT INTO "hosts" VALUES('build-1','build-1','absent',NULL,19,'{"crash_limit":3,"crash_window":"PT30M","stable_after":"PT10S","resume_timeout":"PT2M30S","stop_timeout":"PT10S","stop_signal":"SIGTERM","stop_scope":"all","restart_delay":null,"provider_wait_limit":"PT6H","remind_after":"PT4H","archive_after":"P30D","min_coherence":0.4,"max_risk":0.6,"critical_margin_timeout":"PT5M","tight_margin_timeout":"PT15M","activity_timeout":"PT30M","on_silence":"review","claim_timeout":"PT3H20M","waiting_notice_after":"PT5M","loop_repeats":5,"auto_resume_limit":2,"thesis_timeout":"PT2M","reviewer_timeout":"PT30M","review_timeout":"PT6H","review_rounds":5,"collusion_window":"P1D","probation":"PT1H","token_budget":null,"cost_budget":null,"daily_budget":null}','en','[]',NULL,0,1,0,NULL,'2026-03-01 12:09:00.000000','2026-03-01 12:09:00.000000',1,'/tmp/tmprpntdocl','0002','[]','{"day_ends_at":"2026-03-02T00:00:00Z","models":[["house-model",{"tokens":{"input":8589934592,"output":0,"cache_read":0,"cache_write":0,"cache_write_1h":0},"cost":0.0,"estimated_tokens":0,"unpriced_tokens":8589934592,"assumed_cost":0.0}]],"models_today":[["house-model",{"tokens":{"input":8589934592,"output":0,"cache_read":0,"cache_write":0,"cache_write_1h":0},"cost":0.0,"estimated_tokens":0,"unpriced_tokens":8589934592,"assumed_cost":0.0}]],"total":{"tokens":{"input":8589934592,"output":0,"cache_read":0,"cache_write":0,"cache_write_1h":0},"cost":0.0,"estimated_tokens":0,"unpriced_tokens":8589934592,"assumed_cost":0.0},"today":{"tokens":{"input":8589934592,"output":0,"cache_read":0,"cache_write":0,"cache_write_1h":0},"cost":0.0,"estimated_tokens":0,"unpriced_tokens":8589934592,"assumed_cost":0.0},"unpriced_models":["house-model"],"uncounted_models":["house-model"],"recent":[["2026-03-01T12:00:00Z",0.0]],"forgiven_today":0.0,"warned":false}',NULL,NULL);
+INSERT INTO "hosts" VALUES('build-2','build-2',NULL,NULL,20,'{"crash_limit":3,"crash_window":"PT30M","stable_after":"PT10S","resume_timeout":"PT2M30S","stop_timeout":"PT10S","stop_signal":"SIGTERM","stop_scope":"all","restart_delay":null,"provider_wait_limit":"PT6H","remind_after":"PT4H","archive_after":"P30D","min_coherence":0.4,"max_risk":0.6,"critical_margin_timeout":"PT5M","tight_margin_timeout":"PT15M","activity_timeout":"PT30M","on_silence":"review","claim_timeout":"PT3H20M","waiting_notice_after":"PT5M","loop_repeats":5,"auto_resume_limit":2,"thesis_timeout":"PT2M","reviewer_timeout":"PT30M","review_timeout":"PT6H","review_rounds":5,"collusion_window":"P1D","probation":"PT1H","token_budget":null,"cost_budget":null,"daily_budget":null}','en','[]',NULL,0,0,0,4241,'2026-03-01 12:09:00.000000',NULL,NULL,NULL,'0002',NULL,NULL,NULL,NULL);
 CREATE TABLE incidents (
 	"key" VARCHAR NOT NULL, 
 	id VARCHAR NOT NULL, 
@@ -205,8 +223,8 @@ CREATE TABLE incidents (
 	archived BOOLEAN NOT NULL, outage VARCHAR, 
 	CONSTRAINT pk_incidents PRIMARY KEY ("key")
 );
-INSERT INTO "incidents" VALUES('INC-1','INC-1','builder-1','build-1','decisions/incidents/INCIDENT-20260301T115900Z.md',NULL,NULL,NULL,5,'crash_loop','{"category":"config","cause":"OPENAI_API_KEY is not set","evidence":"ERROR: Missing environment variable: `OPENAI_API_KEY`.","fixes":["set OPENAI_API_KEY in the agent''s environment","check that it reaches the agent''s user or container"],"provider_limit":false,"source":"rule","changes":[]}','open','[]','2026-03-01 11:59:00.000000',NULL,NULL,3,1,0,0,0,'OUT-1');
-INSERT INTO "incidents" VALUES('INC-2','INC-2','blocked','build-1','decisions/incidents/INCIDENT-20260301T120700Z.md','tasks/blocked/TASK-004.md',NULL,NULL,14,'verdict','{"category":"task","cause":"too much at once","evidence":"silent for 6m at risk 0.65, coherence 0.35","fixes":["Read the review: agent-console review show REV-1"],"provider_limit":false,"source":"rule","changes":[]}','open','[]','2026-03-01 12:07:00.000000',NULL,NULL,0,1,0,0,0,'OUT-2');
+INSERT INTO "incidents" VALUES('INC-1','INC-1','builder-1','build-1','decisions/incidents/INCIDENT-20260301T115900Z.md',NULL,NULL,NULL,8,'crash_loop','{"category":"config","cause":"OPENAI_API_KEY is not set","evidence":"ERROR: Missing environment variable: `OPENAI_API_KEY`.","fixes":["set OPENAI_API_KEY in the agent''s environment","check that it reaches the agent''s user or container"],"provider_limit":false,"source":"rule","changes":[]}','open','[]','2026-03-01 11:59:00.000000',NULL,NULL,3,1,0,0,0,'OUT-1');
+INSERT INTO "incidents" VALUES('INC-2','INC-2','blocked','build-1','decisions/incidents/INCIDENT-20260301T120700Z.md','tasks/blocked/TASK-004.md',NULL,NULL,16,'verdict','{"category":"task","cause":"too much at once","evidence":"silent for 6m at risk 0.65, coherence 0.35","fixes":["Read the review: agent-console review show REV-1"],"provider_limit":false,"source":"rule","changes":[]}','open','[]','2026-03-01 12:07:00.000000',NULL,NULL,0,1,0,0,0,'OUT-2');
 CREATE TABLE jobs (
 	"key" VARCHAR NOT NULL, 
 	id VARCHAR NOT NULL, 
@@ -225,12 +243,12 @@ CREATE TABLE jobs (
 	gone BOOLEAN NOT NULL, 
 	CONSTRAINT pk_jobs PRIMARY KEY ("key")
 );
-INSERT INTO "jobs" VALUES('b3a25540f54d0c9f','b3a25540f54d0c9f','build-1','INC-1','monitor','',NULL,NULL,NULL,5,'write_report','2026-03-01 12:06:00.000000','2026-03-01 12:06:00.000000',0,1);
-INSERT INTO "jobs" VALUES('10709eb378ec1991','10709eb378ec1991','build-1','REV-1','monitor','',NULL,NULL,NULL,11,'write_resolution','2026-03-01 12:09:00.000000','2026-03-01 12:09:00.000000',0,1);
-INSERT INTO "jobs" VALUES('29f04f49c9edd835','29f04f49c9edd835','build-1','INC-2','monitor','',NULL,NULL,NULL,12,'write_report','2026-03-01 12:09:00.000000','2026-03-01 12:09:00.000000',0,1);
-INSERT INTO "jobs" VALUES('2c8d5774c302476c','2c8d5774c302476c','build-1','REV-2','monitor','',NULL,NULL,NULL,13,'write_resolution','2026-03-01 12:09:00.000000','2026-03-01 12:09:00.000000',0,1);
-INSERT INTO "jobs" VALUES('442c08db30263b08','442c08db30263b08','build-1','INC-2','monitor','',NULL,NULL,NULL,14,'write_task','2026-03-01 12:09:00.000000','2026-03-01 12:09:00.000000',0,1);
-INSERT INTO "jobs" VALUES('job-1','job-1','build-2','TASK-002','ann','use the draft',NULL,NULL,NULL,17,'reply','2026-03-01 12:09:00.000000','2026-03-01 12:09:00.000000',0,0);
+INSERT INTO "jobs" VALUES('c553184960b9f6ca','c553184960b9f6ca','build-1','INC-1','monitor','',NULL,NULL,NULL,8,'write_report','2026-03-01 12:06:00.000000','2026-03-01 12:06:00.000000',0,1);
+INSERT INTO "jobs" VALUES('14962875faaed1a9','14962875faaed1a9','build-1','REV-2','monitor','',NULL,NULL,NULL,14,'write_resolution','2026-03-01 12:09:00.000000','2026-03-01 12:09:00.000000',0,1);
+INSERT INTO "jobs" VALUES('5ece57bc15b43fbb','5ece57bc15b43fbb','build-1','INC-2','monitor','',NULL,NULL,NULL,15,'write_report','2026-03-01 12:09:00.000000','2026-03-01 12:09:00.000000',0,1);
+INSERT INTO "jobs" VALUES('89b1e05f90613884','89b1e05f90613884','build-1','INC-2','monitor','',NULL,NULL,NULL,16,'write_task','2026-03-01 12:09:00.000000','2026-03-01 12:09:00.000000',0,1);
+INSERT INTO "jobs" VALUES('d91192b197417fba','d91192b197417fba','build-1','REV-1','monitor','',NULL,NULL,NULL,17,'write_resolution','2026-03-01 12:09:00.000000','2026-03-01 12:09:00.000000',0,1);
+INSERT INTO "jobs" VALUES('job-1','job-1','build-2','TASK-002','ann','use the draft',NULL,NULL,NULL,20,'reply','2026-03-01 12:09:00.000000','2026-03-01 12:09:00.000000',0,0);
 CREATE TABLE messages (
 	number INTEGER NOT NULL, 
 	session_id VARCHAR NOT NULL, 
@@ -280,7 +298,7 @@ CREATE TABLE notices (
 	gone BOOLEAN NOT NULL, 
 	CONSTRAINT pk_notices PRIMARY KEY ("key")
 );
-INSERT INTO "notices" VALUES('notice-1','notice-1','feishu','incident','崩溃',NULL,NULL,NULL,'refused',17,'["a","b"]','2026-03-01 12:09:00.000000',NULL,0,0);
+INSERT INTO "notices" VALUES('notice-1','notice-1','feishu','incident','崩溃',NULL,NULL,NULL,'refused',20,'["a","b"]','2026-03-01 12:09:00.000000',NULL,0,0);
 CREATE TABLE reviews (
 	"key" VARCHAR NOT NULL, 
 	id VARCHAR NOT NULL, 
@@ -307,9 +325,9 @@ CREATE TABLE reviews (
 	bad_answers INTEGER NOT NULL, 
 	CONSTRAINT pk_reviews PRIMARY KEY ("key")
 );
-INSERT INTO "reviews" VALUES('REV-3','REV-3','stuck','silent for 6m at risk 0.70, coherence 0.30','critic',NULL,NULL,10,'critical_margin_timeout','thesis','thesis','[]',NULL,'2026-03-01 12:09:00.000000','2026-03-01 12:09:00.000000','2026-03-01 12:09:00.000000',NULL,0,0,0,0,0,0);
-INSERT INTO "reviews" VALUES('REV-1','REV-1','blocked','silent for 6m at risk 0.65, coherence 0.35','operator',NULL,'block, by root',10,'critical_margin_timeout','thesis','resolved','[]','{"root_cause":"too much at once","reasoning":null,"concerns":[],"conditions":{"max_risk":0.5,"min_coherence":null,"cooldown":null,"probation":null,"instruction":null},"verdict":"block"}','2026-03-01 12:06:00.000000','2026-03-01 12:06:00.000000','2026-03-01 12:06:00.000000','2026-03-01 12:07:00.000000',0,0,0,1,0,0);
-INSERT INTO "reviews" VALUES('REV-2','REV-2','cured','silent for 6m at risk 0.65, coherence 0.35','operator','no reviewer is eligible','resume, by root',10,'critical_margin_timeout','thesis','resolved','[]','{"root_cause":"too much at once","reasoning":null,"concerns":[],"conditions":{"max_risk":0.5,"min_coherence":null,"cooldown":null,"probation":null,"instruction":null},"verdict":"resume"}','2026-03-01 12:06:00.000000','2026-03-01 12:06:00.000000','2026-03-01 12:06:00.000000','2026-03-01 12:07:00.000000',0,1,0,1,0,0);
+INSERT INTO "reviews" VALUES('REV-3','REV-3','stuck','silent for 6m at risk 0.70, coherence 0.30','critic',NULL,NULL,13,'critical_margin_timeout','thesis','thesis','[]',NULL,'2026-03-01 12:09:00.000000','2026-03-01 12:09:00.000000','2026-03-01 12:09:00.000000',NULL,0,0,0,0,0,0);
+INSERT INTO "reviews" VALUES('REV-1','REV-1','blocked','silent for 6m at risk 0.65, coherence 0.35','operator',NULL,'block, by root',13,'critical_margin_timeout','thesis','resolved','[]','{"root_cause":"too much at once","reasoning":null,"concerns":[],"conditions":{"max_risk":0.5,"min_coherence":null,"cooldown":null,"probation":null,"instruction":null},"verdict":"block"}','2026-03-01 12:06:00.000000','2026-03-01 12:06:00.000000','2026-03-01 12:06:00.000000','2026-03-01 12:07:00.000000',0,0,0,1,0,0);
+INSERT INTO "reviews" VALUES('REV-2','REV-2','cured','silent for 6m at risk 0.65, coherence 0.35','operator','no reviewer is eligible','resume, by root',13,'critical_margin_timeout','thesis','resolved','[]','{"root_cause":"too much at once","reasoning":null,"concerns":[],"conditions":{"max_risk":0.5,"min_coherence":null,"cooldown":null,"probation":null,"instruction":null},"verdict":"resume"}','2026-03-01 12:06:00.000000','2026-03-01 12:06:00.000000','2026-03-01 12:06:00.000000','2026-03-01 12:07:00.000000',0,1,0,1,0,0);
 CREATE TABLE samples (
 	number INTEGER NOT NULL, 
 	agent_id VARCHAR NOT NULL, 
@@ -329,8 +347,24 @@ CREATE TABLE sources (
 );
 INSERT INTO "sources" VALUES('crash:builder-1:1772366280');
 INSERT INTO "sources" VALUES('crash task:builder-1:2026-03-01T11:59:00+00:00');
-INSERT INTO "sources" VALUES('crash:builder-1:1772366220');
 INSERT INTO "sources" VALUES('crash:builder-1:1772366340');
+INSERT INTO "sources" VALUES('crash:builder-1:1772366220');
+CREATE TABLE spend (
+	at DATETIME NOT NULL, 
+	agent_id VARCHAR NOT NULL, 
+	model VARCHAR NOT NULL, 
+	input BIGINT NOT NULL, 
+	output BIGINT NOT NULL, 
+	cache_read BIGINT NOT NULL, 
+	cache_write BIGINT NOT NULL, 
+	cache_write_1h BIGINT NOT NULL, 
+	estimated_tokens BIGINT NOT NULL, 
+	unpriced_tokens BIGINT NOT NULL, 
+	cost FLOAT NOT NULL, 
+	assumed_cost FLOAT NOT NULL, 
+	CONSTRAINT pk_spend PRIMARY KEY (at, agent_id, model)
+);
+INSERT INTO "spend" VALUES('2026-03-01 12:00:00.000000','coder','house-model',8589934592,0,0,0,0,0,8589934592,0.0,0.0);
 CREATE TABLE texts (
 	"key" VARCHAR NOT NULL, 
 	text VARCHAR NOT NULL, 
@@ -386,6 +420,8 @@ tasks/claimed/TASK-001.md','Details.
 INSERT INTO "texts" VALUES('build-1
 tasks/needs_input/TASK-002.md','Details.
 ');
+INSERT INTO "texts" VALUES('list price
+house-model','2026-03-01 {"tiers":[],"is_borrowed":false}');
 INSERT INTO "texts" VALUES('build-1
 decisions/incidents/INCIDENT-20260301T115900Z.md','# Incident report: Agent builder-1 keeps crashing
 
@@ -565,4 +601,5 @@ CREATE INDEX ix_messages_session_id ON messages (session_id);
 CREATE INDEX ix_notes_topic ON notes (topic);
 CREATE UNIQUE INDEX uq_incidents_open ON incidents (agent_id) WHERE closed_at IS NULL;
 CREATE UNIQUE INDEX uq_reviews_open ON reviews (agent_id) WHERE closed_at IS NULL;
+CREATE INDEX ix_spend_agent_id ON spend (agent_id);
 COMMIT;

@@ -1,7 +1,9 @@
 """Stores each agent's owner, and the schema that each monitor knows.
 
-It only adds nullable columns, so a monitor of schema 0001 can go on until it is stopped.
+It only adds tables and nullable columns, so a monitor of schema 0001 can go on until it is stopped.
 """
+
+from typing import Any
 
 import sqlalchemy as sa
 from alembic import op
@@ -18,3 +20,30 @@ def upgrade() -> None:
     op.add_column("hosts", sa.Column("discovers", sa.Boolean()))
     op.add_column("hosts", sa.Column("workspace", sa.String()))
     op.add_column("hosts", sa.Column("monitor_schema", sa.String()))
+    _add_ledger()
+
+
+def _add_ledger() -> None:
+    for name in ("prices", "spending", "brake"):
+        op.add_column("hosts", sa.Column(name, sa.Text()))
+    op.add_column("hosts", sa.Column("fleet_budget", sa.Float()))
+    tokens = "input output cache_read cache_write cache_write_1h"
+    op.create_table(
+        "spend",
+        *_required(sa.DateTime(timezone=True), "at"),
+        *_required(sa.String, "agent_id model"),
+        *_required(sa.BigInteger, f"{tokens} estimated_tokens unpriced_tokens"),
+        *_required(sa.Float, "cost assumed_cost"),
+        sa.PrimaryKeyConstraint("at", "agent_id", "model", name="pk_spend"),
+    )
+    op.create_index("ix_spend_agent_id", "spend", ["agent_id"])
+    for table, columns in (
+        ("calls", [*_required(sa.BigInteger, f"{tokens} account"), *_required(sa.Integer, "day")]),
+        ("accounts", _required(sa.Text, "account")),
+    ):
+        key = sa.Column("key", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), autoincrement=False)
+        op.create_table(table, key, *columns, sa.PrimaryKeyConstraint("key", name=f"pk_{table}"))
+
+
+def _required(kind: Any, names: str) -> list[sa.Column[Any]]:
+    return [sa.Column(name, kind, nullable=False) for name in names.split()]

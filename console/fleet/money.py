@@ -1,0 +1,53 @@
+"""Spend in a few words. `~` marks an estimate, and `+` a sum that leaves out unpriced tokens."""
+
+from dataclasses import replace
+from datetime import datetime
+
+from console.rules.budgets import dollars
+from console.rules.spending import hourly_rate, spent_today, tokens_used
+from store.durations import short_age
+from store.records.agents import Agent, Usage
+from store.records.spend import Headroom, Quota, Spent
+
+
+def spell_cost(spent: Spent) -> str | None:
+    if spent.known_cost is None:
+        return "unpriced"
+    if not (spent.known_cost or spent.tokens.total):
+        return None
+    before, after = "~" if spent.estimated_tokens else "", "+" if spent.unpriced_tokens else ""
+    return before + dollars(spent.known_cost) + after
+
+
+def spell_rate(rate: float) -> str | None:
+    return f"{dollars(rate)}/h" if rate > 1e-9 else None
+
+
+def usage_facts(agent: Agent, now: datetime) -> list[tuple[str, str]]:
+    """For a detail. What is unknown is left out."""
+    usage = agent.usage or Usage()
+    total, headroom = usage.spending.total if usage.spending else Spent(), usage.headroom or Headroom()
+    tokens, today = tokens_used(usage), spell_cost(spent_today([usage.spending], now))
+    cost = spell_cost(replace(total, cost=usage.cost or 0))
+    kinds = zip(total.tokens.counts, ("in", "out", "cache read", "cache write"), strict=False)
+    quotas = (quota for quota in headroom.quotas if quota.resets_at is None or quota.resets_at > now)
+    facts = {
+        "Used": (f"{tokens:,} tokens" if tokens else None, cost),
+        "Tokens": tuple(f"{count:,} {kind}" for count, kind in kinds if count),
+        "Today": (today, spell_rate(hourly_rate([usage.spending], now))),
+        "Context": (_spell_context(headroom),),
+        "Quota": tuple(_spell_quota(quota, now) for quota in quotas),
+    }
+    return [(label, ", ".join(filter(None, parts))) for label, parts in facts.items() if any(parts)]
+
+
+def _spell_context(headroom: Headroom) -> str | None:
+    used, window = headroom.context_tokens, headroom.context_window
+    if used and window:
+        return f"{used / window:.0%} of {window:,} tokens"
+    return f"{used:,} tokens" if used else None
+
+
+def _spell_quota(quota: Quota, now: datetime) -> str:
+    resets = f" (resets in {short_age(quota.resets_at - now)})" if quota.resets_at else ""
+    return f"{quota.used_percent:.0f}% of {quota.window}{resets}"
