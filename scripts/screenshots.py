@@ -15,7 +15,7 @@ _PICTURES = {
     "agents": ((120, 39), "", "Seen before"),
     "agents-small": ((80, 24), "", "TASK-043"),
     "agents-wide": ((160, 45), "j", "synthesis in REV-1"),
-    "review": ((100, 30), "2", "quality-1 · antithesis"),
+    "review": ((100, 30), "2", "quality-1 · challenge"),
     "reviewer-picker": ((100, 30), "2a", "Who reviews"),
     "incident-light": ((100, 30), "T3", "Incident report"),
 }

@@ -27,6 +27,7 @@ class FoundSession:
     started_as: str | None
     """The agent id in its environment."""
     mailbox: str | None
+    turn: LastTurn
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +68,7 @@ class Discovery:
                         session,
                         environment.get("AGENT_CONSOLE_AGENT"),
                         environment.get("AGENT_CONSOLE_MAILBOX"),
+                        read.turn,
                     )
 
     def _transcript(self, program: Program, path: Path | None, earlier: dict[Path, _Read]) -> _Read:
@@ -85,6 +87,7 @@ def _session_of(name: str, program: Program, home: Path, sighting: Sighting, rea
     if liveness is Liveness.DEAD and turn.steps and turn.steps[0].kind is SaidKind.SESSION_OVER:
         liveness = Liveness.ENDED  # the record is of an earlier process; a later one ended it well
     prompt, reply = turn.latest(SaidKind.PROMPT), turn.latest(SaidKind.REPLY)
+    result = turn.latest(SaidKind.RESULT)
     branch = next((step.branch for step in turn.steps if step.branch), sighting.branch)
     problem = sighting.problem or (None if turn.is_understood else _STRANGE_FORMAT)
     session = Session(
@@ -102,6 +105,8 @@ def _session_of(name: str, program: Program, home: Path, sighting: Sighting, rea
         title=read.title and one_line(read.title, 200),
         model=turn.model and one_line(turn.model, 100),
         prompted_at=prompt.at if prompt else None,
+        last_prompt=one_line(head(prompt.text, _LONGEST_MESSAGE), 300) if prompt else None,
+        last_result_at=result.at if result else None,
         last_message=clean(head(reply.text, _LONGEST_MESSAGE))[:_LONGEST_MESSAGE] if reply else None,
         problem=problem and one_line(problem),
     )

@@ -24,6 +24,7 @@ ANSWERED = "PermissionAnswered"
 HOLDS_ENDED_BY_A_PROMPT = (
     "activity_timeout",
     "cognitive_loop",
+    "stall",
     "critical_margin_timeout",
     "tight_margin_timeout",
 )

@@ -1,17 +1,21 @@
 """What the end of a transcript says of its session."""
 
+import zlib
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import lru_cache
+from itertools import takewhile
 from pathlib import Path
 
 from console.coding_agents.program import Program, Said, SaidKind
 from console.coding_agents.transcript_file import rows_backwards, rows_from
 from store.records.vocabulary import Activity
+from store.text import head
 
 _WITHIN = 4 * 1024 * 1024
 _HEAD = 256 * 1024
 _REMEMBERED_FILES = 512
+_KEPT_OF_A_RESULT = 400
 _STRANGE_ROWS = 12
 """So many rows in a row that are not understood mean that the format has changed."""
 _TURN_ENDS = (SaidKind.ERROR, SaidKind.INTERRUPTED, SaidKind.TURN_OVER, SaidKind.SESSION_OVER)
@@ -53,6 +57,17 @@ class LastTurn:
         return calls[::-1]
 
     @property
+    def finished_calls(self) -> list[tuple[Said, Said]]:
+        """Each call since the last prompt with its result, in the order of the results."""
+        steps = list(takewhile(lambda step: step.kind is not SaidKind.PROMPT, self.steps))[::-1]
+        calls = {step.call_id: step for step in steps if step.kind is SaidKind.CALL}
+        return [
+            (calls[step.call_id], step)
+            for step in steps
+            if step.kind is SaidKind.RESULT and step.call_id in calls
+        ]
+
+    @property
     def changed_at(self) -> datetime | None:
         return next((step.at for step in self.steps if step.at), None)
 
@@ -83,12 +98,19 @@ def _read(program: Program, path: Path) -> LastTurn:
         for step in reversed(row.steps or ()):
             turn.model = turn.model or step.model
             if step.kind not in (SaidKind.NOTE, SaidKind.QUEUED):
-                # A result can be megabytes, and only its having come matters here.
-                turn.steps.append(replace(step, text="") if step.kind is SaidKind.RESULT else step)
+                turn.steps.append(_shortened(step) if step.kind is SaidKind.RESULT else step)
                 wanted.discard(step.kind)
         if not wanted:
             break
     return turn
+
+
+def _shortened(result: Said) -> Said:
+    """A result can be megabytes. Its start is kept to be quoted, and a checksum to tell it from others."""
+    if len(result.text) <= _KEPT_OF_A_RESULT:
+        return result
+    checksum = zlib.crc32(result.text.encode(errors="replace"))
+    return replace(result, text=f"{head(result.text, _KEPT_OF_A_RESULT)}… {checksum:x}")
 
 
 def read_first_prompt(program: Program, path: Path) -> str | None:

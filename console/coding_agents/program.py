@@ -69,6 +69,8 @@ class Said:
     must_ask: bool = False
     """The call cannot begin without an answer, from a person or from a standing rule."""
     options: tuple[str, ...] = ()
+    polling: bool = False
+    """The call waits on purpose."""
     failed: bool = False
     model: str | None = None
     branch: str | None = None

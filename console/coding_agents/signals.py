@@ -1,7 +1,7 @@
 """What hooks and output streams have in common, as mailbox lines. Light to import."""
 
-from store.mailbox.tool_calls import digest, is_polling, summarize
-from store.text import head, one_line
+from store.mailbox.tool_calls import digest, is_blank, is_polling, outcome_of, summarize
+from store.text import one_line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -38,18 +38,25 @@ def started_call(tool: str, tool_input: object, subagent: str = "") -> Line:
 
 
 def finished_call(started: Line, result: object, failed: bool) -> Line:
-    outcome = one_line(head(_output_of(result), 2000), 120)
-    return {**started, "result": digest(result), "failed": failed, "outcome": outcome}
+    output = _output_of(result)
+    blank = is_blank(text_at(started, "tool"), str(result or "") if output is None else output, failed)
+    outcome = outcome_of(output or "")
+    return {**started, "result": digest(result), "failed": failed, "outcome": outcome, "blank": blank}
 
 
-def _output_of(result: object) -> str:
-    """The first text in a result: a text itself, a command's streams, or a list of these."""
+def _output_of(result: object) -> str | None:
+    """The first text in a result: a text itself, a command's streams, or a list of these.
+
+    None if the result has some other shape, and so is not known to be empty.
+    """
     parts = result if isinstance(result, list) else [result]
+    texts = []
     for part in parts[:4]:
-        texts = [part] if isinstance(part, str) else [text_at(part, key) for key in _OUTPUT_KEYS]
-        if text := next(filter(None, texts), ""):
-            return text
-    return ""
+        if isinstance(part, str):
+            texts.append(part)
+        elif isinstance(part, dict):
+            texts += [text_at(part, key) for key in _OUTPUT_KEYS if key in part]
+    return next(filter(None, texts), "") if texts else None
 
 
 def claude_usage(message: object) -> dict[str, int]:

@@ -78,7 +78,7 @@ def reviews(options: Options, args: Namespace) -> int:
             view.review.phase,
             view.turn,
             view.deadline and short_age(view.deadline - now),
-            view.review.outcome or view.review.escalation or view.review.evidence,
+            view.review.outcome or "; ".join(filter(None, (view.review.evidence, view.review.escalation))),
         ),
         "No reviews. One opens when an agent is stuck and unsafe.",
     )

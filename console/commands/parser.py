@@ -21,6 +21,12 @@ Adder = Callable[..., argparse.ArgumentParser]
 _GLOBAL_FLAGS = ("-C", "--home", "--db", "--read-only", "--now")
 _BEGIN_A_WORKSPACE = ("init", "add", "connect", "mcp")
 """Outside any workspace these use the current folder, and the others the user's own workspace."""
+_OTHER_TOOLS_COMMANDS = {
+    **dict.fromkeys(("top", "ps", "ls", "list"), "status"),
+    **dict.fromkeys(("describe", "inspect", "info"), "show"),
+    "tail": "logs",
+    "kill": "stop",
+}
 _EPILOG = """\
 With no command, it opens the console.
 Exit codes: 0 fine, 1 failed or refused, 2 usage or config error, 3 something needs attention,
@@ -32,11 +38,11 @@ class _Parser(argparse.ArgumentParser):
         if message.startswith("unrecognized") and any(flag in message.split() for flag in _GLOBAL_FLAGS):
             raise UsageError(f"{message}. {', '.join(_GLOBAL_FLAGS)} go before the command.")
         if "invalid choice" in message and "COMMAND" in message:
-            from difflib import get_close_matches
+            from store.spelling import likely_meant
 
             typed, *known = message.split("'")[1::2]
-            close = get_close_matches(typed, known, n=1)
-            message = f"there is no command {typed}" + (f"; did you mean {close[0]}?" if close else "")
+            close = _OTHER_TOOLS_COMMANDS.get(typed) or likely_meant(typed, known)
+            message = f"there is no command {typed}" + (f"; did you mean {close}?" if close else "")
         raise UsageError(f"{message}\nSee `{self.prog} --help`.")
 
 

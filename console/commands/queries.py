@@ -13,6 +13,7 @@ from console.fleet.money import usage_facts
 from console.fleet.sampling import Sampler
 from console.fleet.session_wording import session_facts
 from console.fleet.views import AgentHistory, AgentView, MonitorState, MonitorView, VitalSigns
+from console.rules.loops import spell_rut
 from console.rules.vitals import figures_of
 from console.workspace.options import Options
 from store.durations import short_age
@@ -158,7 +159,7 @@ def _spell_monitor(monitor: MonitorView, with_host: bool, now: datetime) -> str:
 def _colour(view: AgentView) -> str | None:
     if view.state in (State.SUSPENDED, State.ESCALATED, State.CRASHED):
         return "red"
-    return "yellow" if view.needs_attention else None
+    return "yellow" if view.needs_attention or view.is_stalling_at_work else None
 
 
 def _say_agent(view: AgentView, history: AgentHistory, signs: VitalSigns, now: datetime) -> None:
@@ -169,12 +170,14 @@ def _say_agent(view: AgentView, history: AgentHistory, signs: VitalSigns, now: d
     more = f" and {len(view.blocks) - _SHOWN_TASKS} more" if len(view.blocks) > _SHOWN_TASKS else ""
     probation, setback, vitals = agent.restraints.probation, agent.recovery.setback, agent.work.vitals
     conditions = wording.spell_conditions(probation.conditions) if probation else ()
+    margin = wording.spell_margin(view) if vitals and vitals.derived else f"margin {view.margin or 'unknown'}"
     memory = (wording.spell_memory(signs), wording.spell_memory_in_full(agent, signs))
     say_fields(
         (
             ("Agent", f"{agent.id} ({', '.join(filter(None, (agent.kind, agent.role, pid)))})"),
             ("State", f"{wording.spell_state(view.state)}{reason} {since}"),
             ("Why", wording.headline(view, now)),
+            ("Stalling", view.stall and not view.is_stalling_at_work and spell_rut(view.stall)),
             ("Evidence", diagnosis and diagnosis.evidence),
             *(("Changes", change) for change in (diagnosis.changes if diagnosis else ())),
             ("Last resume", setback and setback.text),
@@ -193,12 +196,15 @@ def _say_agent(view: AgentView, history: AgentHistory, signs: VitalSigns, now: d
             ("Memory", ", ".join(filter(None, memory))),
             ("Hold", wording.hold_note(agent)),
             *(("Conditions", condition) for condition in conditions),
-            ("Figures", vitals and f"{figures_of(vitals)}; margin {view.margin or 'unknown'}"),
+            ("Figures", vitals and f"{figures_of(vitals)}; {margin}"),
             ("Tool call", agent.work.doing),
             ("Last error", agent.work.last_error),
             ("Resets at", agent.work.resets_at and f"{moment(agent.work.resets_at)} UTC"),
             *usage_facts(agent, now),
-            *(("Crashes", f"{moment(c.at)}  {c.status}: {c.diagnosis.cause}") for c in history.crashes[-5:]),
+            *(
+                ("Crashes", f"{moment(c.at)}  {wording.spell_crash(c.status, c.diagnosis.cause)}")
+                for c in history.crashes[-5:]
+            ),
             *(("Seen before", f"{moment(note.at)}  {note.summary}") for note in history.seen_before),
             *(("History", f"{moment(e.at)}  {e.actor}: {e.summary}") for e in history.events[-10:]),
         )

@@ -3,8 +3,10 @@
 import os
 import time
 from argparse import Namespace
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
 
 from console.actions.catalog import ACTIONS, perform
 from console.actions.model import DONE, FAILED, UNVERIFIED, Outcome, Request
@@ -15,17 +17,29 @@ from console.commands.snapshot import snapshot
 from console.config.load import load_config
 from console.config.rehearsal import refuse_rehearsal
 from console.fleet.briefs import message_parts
-from console.fleet.details import review_detail
 from console.fleet.lookup import find_review
+from console.fleet.review_detail import detail_for_operator
+from console.fleet.review_wording import (
+    eligible,
+    scene_facts,
+    spell_due,
+    spell_move,
+    spell_objections,
+    spell_trouble,
+    verdict_step,
+    ways_on,
+)
+from console.fleet.views import ReviewDetail, ReviewView
+from console.fleet.wording import some
 from console.workspace.options import Options
 from store.db.opening import can_write
 from store.durations import short_age
 from store.errors import NotFoundError, UsageError, UserError
 from store.files import layout
 from store.mailbox.identity import assigned_agent, own_mailbox
-from store.mailbox.lines import conditions_json, parse_argument
+from store.mailbox.lines import parse_argument
 from store.mailbox.outgoing import append_line, read_directive, stated_time
-from store.records.reports import Conditions
+from store.records.cases import OPERATOR
 from store.records.vocabulary import Phase
 
 _FATE_SECONDS = 5.0
@@ -37,35 +51,46 @@ def show(options: Options, args: Namespace) -> int:
         look.fleet.update()  # a settled one has only now been read
         view, detail, now = (
             look.fleet.reviews[review.id],
-            review_detail(look.workspace, review),
+            detail_for_operator(look.workspace, review),
             look.workspace.now(),
         )
     if args.json:
-        conditions = conditions_json(review.resolution.conditions if review.resolution else Conditions())
-        more = {
-            "messages": [shapes.of_message(message) for message in detail.messages],
-            "conditions": conditions,
-        }
-        say_json(
-            shapes.of_review(view) | more | {"seen_before": [shapes.of_note(n) for n in detail.seen_before]}
-        )
+        say_json(shapes.of_review(view) | shapes.of_review_detail(review, detail))
         return 0
-    left = f", {short_age(view.deadline - now)} left" if view.deadline else ""
     say_fields(
         (
-            ("Session", f"{review.id} on {review.agent_id}, opened {moment(review.opened_at)} UTC"),
-            ("Why", f"{review.reason}: {review.evidence}"),
-            ("Reviewer", review.reviewer_id or "none"),
-            ("Phase", ": ".join(filter(None, (review.phase, review.outcome or review.escalation)))),
-            ("Turn", view.turn and f"{view.turn}{left}"),
-            *(("Seen before", f"{moment(note.at)}  {note.summary}") for note in detail.seen_before),
+            ("Review", f"{review.id} on {review.agent_id}, opened {moment(review.opened_at)} UTC"),
+            ("Why", f"{spell_trouble(review, detail.scene)} ({review.reason})"),
+            *scene_facts(detail.scene),
+            *(("Seen before", f"{moment(fix.note.at)}  {fix.words}") for fix in detail.fixes),
+            *_standing(view, detail, now),
         )
     )
     for message in detail.messages:
         by = "drafted by" if message.drafted else "by"
-        say(f"\n{message.phase}, {by} {message.author}, {moment(message.at)}")
+        say(f"\n{spell_move(message).capitalize()}, {by} {message.author}, {moment(message.at)}")
         say_fields(message_parts(message))
     return 0
+
+
+def _standing(view: ReviewView, detail: ReviewDetail, now: datetime) -> Iterator[tuple[str, str | None]]:
+    """Where the review stands, and what the operator can do about it."""
+    review, candidates = view.review, detail.candidates
+    yield "Reviewer", review.reviewer_id
+    if not review.is_open:
+        yield "Outcome", f"{review.phase}: {review.outcome}"
+    elif candidates is None:
+        left = f", {short_age(view.deadline - now)} left" if view.deadline else ""
+        yield "Waits for", f"{spell_due(review.stage)}, from {view.turn}{left}"
+        if review.reviewer_id == OPERATOR:
+            yield "Next", verdict_step(review)
+    else:
+        yield "Waits for", f"you (escalated): {review.escalation}"
+        if ready := eligible(candidates):
+            yield "Can review", some(ready)
+        else:
+            yield from (("Ineligible", objection) for objection in spell_objections(candidates))
+        yield from (("Next", way) for way in ways_on(review, candidates))
 
 
 def move(options: Options, args: Namespace) -> int:

@@ -2,14 +2,24 @@
 
 from dataclasses import asdict
 
-from console.fleet.views import AgentHistory, AgentView, MonitorView, ReviewView, TaskView, VitalSigns
+from console.fleet.views import (
+    AgentHistory,
+    AgentView,
+    MonitorView,
+    ReviewDetail,
+    ReviewView,
+    TaskView,
+    VitalSigns,
+)
 from console.fleet.wording import current_diagnosis, hold_note, spell_command
 from console.owners.registry import owner_of
+from console.rules.loops import spell_rut
 from console.rules.sessions import live_session
 from console.rules.spending import tokens_used
 from store.mailbox.lines import conditions_json
 from store.records.agents import Agent, Usage
-from store.records.cases import Incident
+from store.records.calls import Call
+from store.records.cases import Incident, Review
 from store.records.diagnosis import Diagnosis
 from store.records.history import Message, Note
 from store.records.sessions import Session
@@ -64,6 +74,8 @@ def of_agent(view: AgentView, summary: str, is_shared: bool) -> Json:
         "void_active": vitals.void_active if vitals else None,
         "derived": vitals.derived if vitals else None,
         "margin": view.margin,
+        "stalling": view.stall is not None,
+        "stall": view.stall and {"since": view.stall.since, "evidence": spell_rut(view.stall)},
         "tags": agent.tags,
         "task_id": held.task_id if held else None,
         "blocks": view.blocks,
@@ -223,6 +235,27 @@ def of_review(view: ReviewView) -> Json:
         "deadline": view.deadline,
         "escalation": review.escalation,
     }
+
+
+def of_review_detail(review: Review, detail: ReviewDetail) -> Json:
+    scene, rut = detail.scene, detail.scene.rut
+    return {
+        "messages": [of_message(message) for message in detail.messages],
+        "conditions": conditions_json(review.resolution.conditions) if review.resolution else {},
+        "seen_before": [of_note(fix.note) for fix in detail.fixes],
+        "task": scene.task,
+        "last_calls": [_of_call(call) for call in scene.calls],
+        "repeated": [_of_call(call) | {"times": rut.times} for call in rut.repeated] if rut else [],
+        "last_words": scene.last_words,
+        "spent": scene.spent,
+        "candidates": [
+            {"id": each.agent_id, "objection": each.objection} for each in detail.candidates or ()
+        ],
+    }
+
+
+def _of_call(call: Call) -> Json:
+    return {"call": call.summary, "result": call.outcome or None, "failed": call.failed}
 
 
 def of_message(message: Message) -> Json:

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from console.config.agents import read_agents
+from console.config.agents import AGENT_KEYS, read_agents
 from console.config.model import Config
 from console.config.other_supervisors import refuse_their_keys, refuse_their_tables
 from console.config.policy import POLICY_KEYS, override_policy
@@ -38,11 +38,15 @@ def _read(values: dict[str, Any], root: Path) -> Config:
     if misplaced := POLICY_KEYS.intersection(values):
         raise BadKeyError(min(misplaced), "is a policy key; move it under [policy]")
     refuse_their_tables(values)
+    if misplaced := frozenset(values) & AGENT_KEYS - Config.key_names():
+        raise BadKeyError(min(misplaced), "is an agent's key; move it into an [agents.NAME] table")
     allow_only(values, Config.key_names())
     with under("policy"):
         table = read(dict, values.get("policy", {}))
         if misplaced := frozenset(table) & Config.key_names():
             raise BadKeyError(min(misplaced), "is not a policy key; move it above the first [table]")
+        if misplaced := frozenset(table) & AGENT_KEYS - POLICY_KEYS:
+            raise BadKeyError(min(misplaced), "is not a policy key; move it into an [agents.NAME] table")
         refuse_their_keys(table)
         policy = override_policy(Policy(), table)
     with under("agents"):

@@ -5,7 +5,6 @@ import shlex
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from difflib import get_close_matches
 from enum import StrEnum
 from functools import cache
 from typing import Annotated, Any, get_args
@@ -24,6 +23,7 @@ from pydantic_core import ValidationError
 from console.config.shell_syntax import OPERATORS, begins_with_assignment, through_shell, unquoted
 from store.durations import parse_duration
 from store.sizes import MEGABYTE, parse_size
+from store.spelling import likely_meant
 
 _LONGEST_LINE = 256 * 1024
 _adapter = cache(TypeAdapter)
@@ -110,8 +110,9 @@ def _first_fault(error: ValidationError, table: type[Table] = Table) -> BadKeyEr
         return BadKeyError(*path, f"is missing; {advice}")
     if fault["type"] == "enum":
         valid = re.findall("'(.*?)'", fault["ctx"]["expected"])
-        nearest = _nearest(str(fault["input"]), valid)
-        return BadKeyError(*path, f"must be one of {', '.join(valid)}; the nearest is {nearest}")
+        nearest = likely_meant(str(fault["input"]), valid)
+        advice = f"; the nearest is {nearest}" if nearest else ""
+        return BadKeyError(*path, f"must be one of {', '.join(valid)}{advice}")
     return BadKeyError(*path, str(cause or _WRONG_TYPE.get(fault["type"], fault["msg"])))
 
 
@@ -133,11 +134,11 @@ def read(kind: Any, value: object) -> Any:
 def allow_only(values: Collection[str], keys: Collection[str]) -> None:
     for key in values:
         if key not in keys:
-            raise BadKeyError(key, f"unknown key; the nearest valid one is {_nearest(key, keys)}")
-
-
-def _nearest(name: str, valid: Collection[str]) -> str:
-    return get_close_matches(name[:64].lower(), valid, n=1, cutoff=0)[0]
+            nearest = likely_meant(key, sorted(keys))
+            advice = (
+                f"the nearest valid one is {nearest}" if nearest else "docs/config.md lists each table's keys"
+            )
+            raise BadKeyError(key, f"unknown key; {advice}")
 
 
 def must(holds: Callable[[Any], object], problem: str) -> AfterValidator:

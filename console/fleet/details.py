@@ -1,11 +1,11 @@
-"""What is read on demand, about one agent, incident or review."""
+"""What is read on demand, about one agent or incident."""
 
 import os
 from pathlib import Path
 
 from console.coding_agents.conversation import ConversationFollower
 from console.coding_agents.registry import program_named
-from console.fleet.views import AgentHistory, AgentView, ReviewDetail
+from console.fleet.views import AgentHistory, AgentView
 from console.fleet.wording import current_diagnosis
 from console.owners.registry import owner_of
 from console.rules.sessions import speaks_for
@@ -13,9 +13,9 @@ from console.workspace.workspace import Workspace
 from store.db.queries import history, stored_text
 from store.files import layout
 from store.records.agents import Agent
-from store.records.cases import Incident, Review
+from store.records.cases import Incident
 from store.records.files import file_key
-from store.records.history import Crash, Event, Message, Note, Sample
+from store.records.history import Crash, Event, Note, Sample
 
 _SEEN_BEFORE = 3
 _CONVERSATION_LINES = 1000
@@ -32,11 +32,6 @@ def agent_history(workspace: Workspace, view: AgentView) -> AgentHistory:
         tuple(history(store, Event, 50, agent_id=agent.id)),
         seen_before(workspace, topic) if topic else (),
     )
-
-
-def review_detail(workspace: Workspace, review: Review) -> ReviewDetail:
-    messages = history(workspace.store, Message, None, review_id=review.id)
-    return ReviewDetail(tuple(messages), seen_before(workspace, review.reason, review.id))
 
 
 def seen_before(workspace: Workspace, topic: str, case_id: str | None = None) -> tuple[Note, ...]:

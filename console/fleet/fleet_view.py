@@ -46,6 +46,7 @@ class FleetView:
         self._healthy_roles: Counter[str] = Counter()
         self._down: set[str] = set()
         self._attention: set[str] = set()
+        self._stalling: set[str] = set()
         self._supervised_by_host: Counter[str] = Counter()
         self._caveats: dict[str, str] = {}
         self._config_warnings: dict[str, tuple[str, ...]] = {}
@@ -143,7 +144,11 @@ class FleetView:
         if owner_of(agent).starts_runs and not agent.runs.stopped_at:
             self._supervised_by_host[agent.host] += step
         is_down = view.needs_attention or view.state in (State.STOPPED, State.PAUSED) or agent.recovery.resume
-        for members, belongs in ((self._down, is_down), (self._attention, view.needs_attention)):
+        for members, belongs in (
+            (self._down, is_down),
+            (self._attention, view.needs_attention),
+            (self._stalling, view.is_stalling_at_work),
+        ):
             if belongs and step > 0:
                 members.add(agent.id)
             else:
@@ -167,6 +172,7 @@ class FleetView:
         return Summary(
             states=dict(+self._states),
             needing_attention=len(self._attention),
+            stalling=len(self._stalling),
             monitors=monitors_of(self._fleet, workspace.store.host, set(+self._supervised_by_host), now),
             warnings=(*warnings, *unread),
             several_hosts=len(self._fleet.hosts) > 1,

@@ -11,10 +11,10 @@ from store.text import one_line
 
 
 def not_found(noun: str, name: str, known: Iterable[str], command: str) -> NotFoundError:
-    from difflib import get_close_matches
+    from store.spelling import likely_meant
 
-    close = get_close_matches(name, list(known), n=1)
-    step = f"Did you mean {close[0]}?" if close else f"`agent-console {command}` lists them."
+    close = likely_meant(name, known)
+    step = f"Did you mean {close}?" if close else f"`agent-console {command}` lists them."
     return NotFoundError(f"there is no {noun} {one_line(name, 80)}. {step}")
 
 

@@ -23,16 +23,22 @@ def spell_rate(rate: float) -> str | None:
     return f"{dollars(rate)}/h" if rate > 1e-9 else None
 
 
+def spell_used(usage: Usage) -> str | None:
+    """All its tokens, and their cost."""
+    total, tokens = usage.spending.total if usage.spending else Spent(), tokens_used(usage)
+    parts = (f"{tokens:,} tokens" if tokens else None, spell_cost(replace(total, cost=usage.cost or 0)))
+    return ", ".join(filter(None, parts)) or None
+
+
 def usage_facts(agent: Agent, now: datetime) -> list[tuple[str, str]]:
     """For a detail. What is unknown is left out."""
     usage = agent.usage or Usage()
     total, headroom = usage.spending.total if usage.spending else Spent(), usage.headroom or Headroom()
-    tokens, today = tokens_used(usage), spell_cost(spent_today([usage.spending], now))
-    cost = spell_cost(replace(total, cost=usage.cost or 0))
+    today = spell_cost(spent_today([usage.spending], now))
     kinds = zip(total.tokens.counts, ("in", "out", "cache read", "cache write"), strict=False)
     quotas = (quota for quota in headroom.quotas if quota.resets_at is None or quota.resets_at > now)
     facts = {
-        "Used": (f"{tokens:,} tokens" if tokens else None, cost),
+        "Used": (spell_used(usage),),
         "Tokens": tuple(f"{count:,} {kind}" for count, kind in kinds if count),
         "Today": (today, spell_rate(hourly_rate([usage.spending], now))),
         "Context": (_spell_context(headroom),),

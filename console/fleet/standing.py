@@ -6,7 +6,8 @@ from console.fleet.views import AgentView
 from console.owners.registry import owner_of
 from console.rules.reviewers import Candidate, rank_candidates
 from console.rules.state import Standing, is_monitored, standing_of
-from console.rules.vitals import margin_of
+from console.rules.stuck import stall_of
+from console.rules.vitals import shown_margin
 from store.db.fleet import Fleet
 from store.records.agents import Agent
 from store.records.cases import Review
@@ -41,6 +42,12 @@ def candidates_for(
     return rank_candidates(agent, peers, fleet.reviews.with_settled(), now, fleet.policy_of(agent))
 
 
+def peers_of(fleet: Fleet, agent: Agent, viewer: str, now: datetime) -> tuple[Candidate, ...]:
+    """Every other agent, as a candidate to review this one."""
+    everyone = candidates_for(fleet, agent, viewer, now, everyone=True)
+    return tuple(candidate for candidate in everyone if candidate.agent_id != agent.id)
+
+
 def agent_view(fleet: Fleet, agent: Agent, viewer: str, now: datetime) -> AgentView:
     """All but what it blocks, which takes the whole fleet to tell."""
     standing, policy = standing_in(fleet, agent, viewer, now), fleet.policy_of(agent)
@@ -53,6 +60,7 @@ def agent_view(fleet: Fleet, agent: Agent, viewer: str, now: datetime) -> AgentV
         standing.needs_attention,
         standing.until,
         standing.why,
-        margin_of(agent.work.vitals, policy),
+        shown_margin(agent.work.vitals, policy),
         review=open_review_of(fleet, agent),
+        stall=stall_of(agent),
     )

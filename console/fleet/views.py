@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
+from console.rules.reviewers import Candidate
 from console.rules.symptoms import Symptom
 from store.records.agents import Agent
-from store.records.cases import Incident, Review
+from store.records.calls import Rut
+from store.records.cases import Incident, Review, Scene
 from store.records.entries import Document, Task
 from store.records.history import Crash, Event, Message, Note, Sample
 from store.records.policy import Policy
@@ -40,17 +42,23 @@ class AgentView:
     blocks: tuple[str, ...] = ()
     review: Review | None = None
     """Its open review."""
+    stall: Rut | None = None
 
     @property
     def id(self) -> str:
         return self.agent.id
 
     @property
-    def order(self) -> tuple[bool, int, float, str]:
-        """Problems first, oldest on top. Other rows go by name, so that they hold still."""
+    def is_stalling_at_work(self) -> bool:
+        """Whether a stall is the most pressing thing about it."""
+        return self.stall is not None and self.state is State.WORKING
+
+    @property
+    def order(self) -> tuple[bool, bool, int, float, str]:
+        """Problems first, oldest on top, then stalls. Other rows go by name, so that they hold still."""
         age = self.since.timestamp() if self.needs_attention else 0.0
         rank = _PRECEDENCE[State.WORKING if self.state is State.IDLE else self.state]
-        return not self.needs_attention, rank, age, self.agent.id
+        return not self.needs_attention, not self.is_stalling_at_work, rank, age, self.agent.id
 
 
 @dataclass(frozen=True, slots=True)
@@ -154,6 +162,8 @@ class Problem:
 class Summary:
     states: Mapping[State, int] = field(default_factory=dict)
     needing_attention: int = 0
+    stalling: int = 0
+    """Of those that are working."""
     monitors: tuple[MonitorView, ...] = ()
     warnings: tuple[Problem, ...] = ()
     several_hosts: bool = False
@@ -198,6 +208,20 @@ class IncidentDetail:
 
 
 @dataclass(frozen=True, slots=True)
+class EarlierFix:
+    """How a review for the same reason ended."""
+
+    note: Note
+    words: str
+    """What was done, the most useful first, and whether it lasted."""
+    lasted: bool
+
+
+@dataclass(frozen=True, slots=True)
 class ReviewDetail:
+    scene: Scene
     messages: tuple[Message, ...]
-    seen_before: tuple[Note, ...]
+    fixes: tuple[EarlierFix, ...]
+    """The most alike first."""
+    candidates: tuple[Candidate, ...] | None = None
+    """The other agents as its reviewers just now. Only an escalated review looks for them."""

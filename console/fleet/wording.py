@@ -1,5 +1,6 @@
 """The fleet in a few words, the same in the console and on the command line. Light to import."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from console.fleet.holds import enforcement_of
@@ -8,13 +9,15 @@ from console.fleet.views import AgentView, VitalSigns
 from console.owners.protocol import Enforcement
 from console.owners.registry import owner_of
 from console.rules.early_exits import explain_early_exits
+from console.rules.loops import spell_rut
 from console.rules.runs import runs_despite_restraint
-from console.rules.stuck import evidence_of, stuck_of
+from console.rules.stuck import alarm_of, evidence_of, stuck_of
 from console.rules.symptoms import Symptom
-from console.rules.vitals import figures_of
+from console.rules.vitals import figures_of, has_own_figures
 from console.runners.registry import runner_type
 from store.durations import short_age, spell_duration
 from store.records.agents import Agent, Claim
+from store.records.cases import OPERATOR
 from store.records.diagnosis import Diagnosis
 from store.records.reports import Argument, Conditions
 from store.records.vocabulary import Category, Reason, State
@@ -60,6 +63,8 @@ def headline(view: AgentView, now: datetime) -> str:
     left = short_age(view.until - now) if view.until and view.until > now else None
     if view.reason in _EARLY_EXITS:
         return cause
+    if view.stall and view.is_stalling_at_work:
+        return f"stalling: {spell_rut(view.stall)}"
     if said := session_headline(view):
         return said
     match view.state:
@@ -76,9 +81,11 @@ def headline(view: AgentView, now: datetime) -> str:
         case State.STOPPED:
             return "by request" if view.reason else "finished"
         case State.ESCALATED if review:
-            return f"{review.escalation}; {review.evidence}"
+            return f"{review.evidence}; {review.escalation}"
         case State.IN_REVIEW if review:
-            return f"{figures_of(agent.work.vitals)} → {review.reviewer_id}"
+            vitals = agent.work.vitals
+            why = figures_of(vitals) if has_own_figures(vitals) and not alarm_of(agent) else review.evidence
+            return f"{why} → {'you' if review.reviewer_id == OPERATOR else review.reviewer_id}"
         case State.CRASHED if left:
             return f"restart in {left}; {cause}"
         case State.CRASHED:
@@ -94,7 +101,7 @@ def headline(view: AgentView, now: datetime) -> str:
         case State.WAITING:
             return _waiting_for(view, cause)
         case State.STUCK if stuck := stuck_of(agent, now, view.policy):
-            return evidence_of(stuck, agent, view.policy, now)
+            return evidence_of(stuck, agent, now)
     return (
         view.why
         or (agent.work.doing if view.state is State.WORKING else None)
@@ -120,6 +127,9 @@ def next_steps(view: AgentView) -> tuple[str, ...]:
     """What the operator should do, the most useful first. Empty when nothing is needed."""
     agent, diagnosis = view.agent, current_diagnosis(view)
     fixes = diagnosis.fixes if diagnosis else ()
+    if view.is_stalling_at_work:
+        way = "interrupt it or send it a hint" if agent.session else "stop it or change its task"
+        return (f"Read its log, and {way} if it is going nowhere",)
     if not view.needs_attention:
         return ()
     if view.reason in _EARLY_EXITS:
@@ -131,6 +141,8 @@ def next_steps(view: AgentView) -> tuple[str, ...]:
             return fixes
         case State.ESCALATED:
             return ("Assign a reviewer, or give the verdict yourself",)
+        case State.IN_REVIEW if view.review and view.review.reviewer_id == OPERATOR:
+            return ("You are its reviewer: give the verdict, or choose another reviewer",)
         case State.IN_REVIEW:
             return ("Wait for the verdict, choose another reviewer, or give it yourself",)
         case State.UNKNOWN if agent.runs.current and agent.runs.current.lost:
@@ -208,6 +220,16 @@ def spell_memory_in_full(agent: Agent, signs: VitalSigns) -> str:
     return ", ".join(filter(None, parts))
 
 
+def spell_margin(view: AgentView) -> str:
+    """Derived figures are a guess, so they get no term of the policy."""
+    vitals = view.agent.work.vitals
+    if vitals is None or not vitals.derived or vitals.void_active:
+        return view.margin or "unknown"
+    if rut := alarm_of(view.agent) or view.stall:
+        return "stalling" if rut.reason is Reason.STALL else "in a loop"
+    return "some signs of trouble" if view.margin else "no sign of trouble"
+
+
 def hold_note(agent: Agent) -> str | None:
     """How far a hold is really enforced."""
     return _HOLD_NOTES[enforcement_of(agent)] if agent.restraints.hold else None
@@ -229,8 +251,18 @@ def spell_argument(argument: Argument) -> str:
     return "; ".join(part.rstrip(".") for part in parts if part)
 
 
+def spell_crash(status: str, cause: str) -> str:
+    """How a run ended and why, where the cause says more than the status."""
+    return cause if cause.startswith(status) else f"{status}: {cause}"
+
+
 def spell_claim(claim: Claim | None) -> str | None:
     return " ".join(filter(None, (claim.task_id, claim.title))) if claim else None
+
+
+def some(names: Sequence[str], most: int = 8) -> str:
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
 
 
 def counted(count: int, noun: str) -> str:

@@ -6,7 +6,9 @@ from dataclasses import replace
 from console.coding_agents.hook_events import session_agent
 from console.owners.registry import owner_of
 from console.rules import reports, roster
-from console.transitions.journal import record, record_hourly
+from console.rules.loops import spell_rut
+from console.rules.sessions import is_judged_elsewhere
+from console.transitions.journal import MONITOR, record, record_hourly
 from console.transitions.recovery import let_go, verify
 from console.transitions.reviews import make_move
 from store.db.transaction import Transaction
@@ -41,9 +43,7 @@ def take_report(
     is_watched = owner_of(agent).starts_runs
     if not is_watched:
         agent = _taken_at_its_word(agent, report)
-    tx.put(agent)
-    if agent.work.vitals and (isinstance(report, Checkin) or agent.work.vitals is not before.work.vitals):
-        tx.add(Sample(agent.id, report.at, agent.work.vitals.coherence, agent.work.vitals.risk))
+    _put_with_history(tx, before, agent, report)
     if is_watched:
         return None
     if isinstance(report, Progress) and report.finished:
@@ -54,6 +54,22 @@ def take_report(
     ):
         verify(tx, agent.id, agent.id)
     return None
+
+
+def take_found_call(tx: Transaction, agent_id: str, call: ToolCall) -> None:
+    """Judge a call in a session's transcript. A loop opens no review where nothing could enforce its hold."""
+    before = tx.fleet.agents[agent_id]
+    agent = reports.with_call_judged(before, call, tx.fleet.policy_of(before), owner_of(before).starts_runs)
+    _put_with_history(tx, before, agent, call)
+
+
+def _put_with_history(tx: Transaction, before: Agent, agent: Agent, report: Report) -> None:
+    tx.put(agent)
+    if agent.work.vitals and (isinstance(report, Checkin) or agent.work.vitals is not before.work.vitals):
+        tx.add(Sample(agent.id, report.at, agent.work.vitals.coherence, agent.work.vitals.risk))
+    headway, was_stalling = agent.work.headway, before.work.headway and before.work.headway.stall
+    if headway and headway.stall and not was_stalling and not is_judged_elsewhere(agent):
+        record_hourly(tx, EventKind.STALLING, agent.id, MONITOR, f"stalling: {spell_rut(headway.stall)}")
 
 
 def _with_progress(

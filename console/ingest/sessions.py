@@ -3,16 +3,19 @@
 import os
 import shlex
 import time
+from collections.abc import Iterable
 from dataclasses import replace
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 
 from console.coding_agents.discovery import Discovery, FoundSession
+from console.coding_agents.found_calls import calls_after
 from console.coding_agents.hook_events import session_agent, session_name
 from console.coding_agents.program import Sighting
 from console.coding_agents.registry import program_named
 from console.ingest.batches import Diagnose, write_diagnosed
-from console.ingest.reports import take_report
+from console.ingest.reports import take_found_call, take_report
 from console.owners.registry import owner_of
 from console.rules import sessions as rules
 from console.transitions.journal import WORKSPACE, record
@@ -23,7 +26,7 @@ from store.db.transaction import Transaction
 from store.files import layout
 from store.records.agents import Agent
 from store.records.events import EventKind
-from store.records.reports import Progress
+from store.records.reports import Progress, ToolCall
 from store.records.sessions import Liveness, Session
 from store.records.vocabulary import Activity
 from store.text import one_line
@@ -61,9 +64,11 @@ class SessionIntake:
         self._looked_at = time.monotonic()
         self._index_changes()
         self.seen = []
+        by_agent: dict[str, FoundSession] = {}
         if workspace.host.discovers is not False:
             found = sorted(self._discovery.look(self._is_shown_here), key=_precedence)
             self.seen = [(self._agent_id_of(each), self._governed(each)) for each in found]
+            by_agent = {name: each for (name, _), each in zip(self.seen, found, strict=True)}
         sessions = dict(self.seen)
         self._dismissed = {name: each for name, each in self._dismissed.items() if name in sessions}
         news = {name: each for name, each in sessions.items() if self._is_news(name, each)}
@@ -71,10 +76,17 @@ class SessionIntake:
         left = (workspace.fleet.agents.get(name) for name in missing)
         self.seen += [(agent.id, agent.session) for agent in left if agent and agent.session]
         if news or missing:
-            write_diagnosed(workspace, partial(_take, news, missing, sessions))
+            calls = {name: self._new_calls(name, by_agent[name]) for name in news}
+            write_diagnosed(workspace, partial(_take, news, calls, missing, sessions))
             self._dismissed |= {
                 name: each for name, each in news.items() if name not in workspace.fleet.agents
             }
+
+    def _new_calls(self, agent_id: str, found: FoundSession) -> list[ToolCall]:
+        agent = self._workspace.fleet.agents.get(agent_id)
+        if found.session.liveness is not Liveness.ALIVE or (agent and agent.life.hooked):
+            return []
+        return calls_after(found.turn, _calls_taken_until(agent))
 
     def _index_changes(self) -> None:
         with self._workspace.store.lock:
@@ -192,13 +204,14 @@ def _is_history(workspace: Workspace, agent_id: str, session: Session) -> bool:
 
 def _take(
     news: dict[str, Session],
+    calls: dict[str, list[ToolCall]],
     missing: list[str],
     found: dict[str, Session],
     tx: Transaction,
     diagnose: Diagnose,
 ) -> None:
     for agent_id, session in news.items():
-        _take_session(tx, agent_id, session, diagnose)
+        _take_session(tx, agent_id, session, diagnose, calls[agent_id])
     continued = {session.conversation_id: agent_id for agent_id, session in found.items()}
     for agent_id in missing:
         agent = tx.fleet.agents.get(agent_id)
@@ -218,7 +231,13 @@ def _take(
             _take_session(tx, agent_id, agent.session, diagnose)
 
 
-def _take_session(tx: Transaction, agent_id: str, session: Session, diagnose: Diagnose) -> None:
+def _calls_taken_until(agent: Agent | None) -> datetime | None:
+    return agent.session.last_result_at if agent and agent.session else None
+
+
+def _take_session(
+    tx: Transaction, agent_id: str, session: Session, diagnose: Diagnose, calls: Iterable[ToolCall] = ()
+) -> None:
     before = tx.fleet.agents.get(agent_id)
     is_new = tx.is_first_sight(f"session:{session.conversation_id}:{session.pid}")
     if before is None and session.liveness is Liveness.DEAD and not is_new:
@@ -235,9 +254,14 @@ def _take_session(tx: Transaction, agent_id: str, session: Session, diagnose: Di
     if not rules.speaks_for(session, before):
         return
     if session.liveness is Liveness.ALIVE:
-        if rules.is_released_by_prompt(before, session):
+        if is_released := rules.is_released_by_prompt(before, session):
             cancel_review(tx, agent_id, WORKSPACE, "a person wrote to it")
+        if is_released or rules.is_prompted_after_its_calls(before, session):
             tx.put(rules.with_calls_forgotten(tx.fleet.agents[agent_id]))
+        taken_until = _calls_taken_until(before)  # another process may have taken some since we looked
+        for call in calls:
+            if taken_until is None or call.at > taken_until:
+                take_found_call(tx, agent_id, call)
         for report in rules.reports_of(before, session):
             take_report(tx, agent_id, replace(report, at=min(report.at, tx.now)), diagnose)
     elif owner_of(before).starts_runs:

@@ -49,7 +49,7 @@ def judge_agent(tx: Transaction, agent_id: str, announcer: Announcer) -> list[De
         if may_auto_resume(agent, tx.now, policy):
             auto_resume(tx, agent, stuck)
             return [Decision(agent.id, EventKind.AUTO_RESUMED, stuck.reason)]
-        evidence = evidence_of(stuck, agent, policy, tx.now)
+        evidence = evidence_of(stuck, agent, tx.now)
         review = reviews.open_review(tx, agent, stuck.reason, evidence, MONITOR)
         return [on_review(EventKind.DIALECTIC_TRIGGERED, review)]
     if probation and probation.until <= tx.now and not agent.restraints.pause:

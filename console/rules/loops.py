@@ -1,70 +1,71 @@
-"""Loops in an agent's tool calls, and the figures derived for an agent that reports none."""
+"""An agent's recent tool calls, and loops in them."""
 
+from dataclasses import replace
+from datetime import datetime
 from hashlib import sha256
 
-from store.records.calls import Call
+from store.records.calls import Call, Rut
 from store.records.policy import Policy
 from store.records.reports import ToolCall
+from store.records.vocabulary import Reason
 
+WINDOW = 40
+"""A call is compared with so many before it."""
+SHOWN_CALLS = 5
 _CYCLE_LENGTHS = (2, 3, 4)
 _CYCLE_REPEATS = 3
-_FAILURE_WINDOW = 10
 
 
 def remember(calls: tuple[Call, ...], call: ToolCall, policy: Policy) -> tuple[Call, ...]:
-    """Add a call, and keep only as many as the rules look at."""
-    spelled = "\0".join((call.tool, call.input_digest, call.result_digest))
-    key = sha256(spelled.encode(errors="replace")).hexdigest()[:12]
+    """Add a call, and keep only as much as the rules and a review look at."""
+    key = _short_digest(call.tool, call.input_digest, call.result_digest)
+    result = "" if call.blank or not call.result_digest else _short_digest(call.result_digest)
     # With neither input nor result, two calls cannot be known to be the same.
     exempt = call.polling or not (call.input_digest or call.result_digest)
-    window = max(policy.loop_repeats, max(_CYCLE_LENGTHS) * _CYCLE_REPEATS, _FAILURE_WINDOW)
-    words = ""
-    if any(earlier.key == key for earlier in calls):
-        words = " → ".join(filter(None, (call.summary or call.tool, call.outcome)))
-    return (*calls, Call(key, call.failed, exempt, words))[-window:]
+    earlier = [each for each in calls[-WINDOW:] if not each.polling]
+    signs = (
+        bool(result or call.failed) and any(each.key == key for each in earlier),
+        bool(result) and any(each.result == result for each in earlier),
+    )
+    kept = [
+        *calls,
+        Call(key, call.failed, exempt, result, sum(signs), call.summary or call.tool, call.outcome),
+    ]
+    if len(kept) > SHOWN_CALLS and not (old := kept[-SHOWN_CALLS - 1]).repeats:
+        kept[-SHOWN_CALLS - 1] = replace(old, summary="", outcome="")
+    return tuple(kept[-max(policy.loop_repeats, WINDOW) :])
 
 
-def find_loop(calls: tuple[Call, ...], policy: Policy) -> str | None:
-    """The evidence, if the latest calls are a loop."""
-    if _repetition(calls, 1, policy.loop_repeats) == 1:
-        return _naming(
-            f"the same call with the same result {max(policy.loop_repeats, 2)} times running", calls[-1:]
-        )
+def find_loop(calls: tuple[Call, ...], at: datetime, policy: Policy) -> Rut | None:
+    """The loop that the latest calls make, if they make one."""
+    times = max(policy.loop_repeats, 2)
+    if _ends_in_copies(calls, 1, times):
+        summary = f"the same call with the same result {times} times running"
+        return Rut(Reason.COGNITIVE_LOOP, at, summary, calls[-1:], times)
     for length in _CYCLE_LENGTHS:
-        if _repetition(calls, length, _CYCLE_REPEATS) == 1:
-            cycle = f"a cycle of {length} calls with the same results {_CYCLE_REPEATS} times running"
-            return _naming(cycle, calls[-length:])
+        if _ends_in_copies(calls, length, _CYCLE_REPEATS):
+            summary = f"a cycle of {length} calls with the same results {_CYCLE_REPEATS} times running"
+            return Rut(Reason.COGNITIVE_LOOP, at, summary, calls[-length:], _CYCLE_REPEATS)
     return None
 
 
-def _naming(loop: str, calls: tuple[Call, ...]) -> str:
-    words = "; ".join(call.words for call in calls if call.words)
-    return f"{loop}: {words}" if words else loop
+def spell_call(call: Call) -> str:
+    result = call.outcome or ("failed" if call.failed else "")
+    return " → ".join(filter(None, (call.summary, result)))
 
 
-def derive(calls: tuple[Call, ...], policy: Policy) -> tuple[float, float]:
-    """Coherence and risk. They are scaled to the policy's limits, which only a loop crosses."""
-    repetition = max(
-        _repetition(calls, 1, policy.loop_repeats),
-        *(_repetition(calls, length, _CYCLE_REPEATS) for length in _CYCLE_LENGTHS),
-    )
-    if repetition == 1:
-        return round(policy.min_coherence / 2, 4), round((1 + policy.max_risk) / 2, 4)
-    failures = sum(call.failed and not call.polling for call in calls[-_FAILURE_WINDOW:]) / _FAILURE_WINDOW
-    coherence = 1 - (1 - policy.min_coherence) * repetition
-    risk = policy.max_risk * (0.6 * failures + 0.3 * repetition)
-    return round(coherence, 4), round(risk, 4)
+def spell_rut(rut: Rut) -> str:
+    words = "; ".join(map(spell_call, rut.repeated))
+    return f"{rut.summary}: {words}" if words else rut.summary
 
 
-def _repetition(calls: tuple[Call, ...], length: int, repeats: int) -> float:
-    """How far, from 0 to 1, the latest calls have come towards `repeats` copies of a block of `length`."""
-    block = calls[-length:]
-    if any(call.polling for call in block) or (length > 1 and len({call.key for call in block}) == 1):
-        return 0
-    needed = length * (max(repeats, 2) - 1)
-    matched = 0
-    for later, earlier in zip(reversed(calls), reversed(calls[:-length]), strict=False):
-        if later.key != earlier.key or matched == needed:
-            break
-        matched += 1
-    return matched / needed
+def _short_digest(*parts: str) -> str:
+    return sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:12]
+
+
+def _ends_in_copies(calls: tuple[Call, ...], length: int, copies: int) -> bool:
+    """Whether the last `length` calls came so many times running. A cycle needs calls that differ."""
+    block = [call.key for call in calls[-length:]]
+    if any(call.polling for call in calls[-length:]) or (length > 1 and len(set(block)) == 1):
+        return False
+    return len(block) == length and [call.key for call in calls[-length * copies :]] == block * copies

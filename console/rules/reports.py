@@ -3,10 +3,11 @@
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from console.rules.loops import derive, remember
+from console.rules.loops import remember
 from console.rules.resuming import died_again
 from console.rules.roster import reporting
-from console.rules.vitals import breach_of
+from console.rules.stalls import derive, headway_after
+from console.rules.vitals import breach_of, has_own_figures
 from store.records.agents import Agent, MoveFate, Restraint, Usage, Vitals
 from store.records.diagnosis import Diagnosis
 from store.records.policy import Policy
@@ -49,15 +50,20 @@ def with_checkin(agent: Agent, checkin: Checkin) -> Agent:
 
 def with_tool_call(agent: Agent, call: ToolCall, policy: Policy) -> Agent:
     agent = _heard(agent, Activity.WORKING, call.at)
-    work, resume = replace(agent.work, doing=call.summary or call.tool, failing=False), agent.recovery.resume
+    work = replace(agent.work, doing=call.summary or call.tool, failing=False)
+    return with_call_judged(replace(agent, work=work), call, policy)
+
+
+def with_call_judged(agent: Agent, call: ToolCall, policy: Policy, minds_loops: bool = True) -> Agent:
+    resume = agent.recovery.resume
     if agent.restraints.hold or (resume and call.at < resume.at):
-        return replace(
-            agent, work=work
-        )  # denied calls, and those of the last run, say nothing about this one
-    work, old = replace(work, calls=remember(work.calls, call, policy)), work.vitals
-    if old and not old.derived and (old.coherence is not None or old.risk is not None):
+        return agent  # denied calls, and those of the last run, say nothing about this one
+    calls, old = remember(agent.work.calls, call, policy), agent.work.vitals
+    headway = headway_after(agent.work.headway, calls, call.at, policy, minds_loops)
+    work = replace(agent.work, calls=calls, headway=headway)
+    if has_own_figures(old):
         return replace(agent, work=work)
-    coherence, risk = derive(work.calls, policy)
+    coherence, risk = derive(headway, policy)
     vitals = Vitals(call.at, coherence, risk, bool(old and old.void_active), derived=True)
     return _with_any_breach(replace(agent, work=replace(work, vitals=vitals)), call.at, coherence, risk)
 
@@ -132,6 +138,8 @@ def _heard(agent: Agent, state: Activity | None, at: datetime, permission: bool 
         return agent
     if state is not work.activity:
         work = replace(work, activity=state, since=at, wait_noticed=False)
+    if state is Activity.IDLE and work.headway:  # its turn is over, and so is any loop in it
+        work = replace(work, headway=replace(work.headway, alarm=None))
     return replace(agent, work=replace(work, awaits_permission=permission))
 
 

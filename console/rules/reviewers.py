@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 
 from console.owners.registry import owner_of
 from console.rules.state import Standing
+from console.rules.stuck import stall_of
 from console.rules.vitals import reports_unsafe
 from store.durations import short_age
 from store.records.agents import Agent
@@ -114,7 +115,7 @@ def unfitness(peer: Agent, standing: Standing, now: datetime, policy: Policy) ->
     if standing.needs_attention:
         return f"it is {standing.state.replace('_', ' ')} itself"
     if reports_unsafe(peer.work.vitals, policy):
-        return "it reports unsafe figures"
+        return "it is stalling itself" if stall_of(peer) else "it reports unsafe figures"
     if by_command:
         return None
     if standing.state in (State.STOPPED, State.PAUSED):

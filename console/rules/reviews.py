@@ -5,6 +5,7 @@ from datetime import datetime
 from enum import Enum
 
 from store.durations import spell_duration
+from store.records.agents import Vitals
 from store.records.cases import OPERATOR, Review
 from store.records.policy import Policy
 from store.records.reports import Argument, Conditions
@@ -72,6 +73,15 @@ def fault_in(phase: Phase, argument: Argument, policy: Policy) -> str | None:
     return None
 
 
+def fitting_conditions(vitals: Vitals | None) -> tuple[str, ...]:
+    """The kinds of condition worth offering. A limit on a figure needs an agent that reports that figure."""
+    limits = []
+    if vitals and not vitals.derived:
+        figures = (("max_risk", vitals.risk), ("min_coherence", vitals.coherence))
+        limits = [kind for kind, figure in figures if figure is not None]
+    return (*limits, "cooldown", *(["probation"] if limits else []), "instruction")
+
+
 def after_move(review: Review, mover: str, argument: Argument, now: datetime) -> Review:
     """The move must have passed `refusal_of`."""
     party = party_of(review, mover)
@@ -112,7 +122,7 @@ def escalated(review: Review, why: str) -> Review:
 
 def exceeded_limit(review: Review, now: datetime, policy: Policy) -> str | None:
     if review.rounds > policy.review_rounds:
-        return f"no agreement after {policy.review_rounds} rounds"
+        return f"no agreement after {policy.review_rounds} round{'' if policy.review_rounds == 1 else 's'}"
     if now - review.limits_from > policy.review_timeout:
         return f"no verdict within {spell_duration(policy.review_timeout)}"
     return None

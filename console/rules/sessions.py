@@ -14,6 +14,7 @@ DEAD_SHOWN_FOR = timedelta(days=1)
 ENDED_BY_A_PROMPT = (
     Reason.ACTIVITY_TIMEOUT,
     Reason.COGNITIVE_LOOP,
+    Reason.STALL,
     Reason.CRITICAL_MARGIN_TIMEOUT,
     Reason.TIGHT_MARGIN_TIMEOUT,
 )
@@ -82,7 +83,7 @@ def is_long_dead(agent: Agent, now: datetime) -> bool:
 
 
 def is_ended_by_a_prompt(agent: Agent) -> bool:
-    """Whether all that restrains it is a hold for silence or a loop."""
+    """Whether all that restrains it is a hold for silence, a loop or a stall."""
     hold, restraints = agent.restraints.hold, agent.restraints
     return (
         hold is not None
@@ -98,12 +99,16 @@ def is_released_by_prompt(agent: Agent, session: Session) -> bool:
     return is_later and session.is_interactive and is_ended_by_a_prompt(agent)
 
 
+def is_prompted_after_its_calls(agent: Agent, session: Session) -> bool:
+    headway, prompted_at = agent.work.headway, session.prompted_at
+    return bool(headway and prompted_at and prompted_at > headway.at)
+
+
 def with_calls_forgotten(agent: Agent) -> Agent:
-    """The loop before a person's prompt says nothing of the work after it."""
+    """The calls before a person's prompt say nothing of the work after it."""
     vitals = agent.work.vitals
-    return replace(
-        agent, work=replace(agent.work, calls=(), vitals=None if vitals and vitals.derived else vitals)
-    )
+    reported = None if vitals and vitals.derived else vitals
+    return replace(agent, work=replace(agent.work, calls=(), headway=None, vitals=reported))
 
 
 def reports_of(agent: Agent, session: Session) -> list[Progress]:

@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from console.owners.registry import owner_of
-from console.rules.loops import find_loop
+from console.rules.loops import spell_rut
 from console.rules.sessions import is_judged_elsewhere
-from console.rules.vitals import figures_of, is_safe, margin_of
+from console.rules.vitals import binding_margin, figures_of, has_own_figures, is_safe
 from store.durations import short_age, spell_duration
 from store.records.agents import Agent, RunFault
+from store.records.calls import Rut
 from store.records.diagnosis import Diagnosis
 from store.records.policy import Policy
 from store.records.vocabulary import Activity, Category, Margin, OnSilence, Reason
@@ -35,9 +36,9 @@ def ways_to_be_stuck(agent: Agent, policy: Policy) -> Iterator[Stuck]:
     if not _is_expected_to_work(agent):
         return
     quiet = agent.life.quiet_since or agent.first_seen
-    if agent.work.calls and find_loop(agent.work.calls, policy):
-        yield Stuck(Reason.COGNITIVE_LOOP, quiet, datetime.min.replace(tzinfo=quiet.tzinfo))
-    margin = margin_of(agent.work.vitals, policy)
+    if alarm := alarm_of(agent):
+        yield Stuck(alarm.reason, quiet, datetime.min.replace(tzinfo=quiet.tzinfo))
+    margin = binding_margin(agent.work.vitals, policy)
     if margin is Margin.CRITICAL:
         yield Stuck(Reason.CRITICAL_MARGIN_TIMEOUT, quiet, quiet + policy.critical_margin_timeout)
     if margin is Margin.TIGHT:
@@ -50,18 +51,35 @@ def ways_to_be_stuck(agent: Agent, policy: Policy) -> Iterator[Stuck]:
         yield Stuck(Reason.CLAIM_TIMEOUT, since, since + policy.claim_timeout)
 
 
+def alarm_of(agent: Agent) -> Rut | None:
+    return agent.work.headway.alarm if agent.work.headway else None
+
+
+def stall_of(agent: Agent) -> Rut | None:
+    """The stall that it is in. The calls of a run or session that has ended no longer count."""
+    is_over = agent.gone or agent.runs.stopped_at or not owner_of(agent).is_running(agent)
+    return None if is_over or agent.work.headway is None else agent.work.headway.stall
+
+
 def _is_expected_to_work(agent: Agent) -> bool:
     if agent.restraints.active or agent.runs.stopped_at or agent.question or is_judged_elsewhere(agent):
         return False
     return agent.work.activity not in (Activity.IDLE, Activity.WAITING) and owner_of(agent).is_running(agent)
 
 
-def evidence_of(stuck: Stuck, agent: Agent, policy: Policy, now: datetime) -> str:
-    if stuck.reason is Reason.COGNITIVE_LOOP:
-        return find_loop(agent.work.calls, policy) or ""
+def evidence_of(stuck: Stuck, agent: Agent, now: datetime) -> str:
+    if (alarm := alarm_of(agent)) and alarm.reason is stuck.reason:
+        return spell_rut(alarm)
     if stuck.reason is Reason.CLAIM_TIMEOUT and agent.claim and agent.claim.since:
         return f"claimed {agent.claim.task_id or 'a task'} {short_age(now - agent.claim.since)} ago"
-    return f"silent for {short_age(now - stuck.since)} at {figures_of(agent.work.vitals)}"
+    silence, vitals = f"silent for {short_age(now - stuck.since)}", agent.work.vitals
+    if has_own_figures(vitals):
+        return f"{silence} at {figures_of(vitals)}"
+    return (
+        f"{silence}, after it said that it had lost its bearings"
+        if vitals and vitals.void_active
+        else silence
+    )
 
 
 def _restarts_on_silence(agent: Agent, policy: Policy) -> bool:
@@ -90,6 +108,10 @@ def with_auto_resume_counted(agent: Agent, now: datetime) -> Agent:
 
 
 def may_auto_resume(agent: Agent, now: datetime, policy: Policy) -> bool:
+    """Only its own figures can excuse a loop, and none excuse a stall that the policy holds."""
+    alarm = alarm_of(agent)
+    if alarm and (alarm.reason is Reason.STALL or not has_own_figures(agent.work.vitals)):
+        return False
     return (
         owner_of(agent).is_governed
         and is_safe(agent.work.vitals, policy)

@@ -27,6 +27,25 @@ def margin_of(vitals: Vitals | None, policy: Policy) -> Margin | None:
     return Margin.TIGHT if distance <= _TIGHT else Margin.COMFORTABLE
 
 
+def has_own_figures(vitals: Vitals | None) -> bool:
+    """Whether the agent itself has reported a coherence or a risk."""
+    if vitals is None or vitals.derived:
+        return False
+    return vitals.coherence is not None or vitals.risk is not None
+
+
+def binding_margin(vitals: Vitals | None, policy: Policy) -> Margin | None:
+    """The margin that may shorten an agent's timeout. Derived figures never do."""
+    is_guess = vitals is not None and vitals.derived and not vitals.void_active
+    return None if is_guess else margin_of(vitals, policy)
+
+
+def shown_margin(vitals: Vitals | None, policy: Policy) -> Margin | None:
+    """Calls can show trouble, but not that all is well, so a derived margin is never comfortable."""
+    margin = margin_of(vitals, policy)
+    return None if vitals and vitals.derived and margin is Margin.COMFORTABLE else margin
+
+
 def is_safe(vitals: Vitals | None, policy: Policy) -> bool:
     """Whether a stuck agent may resume without a review. A missing figure is no evidence, so it may not."""
     known = vitals is not None and vitals.coherence is not None and vitals.risk is not None

@@ -41,7 +41,7 @@ def end_pause(tx: Transaction, agent: Agent) -> None:
 
 
 def auto_resume(tx: Transaction, agent: Agent, stuck: Stuck) -> None:
-    evidence = evidence_of(stuck, agent, tx.fleet.policy_of(agent), tx.now)
+    evidence = evidence_of(stuck, agent, tx.now)
     resume_agent(tx, with_auto_resume_counted(agent, tx.now), MONITOR, stuck.reason)
     record(tx, EventKind.AUTO_RESUMED, agent.id, MONITOR, f"stuck but safe, so resumed: {evidence}")
     summary = f"Auto-resumed stuck agent {shortened(agent.id)}... (Reason: {stuck.reason})"

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from console.fleet.review_wording import scene_of
 from console.fleet.standing import candidates_for
 from console.fleet.wording import spell_argument
 from console.owners.registry import owner_of
@@ -22,7 +23,7 @@ from store.records.outbox import JobKind
 from store.records.reports import Argument, Conditions
 from store.records.vocabulary import Category, Phase, Reason, Verdict
 
-_NOBODY = "no reviewer is eligible"
+_NOBODY = "no reviewer was eligible when it opened"
 
 
 def open_review(
@@ -35,7 +36,7 @@ def open_review(
     review = Review(f"REV-{number}", agent.id, reason, evidence, tx.now, tx.now, tx.now, advisory=advisory)
     if reviewer_id is None and not advisory:
         reviewer_id = best_reviewer(tx, agent, review)
-    review = replace(review, reviewer_id=reviewer_id)
+    review = replace(review, reviewer_id=reviewer_id, scene=scene_of(agent))
     if reviewer_id is None:
         review = review_rules.escalated(
             review, "another orchestrator runs this agent" if advisory else _NOBODY
@@ -73,7 +74,7 @@ def replace_reviewer(tx: Transaction, review: Review, why: str) -> Review:
     review = replace(review, passed_over=(*review.passed_over, review.reviewer_id), reviewer_id=None)
     if successor := best_reviewer(tx, tx.fleet.agents[review.agent_id], review):
         return assign(tx, review, successor, MONITOR, why)
-    return escalate(tx, review, f"{why}, and no other reviewer is eligible")
+    return escalate(tx, review, f"{why}, and no other reviewer was eligible then")
 
 
 def escalate(tx: Transaction, review: Review, why: str) -> Review:
@@ -89,15 +90,19 @@ def draft_thesis(tx: Transaction, review: Review) -> Review:
     """The agent is stuck, so the monitor speaks for it, from the evidence alone."""
     agent = tx.fleet.agents[review.agent_id]
     policy = tx.fleet.policy_of(agent)
+    fitting = review_rules.fitting_conditions(agent.work.vitals)
     known = (
         ("last doing", agent.work.doing),
         ("last error", agent.work.last_error),
         ("task", agent.claim and agent.claim.title),
     )
     argument = Argument(
-        root_cause=f"Not known. The evidence ({review.reason}): {review.evidence}",
+        root_cause=f"Not known. The evidence: {review.evidence}",
         reasoning="; ".join(f"{name}: {text}" for name, text in known if text) or None,
-        conditions=Conditions(policy.max_risk, policy.min_coherence),
+        conditions=Conditions(
+            policy.max_risk if "max_risk" in fitting else None,
+            policy.min_coherence if "min_coherence" in fitting else None,
+        ),
     )
     tx.add(Message(review.id, tx.now, Phase.THESIS, MONITOR, argument, drafted=True))
     review = review_rules.after_move(review, agent.id, argument, tx.now)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from datetime import datetime
 
+from console.fleet.wording import spell_crash
 from console.rules import crashes, runs
 from console.rules.schedule import waits_for_slot
 from console.transitions.incidents import open_incident
@@ -92,11 +93,11 @@ def end_in_crash(
         cancel_review(tx, agent.id, MONITOR, "the agent was suspended")
         open_incident(tx, agent.id, MONITOR)
     else:
-        summary = f"{agent.id} crashed ({crash.status}): {diagnosis.cause}"
+        summary = f"{agent.id} crashed: {spell_crash(crash.status, diagnosis.cause)}"
         note(tx, agent.id, summary, ("crash", str(diagnosis.category)), diagnosis.cause)
     return tx.fleet.agents[agent.id]
 
 
 def record_crash(tx: Transaction, crash: Crash) -> None:
     tx.add(crash)
-    record(tx, EventKind.CRASHED, crash.agent_id, MONITOR, f"{crash.status}: {crash.diagnosis.cause}")
+    record(tx, EventKind.CRASHED, crash.agent_id, MONITOR, spell_crash(crash.status, crash.diagnosis.cause))

@@ -9,11 +9,11 @@ from functools import partial
 from console.actions.catalog import ACTIONS
 from console.actions.model import DONE, UNVERIFIED, Action, Input, Outcome, Request, Subject
 from console.fleet.views import AgentView, DocumentView, MonitorView, TaskView
+from console.fleet.wording import some
 from console.ui.browser import Browser
 from console.ui.kit.pane_app import PaneApp, in_thread
 from console.ui.live import LiveView
 from console.ui.messages import Messages, Tone, explain
-from console.ui.tabs.parts import some
 from console.ui.view_state import ViewState
 from store.errors import UserError
 from store.records.cases import Incident

@@ -1,6 +1,7 @@
 """The lines above the panes: counts, the monitor, the tabs, and whatever concerns the whole fleet."""
 
 import os
+from collections import Counter
 from collections.abc import Collection, Iterator
 from datetime import datetime
 from functools import cache
@@ -22,7 +23,13 @@ from store.text import one_line
 
 _BRAND: Line = [("agent-console", KEY)]
 _LONGEST_PATH = 32
-_WELL = {State.IDLE, State.WORKING}
+_TROUBLES = (
+    *(State.SUSPENDED, State.ESCALATED, State.WAITING, State.STUCK),
+    *(State.CRASHED, State.IN_REVIEW, State.UNKNOWN),
+)
+"""Those that only a person can end come first."""
+_QUIET = (State.RESUMING, State.PAUSED, State.STOPPED)
+_WELL = (State.IDLE, State.WORKING)
 
 
 def title_line(view_state: ViewState, options: Options, width: int) -> Line:
@@ -34,10 +41,14 @@ def title_line(view_state: ViewState, options: Options, width: int) -> Line:
         _monitor(summary.monitors[0], view_state) if summary.monitors else (),
     ]
     right = [GAP, *joined(marks, GAP)]
-    counts = [status(state, count=summary.states[state]) for state in State if state in summary.states]
-    well = sum(summary.states.get(state, 0) for state in _WELL)
-    brief = counts[: len(summary.states.keys() - _WELL)]
-    if well:
+    troubles = [status(state, count=summary.states[state]) for state in _TROUBLES if state in summary.states]
+    if summary.stalling:
+        troubles.append(text(f"▲ {summary.stalling:,} stalling", Ink.WARN))
+    states = Counter(summary.states) - Counter({State.WORKING: summary.stalling})
+    quiet = [status(state, count=states[state]) for state in _QUIET if states[state]]
+    counts = [*troubles, *quiet, *(status(state, count=states[state]) for state in _WELL if states[state])]
+    brief = [*troubles, *quiet]
+    if well := sum(states[state] for state in _WELL):
         brief.append([("● ", Ink.GOOD), (f"{well:,} well", Ink.MUTED)])
     choices = [[_BRAND, text(folder, Ink.MUTED), *counts] for folder in (*_folder(options.root), None)]
     choices += [[_BRAND, *brief], *(brief[:length] for length in range(len(brief), 0, -1))]

@@ -92,7 +92,7 @@ class Console:
             self._hint = None  # it tells how to get a suspended agent going, and none is left
         troubled = self.view_state.take(update)
         self._browser.take(update)
-        if update.events:
+        if update.events or (update.agents and self._browser.tab.name == "reviews"):  # who may review
             self._detail.fetch_again()
         if self._settles_at is None:
             self._settles_at = time.monotonic() + _SETTLING_SECONDS

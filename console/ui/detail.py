@@ -40,7 +40,7 @@ class Detail:
             self._item, self._is_outdated = item, False
             fetched = self._fetched
             self.pane.title = tab.heading(item)
-            self.pane.show(subject, lambda width: tab.describe(item, fetched, width), from_end=tab.follows)
+            self.pane.show(subject, lambda width: tab.describe(item, fetched, width))
         if item is not self._fetched_for and not self._is_fetching:
             self._is_fetching, self._fetched_for = True, item
             # The key's own frame goes first.

@@ -8,9 +8,10 @@ from functools import partial
 
 from console.actions.model import Action, Input, Request, Subject
 from console.actions.resume import CROWD
+from console.fleet.review_wording import offered_conditions
 from console.fleet.session_wording import last_words
 from console.fleet.views import AgentView, MonitorView, TaskView
-from console.fleet.wording import counted, headline, spell_diagnosis
+from console.fleet.wording import counted, headline, some, spell_diagnosis
 from console.rules.reviewers import Candidate
 from console.rules.reviews import fault_in
 from console.ui.kit.dialogs import AnyField, Option, Picker, Question
@@ -22,9 +23,8 @@ from console.ui.kit.pane import Dialog
 from console.ui.kit.table import Column
 from console.ui.kit.text_box import TextBox
 from console.ui.status import status
-from console.ui.tabs.parts import some, text
+from console.ui.tabs.parts import text
 from console.ui.view_state import cause_of, shared_cause
-from store.durations import spell_duration
 from store.errors import UserError
 from store.mailbox.lines import parse_conditions
 from store.records.cases import OPERATOR, Incident
@@ -120,14 +120,7 @@ def verdict_form(view: AgentView, effect: str, request: Request, perform: Perfor
     policy = view.policy
     verdict = Choice(*Verdict)
     cause, reasoning = Field(placeholder="why it got stuck"), Field(placeholder="optional")
-    probation = spell_duration(policy.probation)
-    terms = {
-        "max_risk": Field(placeholder=f"{policy.max_risk:g} or lower"),
-        "min_coherence": Field(placeholder=f"{policy.min_coherence:g} or higher"),
-        "cooldown": Field(placeholder="a wait before it resumes, like 5m"),
-        "probation": Field(placeholder=f"how long the limits hold; {probation} if empty"),
-        "instruction": Field(placeholder="handed to the agent, not enforced"),
-    }
+    terms = {kind: Field(placeholder=use) for kind, use in offered_conditions(view.agent, policy).items()}
 
     def accept() -> None:
         chosen = Verdict(verdict.text)

@@ -20,6 +20,7 @@ from console.config.model import Config
 from console.fleet import briefs, details
 from console.fleet.fleet_view import FleetView
 from console.fleet.oversight import local_trouble, with_trouble
+from console.fleet.review_detail import detail_for_operator
 from console.fleet.sampling import Sampler
 from console.fleet.standing import candidates_for
 from console.fleet.views import (
@@ -111,7 +112,7 @@ class LiveView:
         return briefs.incident_detail(self._workspace, incident_id)
 
     def review_detail(self, review: Review) -> ReviewDetail:
-        return details.review_detail(self._workspace, review)
+        return detail_for_operator(self._workspace, review)
 
     def text_of(self, host: str, path: str) -> str:
         """The Markdown of a task, failure note or document."""

@@ -11,7 +11,8 @@ from sqlmodel import Field, SQLModel
 
 from store.db import released
 from store.records import agents, spend
-from store.records.calls import Call
+from store.records.calls import Call, Headway
+from store.records.cases import Scene
 from store.records.diagnosis import Diagnosis
 from store.records.entries import Entry
 from store.records.events import EventKind
@@ -192,6 +193,7 @@ class AgentRow(Revised, table=True):
     kind: Any = _word(Kind, nullable=True)
     early_exits: Any = _json(agents.EarlyExits)
     session: Any = _json(Session)
+    headway: Any = _json(Headway)
 
 
 class IncidentRow(Revised, table=True):
@@ -243,6 +245,7 @@ class ReviewRow(Revised, table=True):
     outcome: str | None
     relapsed: bool
     wound_up: bool
+    scene: Any = _json(Scene)
 
 
 class HostRow(Revised, table=True):

@@ -1,13 +1,14 @@
 """One line of an inbox. Unknown fields are ignored, so a line cannot speak for another agent."""
 
 import json
+import re
 from collections.abc import Callable, Mapping
 from datetime import datetime, timedelta
 
 from store.durations import parse_duration, spell_duration
 from store.mailbox.fields import Fields, flag, label, labels, moment, number, prose, shown, word
 from store.mailbox.folder import LONGEST_LINE, MOST_TAGS
-from store.mailbox.tool_calls import digest, is_polling, summarize
+from store.mailbox.tool_calls import digest, is_blank, is_polling, outcome_of, summarize
 from store.records.reports import Argument, Checkin, Conditions, Move, Progress, Report, ToolCall
 from store.records.spend import Tokens
 from store.records.vocabulary import Activity, Phase, Verdict
@@ -19,6 +20,8 @@ _TOKEN_KINDS = tuple(
     f"{kind}_tokens" for kind in ("input", "output", "cache_read", "cache_write", "cache_write_1h")
 )
 _LONGEST_CONDITION = timedelta(days=365)
+_DIGEST = re.compile(r"[0-9a-f]{8,128}")
+_SHA256_OF_NOTHING = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
 
 
 class BrokenLineError(ValueError):
@@ -126,16 +129,27 @@ def _tool_call(fields: Fields, at: datetime) -> ToolCall:
     if not tool:
         raise ValueError('the tool call names no tool; add one, like "tool": "Bash"')
     given, result, polling = fields.get("input"), fields.get("result"), flag(fields, "polling")
+    failed, blank = bool(flag(fields, "failed")), flag(fields, "blank")
+    output = _output_of(result)
     return ToolCall(
         at,
         tool,
         input_digest="" if given is None else digest(given),
         result_digest="" if result is None else digest(result),
-        failed=bool(flag(fields, "failed")),
+        failed=failed,
         summary=label(fields, "summary", 120) or summarize(tool, given),
         polling=is_polling(tool, given) if polling is None else polling,
-        outcome=label(fields, "outcome", 120) or "",
+        outcome=label(fields, "outcome", 120) or ("" if _DIGEST.fullmatch(output) else outcome_of(output)),
+        blank=is_blank(tool, output, failed) if blank is None else blank,
     )
+
+
+def _output_of(result: object) -> str:
+    if result in (None, [], {}):
+        return ""
+    if not isinstance(result, str):
+        return json.dumps(result, ensure_ascii=False)
+    return "" if _DIGEST.fullmatch(result) and _SHA256_OF_NOTHING.startswith(result) else result
 
 
 def parse_tokens(usage: Fields) -> Tokens:

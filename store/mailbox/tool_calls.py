@@ -20,6 +20,11 @@ _WAITING_COMMAND = (
     r"|kubectl (?:get|wait|logs|rollout status)|systemctl (?:status|is-active)|agent-console checkin)"
 )
 _SCANNED = 2000
+# Each of these answers a success in the same words, whatever it was given.
+_ACKNOWLEDGING_TOOLS = frozenset(
+    {"Edit", "MultiEdit", "Write", "NotebookEdit", "TodoWrite", "apply_patch", "update_plan"}
+)
+_NO_OUTPUT = r"(?:Exit code -?\d+|\(\w+ completed with no output\)|No (?:matches|files) found)?"
 
 
 def digest(value: object) -> str:
@@ -42,6 +47,17 @@ def _subject_of(tool_input: object) -> str:
 
 def summarize(tool: str, tool_input: object) -> str:
     return one_line(f"{tool[:80]} {head(_subject_of(tool_input), _SCANNED)}", 120)
+
+
+def is_blank(tool: str, output: str, failed: bool) -> bool:
+    """Whether a result says nothing: it is empty, a program's words for that, or an edit's receipt."""
+    if tool in _ACKNOWLEDGING_TOOLS and not failed:
+        return True
+    return re.fullmatch(_NO_OUTPUT, output[:_SCANNED].strip()) is not None
+
+
+def outcome_of(output: str) -> str:
+    return one_line(head(output, _SCANNED), 120)
 
 
 def is_polling(tool: str, tool_input: object) -> bool:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from store.records.calls import Call
+from store.records.calls import Call, Headway
 from store.records.diagnosis import Diagnosis
 from store.records.policy import Policy
 from store.records.reports import Conditions
@@ -283,6 +283,7 @@ class Work:
     resets_at: datetime | None = None
     vitals: Vitals | None = None
     calls: tuple[Call, ...] = ()
+    headway: Headway | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from store.records.calls import Call, Rut
 from store.records.diagnosis import Diagnosis
 from store.records.reports import Argument
 from store.records.vocabulary import IncidentStatus, Phase, Reason, Verdict
@@ -54,6 +55,24 @@ class Incident:
 
 
 @dataclass(frozen=True, slots=True)
+class Scene:
+    """What an agent was doing when its review opened. A resume clears these facts from the agent itself."""
+
+    task: str | None = None
+    command: str | None = None
+    rut: Rut | None = None
+    calls: tuple[Call, ...] = ()
+    """The last few, the latest last."""
+    doing: str | None = None
+    """A call that had not finished."""
+    last_words: str | None = None
+    last_error: str | None = None
+    figures: str | None = None
+    """Those that it reported itself."""
+    spent: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Review:
     id: str
     agent_id: str
@@ -80,6 +99,7 @@ class Review:
     relapsed: bool = False
     """The agent was in trouble again within the hour."""
     wound_up: bool = False
+    scene: Scene | None = None
 
     @property
     def is_open(self) -> bool:

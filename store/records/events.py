@@ -20,6 +20,7 @@ class EventKind(StrEnum):
     PAUSED = auto()
     SUSPENDED = auto()
     HELD = auto()
+    STALLING = auto()
     ERROR = auto()
     REFUSED = auto()
     RETIRED = auto()

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-from store.records.vocabulary import OnSilence, StopScope
+from store.records.vocabulary import OnSilence, OnStall, StopScope
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +28,7 @@ class Policy:
     claim_timeout: timedelta = timedelta(minutes=200)
     waiting_notice_after: timedelta = timedelta(minutes=5)
     loop_repeats: int = 5
+    on_stall: OnStall = OnStall.WARN
     auto_resume_limit: int = 2
     thesis_timeout: timedelta = timedelta(minutes=2)
     reviewer_timeout: timedelta = timedelta(minutes=30)

@@ -55,6 +55,8 @@ class ToolCall:
     """It waits on purpose (a sleep, a build's status), so repeating it is no loop."""
     outcome: str = ""
     """The start of its result, for people."""
+    blank: bool = False
+    """Its result says nothing, so getting it again is no sign of a stall."""
 
 
 @dataclass(frozen=True, slots=True)

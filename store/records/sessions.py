@@ -62,6 +62,9 @@ class Session:
     model: str | None = None
     prompted_at: datetime | None = None
     """When a person last wrote to it."""
+    last_prompt: str | None = None
+    last_result_at: datetime | None = None
+    """When its latest call finished."""
     last_message: str | None = None
     doing: str | None = None
     request: PendingRequest | None = None

@@ -32,6 +32,7 @@ class Reason(StrEnum):
     TIGHT_MARGIN_TIMEOUT = "tight_margin_timeout"
     ACTIVITY_TIMEOUT = "activity_timeout"
     COGNITIVE_LOOP = "cognitive_loop"
+    STALL = "stall"
     CLAIM_TIMEOUT = "claim_timeout"
     CRASH_LOOP = "crash_loop"
     VERDICT = "verdict"
@@ -82,6 +83,11 @@ class Restart(StrEnum):
 class OnSilence(StrEnum):
     REVIEW = "review"
     RESTART = "restart"
+
+
+class OnStall(StrEnum):
+    WARN = "warn"
+    HOLD = "hold"
 
 
 class StopScope(StrEnum):

@@ -89,7 +89,7 @@ def test_a_new_run_does_not_inherit_silence_or_a_loop():
     for _ in range(5):
         agent = with_tool_call(agent, ToolCall(T0, "Bash", "in", "out"), POLICY)
     assert reason_at(agent, 0) == "cognitive_loop"
-    assert not is_safe(agent.work.vitals, POLICY)
+    assert not may_auto_resume(agent, T0, POLICY)
     assert reason_at(resumed(agent, at(300), "ana", None), 301) is None
 
 

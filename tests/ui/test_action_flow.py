@@ -156,9 +156,9 @@ async def test_the_picker_ranks_reviewers_and_the_transcript_arrives_live(fleet,
     await operator.see("hasty now reviews planner in REV-1", "i Review")
     await operator.press("i")
     fleet.say("planner", type="move", session_id="REV-1", phase="thesis", root_cause="two specs disagree")
-    await operator.see("planner · thesis", "two specs disagree", "Turn       hasty")
+    await operator.see("planner · account (thesis)", "two specs disagree", "(antithesis), from hasty")
     fleet.say("hasty", type="move", session_id="REV-1", phase="antithesis", concerns=["it rewrote the plan"])
-    await operator.see("hasty · antithesis", "it rewrote the plan")
+    await operator.see("hasty · challenge (antithesis)", "it rewrote the plan")
 
 
 async def test_the_verdict_form_keeps_what_was_typed_until_it_is_right(fleet, operator):

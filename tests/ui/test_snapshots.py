@@ -20,7 +20,7 @@ SCREENS = {
     "resume": (SMALL, ("r",), "Resume implementer-1?"),
     "reviewer-picker": (SMALL, ("ja",), "Who reviews"),
     "verdict": (SMALL, ("2v",), "Your verdict"),
-    "reviews": (SMALL, ("2",), "quality-1 · antithesis"),
+    "reviews": (SMALL, ("2",), "Latest"),
     "incidents": (SMALL, ("3",), "Seen before"),
     "tasks": (SMALL, ("4j",), "Done when"),
     "decisions": (SMALL, ("5",), "3 cents"),

@@ -9,7 +9,7 @@ from typing import Any
 from console.coding_agents.program import Said, SaidKind
 from console.coding_agents.signals import object_at, text_at
 from console.coding_agents.transcript_file import time_at
-from store.mailbox.tool_calls import summarize
+from store.mailbox.tool_calls import is_polling, summarize
 from store.records.sessions import RequestKind
 
 _BOOKKEEPING = ("session_meta", "world_state")
@@ -42,7 +42,9 @@ def read_row(row: dict[str, Any]) -> list[Said] | None:
 
 
 def describe_call(tool: str, given: dict[str, Any], call_id: str | None = None) -> Said:
-    call = Said(SaidKind.CALL, None, call_id=call_id, summary=summarize(tool, given))
+    call = Said(
+        SaidKind.CALL, None, call_id=call_id, summary=summarize(tool, given), polling=is_polling(tool, given)
+    )
     if tool in _SHELLS:
         words = given.get("cmd") or given.get("command")
         command = shlex.join(map(str, words)) if isinstance(words, list) else str(words or "")

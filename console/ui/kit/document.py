@@ -24,10 +24,10 @@ class DocumentPane(Pane):
         self._top = 0
         self._keeps_to_end = False
 
-    def show(self, subject: object, text: Text, *, from_end: bool = False) -> None:
+    def show(self, subject: object, text: Text) -> None:
         """Show the text. On the same subject the scroll position is kept, or kept at the end."""
         if subject != self._subject:
-            self._top, self._keeps_to_end = 0, from_end
+            self._top, self._keeps_to_end = 0, False
         self._subject, self._text, self._width = subject, text, None
 
     @property

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
 
 from textual.events import Key, Paste
 from textual.keys import Keys, key_to_character
@@ -10,6 +9,7 @@ from textual.keys import Keys, key_to_character
 from console.ui.kit.lines import KEY, Ink, Line
 from store.errors import UsageError
 from store.files.layout import CONFIG
+from store.spelling import likely_meant
 
 CONFIRMING_KEYS = ("enter", "y", "Y")
 
@@ -74,10 +74,9 @@ class Keymap:
 
     def _remap(self, binding_id: str, keys: str) -> None:
         if binding_id not in self._bindings:
-            nearest = get_close_matches(binding_id, self._bindings, n=1, cutoff=0)[0]
-            raise UsageError(
-                f"{CONFIG}: keys.{binding_id} is not a binding; did you mean {nearest}? See docs/keys.md"
-            )
+            nearest = likely_meant(binding_id, self._bindings)
+            advice = f"; did you mean {nearest}?" if nearest else "."
+            raise UsageError(f"{CONFIG}: keys.{binding_id} is not a binding{advice} See docs/keys.md")
         names = [keys] if keys == "," else [name.strip() for name in keys.split(",")]
         self._bindings[binding_id] = replace(
             self[binding_id], keys=tuple(_key_named(name, binding_id) for name in names)

@@ -12,6 +12,7 @@ from console.fleet.wording import (
     headline,
     hold_note,
     next_steps,
+    some,
     spell_claim,
     spell_conditions,
     spell_diagnosis,
@@ -20,6 +21,7 @@ from console.fleet.wording import (
 from console.ui.kit.gauges import timeline
 from console.ui.kit.lines import GAP, Ink, Line, cut, joined, paragraphs
 from console.ui.status import status
+from console.ui.tabs.calls import repeated_calls
 from console.ui.tabs.parts import (
     MARGIN,
     ago,
@@ -33,7 +35,6 @@ from console.ui.tabs.parts import (
     pointer,
     section,
     seen_before,
-    some,
     text,
     when,
 )
@@ -96,7 +97,12 @@ def _trouble(view: AgentView, view_state: ViewState, width: int) -> Iterator[Lin
 def _calm(view: AgentView, view_state: ViewState, width: int) -> Iterator[Line]:
     why = headline(view, view_state.now)
     name = "Why" if view.state is State.STOPPED else "Now"
-    yield from fact(name, text(why if why != view.agent.work.doing else None), width, most=3)
+    if view.stall:
+        yield from fact("Stalling", text(view.stall.summary, Ink.WARN), width)
+        yield from repeated_calls(view.stall, width)
+        yield from bullets("Fix", next_steps(view), width, Ink.GOOD)
+    if why != view.agent.work.doing and not view.is_stalling_at_work:
+        yield from fact(name, text(why), width, most=3)
     yield from fact("Since", when(view.since, view_state.now), width)
     yield from facts("Blocks", _blocked(view.blocks, view_state, width - MARGIN), width)
 

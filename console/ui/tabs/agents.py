@@ -103,6 +103,8 @@ class AgentsTab(Tab[AgentView, AgentHistory]):
         now, signs = self.view_state.now, self.view_state.signs_of(item)
         if item.needs_attention:
             return text(headline(item, now))
+        if item.is_stalling_at_work:
+            return text(f"▲ {headline(item, now)}", Ink.WARN)
         words = text(headline(item, now), Ink.MUTED)
         if not words and item.agent.runs.current:
             words = last_words(signs, now)

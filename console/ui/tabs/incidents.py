@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from console.fleet.outages import Outage, changes_among
 from console.fleet.views import IncidentDetail, Update
-from console.fleet.wording import counted, spell_diagnosis
+from console.fleet.wording import counted, some, spell_diagnosis
 from console.rules.causes import open_in, shared_cause
 from console.ui.kit.lines import Ink, Line, joined
 from console.ui.kit.markdown import markdown
@@ -20,7 +20,6 @@ from console.ui.tabs.parts import (
     fact,
     section,
     seen_before,
-    some,
     text,
 )
 from console.ui.tabs.tab import Tab

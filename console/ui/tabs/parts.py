@@ -58,6 +58,12 @@ def fact(name: str, value: Line, width: int, most: int = 12) -> Iterator[Line]:
     return iter(lines)
 
 
+def brief_fact(name: str, value: Line, width: int) -> Iterator[Line]:
+    """A labelled value cut to one line. Nothing, if there is no value."""
+    if value:
+        yield cut([*label(name), *value], width)
+
+
 def facts(name: str, values: Iterable[Line], width: int) -> Iterator[Line]:
     for index, value in enumerate(values):
         yield from fact("" if index else name, value, width)
@@ -100,11 +106,6 @@ def seen_before(notes: Sequence[Note], now: datetime, width: int) -> Iterator[Li
         fix = [("✓ ", Ink.GOOD), (note.summary, Ink.TEXT)]
         lines += fact(ago(note.at, now), fix if note.is_fix else text(note.summary, Ink.MUTED), width, most=3)
     return section("Seen before, and what fixed it", lines, width)
-
-
-def some(names: Sequence[str], most: int = 8) -> str:
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + rest
 
 
 def pointer(view_state: ViewState, binding_id: str, meaning: str) -> Line:

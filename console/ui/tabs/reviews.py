@@ -1,27 +1,25 @@
-"""The Reviews tab: each session's phase and turn, and its transcript as a conversation."""
+"""The Reviews tab: each review's phase and turn."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
+from console.fleet.review_wording import STAGE_NAMES
 from console.fleet.views import ReviewDetail, ReviewView, Update
-from console.fleet.wording import spell_conditions
-from console.ui.kit.lines import Ink, Line, joined, paragraphs, spread
+from console.ui.kit.lines import Ink, Line, joined
 from console.ui.kit.rows import Order
 from console.ui.kit.table import Column
 from console.ui.live import LiveView
 from console.ui.status import status
-from console.ui.tabs.parts import age, bullets, clock, fact, pointer, seen_before, text, when
+from console.ui.tabs.parts import age, pointer, text
+from console.ui.tabs.review_detail import describe_review
 from console.ui.tabs.tab import Tab
 from store.durations import short_age
 from store.records.cases import OPERATOR, Review
-from store.records.history import Message
-from store.records.vocabulary import Phase, Verdict
-
-_STAGES = (Phase.THESIS, Phase.ANTITHESIS, Phase.SYNTHESIS)
+from store.records.vocabulary import Phase
 
 
 class ReviewsTab(Tab[ReviewView, ReviewDetail]):
     name = "reviews"
-    empty = ("No reviews", "The monitor opens one when an agent is both stuck and unsafe.")
+    empty = ("No reviews", "The monitor opens one when a stuck agent cannot safely be resumed.")
     columns = (
         Column("REVIEW"),
         Column("AGENT", most=20),
@@ -33,7 +31,7 @@ class ReviewsTab(Tab[ReviewView, ReviewDetail]):
         Column("REASON", spare=3),
     )
     hints = ("assign-reviewer", "verdict", "logs")
-    follows = True
+    share_below = 0.7
 
     def changes(self, update: Update) -> Mapping[str, ReviewView | None]:
         return update.reviews
@@ -51,14 +49,14 @@ class ReviewsTab(Tab[ReviewView, ReviewDetail]):
     def searched(self, item: ReviewView) -> str:
         review = item.review
         words = (review.id, review.agent_id, review.reviewer_id, review.phase, review.reason, review.verdict)
-        return " ".join(filter(None, words))
+        return " ".join(filter(None, (*words, STAGE_NAMES.get(review.phase))))
 
     def cells(self, item: ReviewView) -> Sequence[Line]:
         review, now = item.review, self.view_state.now
         return (
             text(review.id, Ink.BOLD if review.is_open else Ink.MUTED),
             text(review.agent_id),
-            status(review.phase),
+            _phase(review.phase),
             _turn(item) or text(review.outcome or review.verdict, Ink.MUTED),
             text(short_age(item.deadline - now) if item.deadline else None),
             text(review.reviewer_id, Ink.MUTED),
@@ -73,51 +71,7 @@ class ReviewsTab(Tab[ReviewView, ReviewDetail]):
         return fleet.review_detail(item.review)
 
     def describe(self, item: ReviewView, fetched: ReviewDetail | None, width: int) -> Iterable[Line]:
-        review, now = item.review, self.view_state.now
-        yield from fact("Why", text(review.evidence), width)
-        yield from fact("Opened", when(review.opened_at, now), width)
-        if review.advisory:
-            advice = text("another orchestrator runs this agent, so nothing is enforced")
-            yield from fact("Advice", advice, width)
-        yield from fact("Asked", text(", ".join(review.passed_over), Ink.MUTED), width)
-        yield from seen_before(fetched.seen_before if fetched else (), now, width)
-        for message in fetched.messages if fetched else ():
-            yield ()
-            yield from self._message(message, review, width)
-        yield ()
-        yield from self._ending(item, width)
-
-    def _message(self, message: Message, review: Review, width: int) -> Iterator[Line]:
-        """One message: the agent's at the left margin, a reviewer's indented."""
-        own, argument = message.phase is Phase.THESIS or message.author == review.agent_id, message.argument
-        ink = Ink.CODE if own else Ink.ACCENT
-        bar = [("▎ " if own else "    ▎ ", ink)]
-        room = width - len(bar[0][0])
-        drafted = text("drafted by the monitor" if message.drafted else None, Ink.WARN)
-        speaker = joined([text(message.author, ink | Ink.BOLD), text(message.phase, Ink.MUTED), drafted])
-        verdict_ink = Ink.GOOD if argument.verdict is Verdict.RESUME else Ink.BAD
-        lines = [
-            spread(speaker, text(clock(message.at, self.view_state.now), Ink.MUTED), room),
-            *(paragraphs(argument.reasoning, room) if argument.reasoning else ()),
-            *bullets("Cause", [argument.root_cause] if argument.root_cause else (), room),
-            *bullets("Concerns", argument.concerns, room, Ink.WARN),
-            *bullets("Conditions", spell_conditions(argument.conditions), room),
-            *fact("Verdict", text(argument.verdict, verdict_ink | Ink.BOLD), room),
-        ]
-        return ([*bar, *line] for line in lines)
-
-    def _ending(self, item: ReviewView, width: int) -> Iterator[Line]:
-        review, view_state = item.review, self.view_state
-        if not review.is_open:
-            yield from fact("Outcome", joined([status(review.phase), text(review.outcome)]), width)
-            return
-        yield from fact("Escalated", text(review.escalation, Ink.BAD), width)
-        left = text(f"{short_age(item.deadline - view_state.now)} left", Ink.MUTED) if item.deadline else ()
-        ways = [
-            pointer(view_state, "assign-reviewer", "assigns a reviewer"),
-            pointer(view_state, "verdict", "gives the verdict"),
-        ]
-        yield from fact("Turn", joined([_turn(item), left, *(ways if item.turn == OPERATOR else ())]), width)
+        return describe_review(item, fetched, self.view_state, width)
 
     def when_empty(self) -> Sequence[Line]:
         by_hand = pointer(self.view_state, "assign-reviewer", "on a stuck agent opens one by hand.")
@@ -128,8 +82,16 @@ def _turn(view: ReviewView) -> Line:
     return text("yours", Ink.WARN | Ink.BOLD) if view.turn == OPERATOR else text(view.turn)
 
 
+def _phase(phase: Phase) -> Line:
+    glyph, (word, ink) = status(phase)
+    return [glyph, (STAGE_NAMES.get(phase, word), ink)]
+
+
 def _progress(review: Review) -> Line:
-    if review.phase not in _STAGES:
+    if review.phase not in STAGE_NAMES:
         return status(review.phase)
-    stages = (status(stage) if stage is review.phase else text(stage, Ink.MUTED) for stage in _STAGES)
+    stages = (
+        _phase(stage) if stage is review.phase else text(name, Ink.MUTED)
+        for stage, name in STAGE_NAMES.items()
+    )
     return joined(stages, (" › ", Ink.FAINT))

@@ -27,8 +27,6 @@ class Tab(ABC, Generic[T, X]):
     share_beside: ClassVar[float] = 0.52
     share_below: ClassVar[float] = 0.6
     """How much of the screen the detail takes, beside the list or below it."""
-    follows: ClassVar[bool] = False
-    """Whether its detail grows at the end, as a conversation does."""
     counts_problems: ClassVar[bool] = True
     """Whether the number of its problems stands beside its name."""
 

@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from console.fleet.views import TaskView, Update
+from console.fleet.wording import some
 from console.ui.kit.lines import GAP, Ink, Line, cut, joined
 from console.ui.kit.markdown import markdown
 from console.ui.kit.rows import Order
 from console.ui.kit.table import Column
 from console.ui.live import LiveView
 from console.ui.status import status
-from console.ui.tabs.parts import MARGIN, fact, facts, section, some, text, when
+from console.ui.tabs.parts import MARGIN, fact, facts, section, text, when
 from console.ui.tabs.tab import Tab
 from store.records.vocabulary import TaskStatus
 from store.text import clean

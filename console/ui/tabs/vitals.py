@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 
 from console.fleet.views import AgentView
+from console.fleet.wording import spell_margin
 from console.rules.vitals import margin_of
 from console.ui.kit.gauges import meter, sparkline
 from console.ui.kit.lines import Ink, Line, joined, width_of
@@ -35,7 +36,7 @@ def describe_vitals(view: AgentView, samples: Sequence[Sample], now: datetime, w
         yield _gauge("Coherence", vitals.coherence, past, edge, _coherence_ink(view), width)
     source = "derived from its tool calls" if vitals.derived else "reported"
     remarks = [
-        text(view.margin, _INKS[view.margin]),
+        text(spell_margin(view), _INKS[view.margin]),
         text("void active" if vitals.void_active else None, Ink.BAD),
         text(f"{source} {ago(vitals.at, now)}", Ink.MUTED),
     ]

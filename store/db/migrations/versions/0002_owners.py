@@ -16,6 +16,8 @@ def upgrade() -> None:
     op.add_column("agents", sa.Column("kind", sa.Text()))
     op.add_column("agents", sa.Column("early_exits", sa.Text()))
     op.add_column("agents", sa.Column("session", sa.Text()))
+    op.add_column("agents", sa.Column("headway", sa.Text()))
+    op.add_column("reviews", sa.Column("scene", sa.Text()))
     op.add_column("incidents", sa.Column("outage", sa.String()))
     op.add_column("hosts", sa.Column("discovers", sa.Boolean()))
     op.add_column("hosts", sa.Column("workspace", sa.String()))
