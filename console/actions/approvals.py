@@ -7,9 +7,11 @@ from console.actions.model import DONE, UNVERIFIED, Operator, Outcome, Request
 from console.coding_agents.approvals.callers import sign_of_an_agent
 from console.coding_agents.approvals.channel import HookRequest, Receipt, deliver, waiting_requests
 from console.coding_agents.approvals.wording import LONGEST_REQUEST, call_of
+from console.coding_agents.claude.rows import labels_of
 from console.coding_agents.discovery import request_of
 from console.coding_agents.signals import text_at
 from console.fleet.lookup import find_agent
+from console.fleet.session_wording import how_to_answer
 from console.fleet.views import AgentView
 from console.transitions.journal import because, record
 from store.errors import UserError
@@ -50,6 +52,8 @@ def approve(operator: Operator, request: Request) -> Iterator[Outcome]:
     decision: dict[str, object] = {"behavior": "allow"}
     if waiting.tool == "ExitPlanMode":  # a tool that needs a person ignores a bare allow
         decision["updatedInput"] = waiting.given
+        # Otherwise it would go on to accept every edit unasked, which is more than was shown.
+        decision["updatedPermissions"] = [{"type": "setMode", "mode": "default", "destination": "session"}]
     yield _decide(operator, agent.id, waiting, decision, f"approved {call.summary}", request.reason)
 
 
@@ -102,12 +106,10 @@ def waiting_request(operator: Operator, agent_id: str, request_id: str | None) -
     if agent is None or (shown is None and not agent.work.awaits_permission):
         raise UserError(f"{agent_id} asks for nothing now; it may have been answered already")
     is_codex = agent.session.program == "codex" if agent.session else agent_id.startswith("codex")
-    way = "run `agent-console connect claude --user`, or press C in the console"
-    if is_codex:
-        way = "run `agent-console connect codex --user --approvals`"
+    connect = "codex --user --approvals" if is_codex else "claude --user"
     raise UserError(
-        f"no hook of ours waits on {agent_id}'s request, so only its own prompt can answer this one. "
-        f"For the next, {way}."
+        f"only {agent_id}'s own dialog can answer this one. {how_to_answer(agent)[0]}. "
+        f"For its next prompt, press C, or run `agent-console connect {connect}`."
     )
 
 
@@ -128,8 +130,7 @@ def _pending(agent: Agent | None) -> PendingRequest | None:
 
 def _chosen(question: object, reply: str) -> str:
     """An option's own text wins over a number, since the options may be numbers."""
-    options = question.get("options") if isinstance(question, dict) else None
-    labels = [text_at(option, "label") for option in options] if isinstance(options, list) else []
+    labels = labels_of(question)
     known = {str(number): label for number, label in enumerate(labels, 1)}
     known |= {one_line(label).casefold(): label for label in labels}
     return reply if reply in labels else known.get(reply.casefold(), reply)

@@ -192,6 +192,7 @@ _DECLARED = (
         objection=connecting.objection,
         effect=connecting.effect,
         perform=connecting.perform,
+        needs=connecting.needs,
     ),
     Action(
         name="start-monitor",

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 
-from console.actions.model import DONE, Operator, Outcome, Request
+from console.actions.model import DONE, Input, Operator, Outcome, Request
+from console.coding_agents.registry import program_named
 from console.fleet.lookup import find_agent
 from console.fleet.views import AgentView
+from console.rules.sessions import waits_at_its_own_dialog
 from console.transitions.journal import because, record
 from store.errors import UserError
 from store.records.agents import Agent
@@ -14,13 +16,18 @@ from store.records.events import EventKind
 def objection(view: AgentView) -> str | None:
     if view.agent.session is None:
         return f"{view.id} is no coding session"
-    return f"{view.id} is connected already" if view.agent.life.hooked else None
+    lacks_approvals = waits_at_its_own_dialog(view.agent) and needs(view) is Input.APPROVALS
+    return f"{view.id} is connected already" if view.agent.life.hooked and not lacks_approvals else None
+
+
+def needs(view: AgentView) -> Input | None:
+    return Input.APPROVALS if program_named(_program_of(view.agent)).hides_dialog_for_hook else None
 
 
 def effect(operator: Operator, view: AgentView) -> str:
-    program = _program_of(view.agent)
-    gain = "its prompts can be answered here" if program == "claude" else "it can be held"
-    return f"Runs `agent-console connect {program} --user`: our hooks in all your projects, so that {gain}."
+    gain = "it can be held" if needs(view) else "its next prompts can be answered here"
+    command = f"agent-console connect {_program_of(view.agent)} --user"
+    return f"Runs `{command}`: our hooks in all your projects, so that {gain}."
 
 
 def perform(operator: Operator, request: Request) -> Iterator[Outcome]:
@@ -30,9 +37,10 @@ def perform(operator: Operator, request: Request) -> Iterator[Outcome]:
     from console.coding_agents import connecting  # its TOML editor is slow to import
 
     folder = connecting.user_folder(program)
-    if connecting.is_connected_for_user(program):
+    launch = connecting.user_launch(request.approvals)
+    changes = connecting.changes_for(folder, program, launch, is_user=True)
+    if not changes or (connecting.is_connected_for_user(program) and not request.approvals):
         raise UserError(f"{program} is connected already. {connecting.USER_NEXT_STEPS[program]}")
-    changes = connecting.changes_for(folder, program, connecting.user_launch(approvals=False), is_user=True)
     connecting.write_changes(folder, changes)
     with workspace.store.write() as tx:
         record(tx, EventKind.CONNECTED, agent_id, operator.actor, program + because(request.reason))

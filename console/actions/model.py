@@ -46,6 +46,8 @@ class Request:
     """A new agent's variables, each as NAME=VALUE."""
     terminal: bool = False
     continue_conversation: bool = False
+    approvals: bool = False
+    """Whether a program that then hides its own dialog is to be answered from here."""
     replicas: int = 1
     env_file: Path | None = None
     then_resume: tuple[str, ...] = ()
@@ -92,6 +94,7 @@ class Input(Enum):
     REVIEWER = "reviewer"
     VERDICT = "verdict"
     ANSWER = "answer"
+    APPROVALS = "approvals"
 
 
 @dataclass(frozen=True, slots=True)

@@ -52,6 +52,8 @@ def objection(view: AgentView) -> str | None:
         return f"{agent.id} waits for an answer; reply to {agent.question.task_id}"
     if view.reason is Reason.PERMISSION:
         return f"{agent.id} waits at a permission prompt; `approve` or `deny` it"
+    if view.reason is Reason.NEEDS_INPUT and agent.session:
+        return f"{agent.id} waits for an answer. {next_steps(view)[0]}"
     if view.state is State.UNKNOWN and owner.starts_runs and not agent.crashes.down_since:
         return f"{agent.id} is not known to be down: {view.why}"
     return None

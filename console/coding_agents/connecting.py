@@ -21,7 +21,7 @@ Changes = dict[str, tuple[str, str]]
 """Each file's text before and after."""
 
 USER_NEXT_STEPS = {
-    "claude": "Claude Code now reports from every project, and its prompts can be answered from here.",
+    "claude": "Claude Code now reports from every project, and its next prompts can be answered from here.",
     "codex": "Start Codex again, and approve the new hooks under /hooks.",
 }
 _LONGEST_SETTINGS = 4 * 1024 * 1024

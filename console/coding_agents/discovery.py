@@ -114,7 +114,8 @@ def _session_of(name: str, program: Program, home: Path, sighting: Sighting, rea
         return session
     if waiting := waiting_requests(sighting.conversation_id, _HOOK_PATIENCE_SECONDS):
         call = call_of(waiting[0])
-        return replace(session, activity=Activity.WAITING, doing=call.summary, request=request_of(call))
+        session = replace(session, activity=Activity.WAITING, doing=call.summary)
+        return replace(session, request=request_of(call), is_answerable=True)
     activity = sighting.activity or (None if sighting.problem else turn.activity)
     session = replace(session, activity=activity)
     if not turn.is_understood:

@@ -85,6 +85,8 @@ class InputBox(Enum):
 
 class Program(Protocol):
     usage: UsageReader
+    hides_dialog_for_hook: bool = False
+    """Whether its own permission dialog stays hidden while our hook waits for an answer."""
 
     def home(self, environment: Mapping[str, str]) -> Path:
         """The folder in which it keeps this user's sessions."""

@@ -3,23 +3,28 @@
 import os
 
 from console.fleet.views import AgentView
+from console.rules.sessions import waits_at_its_own_dialog
+from console.runners.registry import runner_type
 from store.records.agents import Agent
-from store.records.sessions import PendingRequest, RequestKind, Session
+from store.records.sessions import RequestKind, Session
 from store.records.vocabulary import State
 from store.text import one_line
+
+_AT_A_DIALOG = "a dialog is open in its terminal"
 
 
 def session_headline(view: AgentView) -> str | None:
     """What it asks, or else its last words, where its state has no better explanation."""
     session, work = view.agent.session, view.agent.work
     if session is None:
-        return None
+        is_asking = view.state is State.WAITING and not view.reason and waits_at_its_own_dialog(view.agent)
+        return _AT_A_DIALOG if is_asking and has_terminal(view.agent) else None
     if view.agent.gone:
         return f"ended: {last_words(session)}" if session.last_message else "ended"
     if view.state is State.WAITING and not (view.agent.restraints.hold or work.failing):
         if session.request and session.request.kind is RequestKind.QUESTION:
             return f"asks: {one_line(session.request.text)}"
-        return None if view.reason else "a dialog is open in its terminal"
+        return None if view.reason else _AT_A_DIALOG
     if view.state is State.IDLE and session.was_interrupted:
         return "interrupted; waits for a prompt"
     if view.state is State.IDLE and not view.until:
@@ -29,10 +34,26 @@ def session_headline(view: AgentView) -> str | None:
     return None
 
 
-def how_to_answer(agent_id: str, request: PendingRequest) -> str:
-    if request.kind is RequestKind.QUESTION:
-        return f"Y answers it, or: agent-console send {agent_id} TEXT"
-    return f"Y shows it whole to approve, N denies it; or: agent-console approve {agent_id}"
+def how_to_answer(agent: Agent) -> tuple[str, ...]:
+    """For one that waits at a dialog."""
+    session = agent.session
+    if session and session.request and session.is_answerable:
+        if session.request.kind is RequestKind.QUESTION:
+            return (f"Y answers it, or: agent-console send {agent.id} TEXT",)
+        return (f"Y shows it whole to approve, N denies it; or: agent-console approve {agent.id}",)
+    steps = ["Answer it in its own terminal" + (f", as pid {session.pid}" if session and session.pid else "")]
+    if has_terminal(agent):
+        steps = [f"t opens its own dialog here, or: agent-console attach {agent.id}"]
+    if session and session.request and session.request.kind is RequestKind.PERMISSION:
+        steps.append("C connects it, so that Y answers its next prompt")
+    return tuple(steps)
+
+
+def has_terminal(agent: Agent) -> bool:
+    """Whether we can show its screen."""
+    run = agent.runs.current
+    is_ours = run is not None and runner_type(run.runner.kind).has_screen
+    return is_ours or (agent.session is not None and agent.session.takes_messages)
 
 
 def last_words(session: Session) -> str | None:
@@ -44,6 +65,16 @@ def spell_place(session: Session) -> str:
     """Which session this is: its project, branch and pane."""
     parts = [one_line(os.path.basename(session.cwd) or session.cwd, 80), session.branch]
     return " · ".join(filter(None, [*parts, f"tmux {session.pane.name}" if session.pane else None]))
+
+
+def branch_and_pane(session: Session) -> str:
+    """For a row, whose id has the project."""
+    return " · ".join(filter(None, (session.branch, session.pane.name if session.pane else None)))
+
+
+def spell_identity(session: Session) -> str:
+    """All that tells this session from others, for a filter."""
+    return " ".join(filter(None, (spell_place(session), session.title)))
 
 
 def session_facts(session: Session) -> list[tuple[str, str | None]]:

@@ -162,9 +162,9 @@ def next_steps(view: AgentView) -> tuple[str, ...]:
         case State.WAITING if view.reason is Reason.BUDGET:
             return ("Resume it to grant the same budget again, or raise the budget first",)
         case State.WAITING if agent.session and agent.session.request:
-            return (how_to_answer(agent.id, agent.session.request),)
+            return how_to_answer(agent)
         case State.WAITING:
-            return fixes or ("Answer it in its own terminal",)
+            return fixes or how_to_answer(agent)
     return fixes
 
 

@@ -279,4 +279,5 @@ def _take_death(tx: Transaction, before: Agent, session: Session) -> None:
     how = one_line(f"cd {shlex.quote(session.cwd)} && {command}", 500)
     cancel_review(tx, before.id, WORKSPACE, "its session died")
     tx.put(rules.after_death(tx.fleet.agents[before.id], at, how))
-    record(tx, EventKind.CRASHED, before.id, WORKSPACE, f"its process {session.pid} died")
+    what = f"its process {session.pid}" if session.pid else "its process"
+    record(tx, EventKind.CRASHED, before.id, WORKSPACE, f"{what} died")

@@ -5,8 +5,13 @@ import re
 _ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]?|[\]P][^\x07\x1b]*|[ -/]*[0-~])")
 _GOES_BACK_UP = re.compile(r"\x1b(?:\[[0-9;]*[AFHJdfu]|[8Mc])")
 _WORD = re.compile(r"[^\W\d_]{2,40}")
+_DIALOG_FOOT = re.compile(r"enter +(?:to +)?(?:confirm|continue|select)", re.IGNORECASE)
 _JUDGED_BYTES = 64 * 1024
 _REMEMBERED_WORDS = 2000
+
+
+def draws_a_dialog(output: bytes) -> bool:
+    return bool(_DIALOG_FOOT.search(_ESCAPE.sub(" ", output[-_JUDGED_BYTES:].decode(errors="replace"))))
 
 
 def judge_drawing(output: bytes, remembered: str) -> tuple[bool, str]:

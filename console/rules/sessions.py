@@ -24,6 +24,12 @@ def live_session(agent: Agent) -> Session | None:
     return agent.session if agent.session and agent.session.liveness is Liveness.ALIVE else None
 
 
+def waits_at_its_own_dialog(agent: Agent) -> bool:
+    """Whether it waits for an answer that no hook of ours can give."""
+    is_waiting = agent.work.activity is Activity.WAITING and not agent.work.failing
+    return is_waiting and not (agent.session and agent.session.is_answerable)
+
+
 def is_judged_elsewhere(agent: Agent) -> bool:
     return agent.session is not None and agent.session.governor is not None
 
@@ -46,7 +52,7 @@ def as_left(agent: Agent, session: Session) -> Session:
     old = agent.session
     if old and old.conversation_id == session.conversation_id and session.transcript is None:
         session = replace(old, liveness=session.liveness)
-    return replace(session, activity=None, doing=None, request=None, pane=None)
+    return replace(session, activity=None, doing=None, request=None, is_answerable=False, pane=None)
 
 
 def has_died(agent: Agent) -> bool:

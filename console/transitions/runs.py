@@ -24,7 +24,7 @@ def begin_run(tx: Transaction, agent: Agent) -> EventKind:
     down_since, last_exit = agent.crashes.down_since, agent.runs.last_exit
     is_again = down_since or agent.recovery.resume or (last_exit and not waits_for_slot(agent))
     kind = EventKind.RESTARTED if is_again else EventKind.STARTED
-    record(tx, kind, agent.id, MONITOR, f"{kind} after {last_exit}" if down_since else kind)
+    record(tx, kind, agent.id, MONITOR, f"{kind} after {last_exit}" if down_since and last_exit else kind)
     return kind
 
 

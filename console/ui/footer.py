@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from itertools import islice
 
 from console.actions.catalog import ACTIONS
+from console.fleet.session_wording import has_terminal
+from console.rules.sessions import waits_at_its_own_dialog
 from console.ui.action_flow import ActionFlow
 from console.ui.browser import Browser
 from console.ui.kit.keymap import hint
@@ -31,12 +33,14 @@ def footer(view_state: ViewState, browser: Browser, actions: ActionFlow, width: 
 def _useful_hints(view_state: ViewState, browser: Browser, actions: ActionFlow) -> Iterator[Line]:
     keymap, tab, view = view_state.keymap, browser.tab, browser.agent
     is_missed = any(monitor.is_local and monitor.needs_attention for monitor in view_state.summary.monitors)
+    at_its_own_dialog = view is not None and waits_at_its_own_dialog(view.agent)
     for name in ("start-monitor", *tab.hints) if is_missed else tab.hints:
         if name in ACTIONS:
-            if actions.objection(ACTIONS[name]) is None:
+            is_of_no_use = at_its_own_dialog and name in ("approve", "deny")
+            if not is_of_no_use and actions.objection(ACTIONS[name]) is None:
                 yield keymap.hint(name)
-        elif name == "peek":
-            if view and view.agent.session and view.agent.session.takes_messages:
+        elif name in ("peek", "attach"):
+            if view and has_terminal(view.agent) and (name == "peek" or at_its_own_dialog):
                 yield keymap.hint(name)
         elif view and name == "incident" and view.review:
             yield keymap.hint(name, "Review")

@@ -68,6 +68,8 @@ class Session:
     last_message: str | None = None
     doing: str | None = None
     request: PendingRequest | None = None
+    is_answerable: bool = False
+    """A hook of ours waits on that request. Otherwise only the program's own dialog can answer it."""
     was_interrupted: bool = False
     error: str | None = None
     """What its last turn ended on."""

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from tests.support.waiting import wait_for
 
-_READY = {"claude": "manual mode on", "codex": "scripted"}
+_READY = {"claude": " mode on", "codex": "scripted"}
 _TRUST = "Trust all and continue"
 _FLAGS = {
     "claude": ["--permission-mode", "default"],

@@ -1,8 +1,10 @@
 """Answering the real programs' prompts, judged by what they then did."""
 
 import json
+import re
 import shlex
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -89,6 +91,32 @@ def test_claude_code_is_answered_from_the_console(rig, panes, commands):
     assert commands.wait_for(state="waiting")["request"]["text"].endswith("+one\n+two")
     console.choose("y", "y Approve")
     wait_for((rig.project / "notes").exists, pane.screen)
+
+
+def test_a_plan_is_approved_and_no_more_and_several_questions_are_answered(rig, panes, commands):
+    pane = panes.start("claude", "--permission-mode", "plan")
+    console = panes.open(sys.executable, "-I", "-m", "console", width=80, height=24)
+    console.wait_for("C Connect")
+    console.press("C")
+    console.choose("y", "y Connect")
+    console.wait_for("Connected.")
+
+    pane.type("plan: which it refuses, since the plan must be in a file")
+    plan = Path(wait_for(lambda: re.search(r"no file at (/\S+\.md)", rig.requests.read_text()))[1])
+    plan.parent.mkdir(exist_ok=True)
+    plan.write_text("1. Read it")
+    commands.wait_for(state="idle")
+    agent, request = asked(commands, pane, "plan: a decoy")
+    assert request["text"] == "Carry out this plan:\n1. Read it"
+    succeed(commands, "approve", agent)
+    pane.wait_for("manual mode on")
+
+    commands.wait_for(state="idle")
+    _, request = asked(commands, pane, "survey: twice")
+    assert "And for tests?\n  1. SQLite" in request["text"]
+    succeed(commands, "send", agent, "2\nRedis")
+    pane.wait_for("use? → PostgreSQL")
+    pane.wait_for("tests? → Redis")
 
 
 def test_an_agent_cannot_approve_itself_and_a_headless_run_does_not_wait(rig, panes, commands):

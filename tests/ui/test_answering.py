@@ -1,8 +1,12 @@
 """Answering a session from the console, through the real hook."""
 
+from pathlib import Path
+
 import pytest
 
+from tests.coding_agents.homes import WrittenCodex
 from tests.coding_agents.test_approvals import QUESTION, AskingSession, decision_of
+from tests.ingest.test_sessions import RecordedSession
 from tests.ui.driver import ConsoleDriver, eventually
 
 
@@ -44,3 +48,41 @@ async def test_a_question_takes_a_typed_answer(scene, monkeypatch):
     await operator.press("t", "a few", "enter")
     await eventually(lambda: hook.poll() is not None)
     assert decision_of(hook)["updatedInput"]["answers"] == {"How many?": "a few"}
+
+
+async def test_a_prompt_that_no_hook_waits_on_offers_its_own_dialog(tmp_path):
+    (tmp_path / "tasks/available").mkdir(parents=True)
+    session = RecordedSession(tmp_path, TMUX=f"{tmp_path}/none,1,0", TMUX_PANE="%7")
+    session.add("user", "tidy the importer", gitBranch="topic")
+    session.add("assistant", [{"type": "tool_use", "id": "t1", "name": "Bash", "input": {"command": "ls"}}])
+    session.set("waiting")
+    operator = ConsoleDriver(tmp_path)
+    try:
+        await operator.open()
+        await operator.see("t opens its own dialog here", "t Attach  C Connect")
+        await operator.press("/", "importer", "enter")
+        await operator.see("1 of 1")
+    finally:
+        await operator.leave()
+        session.kill()
+
+
+async def test_codex_is_answered_from_here_only_if_the_operator_says_so(tmp_path):
+    (tmp_path / "tasks/available").mkdir(parents=True)
+    session, operator = WrittenCodex(Path.home(), tmp_path, {}), ConsoleDriver(tmp_path)
+    hooks = Path.home() / ".codex/hooks.json"
+    try:
+        await operator.open()
+        await operator.see("C Connect")
+        await operator.press("C")
+        await operator.see("Answer from here")
+        await operator.press("enter")
+        await operator.see("Connected.")
+        assert "--approvals" not in hooks.read_text()
+        await operator.press("C")
+        await operator.see("Answer from here")
+        await operator.press("right", "enter")
+        await eventually(lambda: "--approvals" in hooks.read_text())
+    finally:
+        await operator.leave()
+        session.kill()

@@ -51,14 +51,7 @@ def describe_call(tool: str, given: dict[str, Any], call_id: str | None = None) 
     )
     questions = given.get("questions")
     if tool == "AskUserQuestion" and isinstance(questions, list) and questions:
-        options = (
-            questions[0].get("options") if len(questions) == 1 and isinstance(questions[0], dict) else None
-        )
-        labels = tuple(text_at(option, "label") for option in options) if isinstance(options, list) else ()
-        text = "\n".join(text_at(question, "question") for question in questions)
-        return replace(
-            call, text=text, asks=RequestKind.QUESTION, options=labels, summary=summarize(tool, text)
-        )
+        return _describe_questions(call, tool, questions)
     if tool == "Bash":
         unconfined = "# outside the sandbox\n" if given.get("dangerouslyDisableSandbox") else ""
         return replace(call, text=unconfined + text_at(given, "command"))
@@ -70,6 +63,23 @@ def describe_call(tool: str, given: dict[str, Any], call_id: str | None = None) 
     if tool == "ExitPlanMode" and (plan := text_at(given, "plan")):
         return replace(call, text=f"Carry out this plan:\n{plan}")
     return replace(call, text=f"{tool} {json.dumps(given, ensure_ascii=False)}")
+
+
+def _describe_questions(call: Said, tool: str, questions: list[Any]) -> Said:
+    """One question has its options apart, to be picked by a key. Several have them in their text."""
+    texts, options = [text_at(each, "question") for each in questions], [labels_of(q) for q in questions]
+    call = replace(call, asks=RequestKind.QUESTION, summary=summarize(tool, "\n".join(texts)))
+    if len(questions) == 1:
+        return replace(call, text=texts[0], options=options[0])
+    lines = []
+    for text, labels in zip(texts, options, strict=True):
+        lines += [text, *(f"  {number}. {label}" for number, label in enumerate(labels, 1))]
+    return replace(call, text="\n".join(lines))
+
+
+def labels_of(question: object) -> tuple[str, ...]:
+    options = question.get("options") if isinstance(question, dict) else None
+    return tuple(text_at(option, "label") for option in options) if isinstance(options, list) else ()
 
 
 def _lines(text: str) -> list[str]:

@@ -52,6 +52,7 @@ class _Thread:
 
 class Codex(Program):
     usage = CodexUsage()
+    hides_dialog_for_hook = True
 
     def __init__(self) -> None:
         self._looking = threading.Lock()

@@ -108,6 +108,14 @@ def share_width(columns: Sequence[Column], widest: Sequence[int], room: int) -> 
     def left() -> int:
         return room + _GAP - sum(width + _GAP for width in widths if width)
 
+    always = sum(
+        width + _GAP for column, width in zip(columns, widths, strict=True) if width and not column.spare
+    )
+    for index, column in enumerate(columns):
+        if (
+            column.spare and widths[index] > room - always
+        ):  # so that no other goes in vain, to make room for it
+            widths[index] = 0
     pairs = zip(columns, widest, strict=True)
     growth = sum(max(0, min(need, column.most) - column.least) for column, need in pairs if column.stretches)
     for index in sorted(range(len(columns)), key=lambda index: -columns[index].spare):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from console.fleet.session_wording import branch_and_pane, spell_identity
 from console.fleet.views import AgentHistory, AgentView, Update
 from console.fleet.wording import counted, headline
 from console.ui.kit.lines import Ink, Line, joined
@@ -42,6 +43,8 @@ class AgentsTab(Tab[AgentView, AgentHistory]):
         Column("", spare=5, drops_early=True),
         Column("COH", spare=4),
         Column("", spare=7, drops_early=True),
+        Column("BRANCH · PANE", most=22, spare=1),
+        Column("BEGAN WITH", most=32, spare=8, drops_early=True),
         Column("HOST", most=16, spare=6),
         Column("ROLE", most=14, spare=10, drops_early=True),
     )
@@ -49,6 +52,7 @@ class AgentsTab(Tab[AgentView, AgentHistory]):
     hints = (
         "approve",
         "deny",
+        "attach",
         "connect",
         "resume",
         "start",
@@ -81,9 +85,9 @@ class AgentsTab(Tab[AgentView, AgentHistory]):
     def searched(self, item: AgentView) -> str:
         agent = item.agent
         host = agent.host if self.view_state.summary.several_hosts else ""
-        return " ".join(
-            (item.id, item.state, agent.role or "", host, *agent.tags, headline(item, self.view_state.now))
-        )
+        session = spell_identity(agent.session) if agent.session else ""
+        said = headline(item, self.view_state.now)
+        return " ".join((item.id, item.state, agent.role or "", host, *agent.tags, said, session))
 
     def cells(self, item: AgentView) -> Sequence[Line]:
         agent, urgent = item.agent, item.needs_attention
@@ -95,6 +99,8 @@ class AgentsTab(Tab[AgentView, AgentHistory]):
             text(f"{len(item.blocks):,}" if item.blocks else None, Ink.WARN),
             *sign_cells(self.view_state.signs_of(item)),
             *vitals_cells(item),
+            text(branch_and_pane(agent.session) if agent.session else None, Ink.MUTED),
+            text(agent.session.title if agent.session else None, Ink.MUTED),
             text(agent.host if self.view_state.summary.several_hosts else None, Ink.MUTED),
             text(agent.role, Ink.MUTED),
         )
