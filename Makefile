@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+AGENTS := $(CURDIR)/.venv/agents/node_modules
 
 .PHONY: install demo test lint test-root test-docker test-upgrade test-installed test-floors test-agents soak bench screenshots
 
@@ -40,8 +41,12 @@ test-installed: $(READY)
 test-floors: $(READY)
 	AGENT_CONSOLE_TEST_FLOORS=1 $(BIN)/pytest --quiet --timeout=600 tests/installed
 
-test-agents: $(READY)
-	AGENT_CONSOLE_TEST_AGENTS=1 $(BIN)/pytest tests/real_agents
+$(AGENTS)/.bin/claude: Makefile
+	npm install --silent --no-save --prefix $(dir $(AGENTS)) @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
+	touch $@
+
+test-agents: $(READY) $(AGENTS)/.bin/claude
+	AGENT_CONSOLE_TEST_AGENTS_BIN=$(AGENTS)/.bin $(BIN)/pytest --numprocesses=2 --quiet --timeout=600 $(ARGS) tests/real_agents
 
 soak: $(READY)
 	$(BIN)/python -m tests.faults.soak --jobs 4
