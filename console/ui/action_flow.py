@@ -76,9 +76,7 @@ class ActionFlow:
         elif needs is Input.ANSWER:
             await self._ask_for_answer(action, request)
         elif needs is Input.APPROVALS:
-            from console.ui.answering import connect_form
-
-            show(connect_form(effects[0], request, perform))
+            show(forms.connect_form(effects[0], request, perform))
         elif needs is Input.VERDICT and isinstance(first, AgentView):
             show(forms.verdict_form(first, effects[0], request, perform))
         elif needs is Input.TEXT and isinstance(first, TaskView):

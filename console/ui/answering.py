@@ -8,13 +8,11 @@ from rich.cells import chop_cells
 from textual.geometry import Size
 
 from console.actions.model import Request
-from console.ui.forms import blocks
 from console.ui.kit.dialogs import Question
 from console.ui.kit.document import DocumentPane
-from console.ui.kit.field import Choice, Field
+from console.ui.kit.field import Field
 from console.ui.kit.keymap import Press, hint
 from console.ui.kit.lines import GAP, Ink, Line, joined, paragraphs
-from console.ui.kit.markdown import inline
 from console.ui.kit.pane import Dialog
 from console.ui.kit.text_box import TextBox
 from store.errors import UserError
@@ -132,18 +130,6 @@ class RequestDialog(DocumentPane, Dialog):
 
         title = f"Answer {self._request.targets[0]}"
         return Question(title, self._question_lines, accept, {"Answer": answer}, "Send")
-
-
-def connect_form(effect: str, request: Request, connect: Perform) -> Question:
-    approvals = Choice("no", "yes")
-    price = "If it is answered from here, its own dialog stays hidden for up to 10 minutes at each prompt."
-    return Question(
-        f"Connect {request.targets[0]}?",
-        blocks([inline(effect), [(price, Ink.MUTED)]]),
-        lambda: connect(replace(request, approvals=approvals.text == "yes")),
-        {"Answer from here": approvals},
-        "Connect",
-    )
 
 
 def denial_form(asked: PendingRequest, request: Request, deny: Perform) -> Question:

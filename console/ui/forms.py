@@ -116,6 +116,18 @@ def message_form(first: Subject, effect: str, draft: str, request: Request, perf
     return Question(title, blocks([*said, inline(effect)]), accept, {"Message": message}, "Send")
 
 
+def connect_form(effect: str, request: Request, connect: Perform) -> Question:
+    approvals = Choice("no", "yes")
+    price = "If it is answered from here, its own dialog stays hidden for up to 10 minutes at each prompt."
+    return Question(
+        f"Connect {request.targets[0]}?",
+        blocks([inline(effect), text(price, Ink.MUTED)]),
+        lambda: connect(replace(request, approvals=approvals.text == "yes")),
+        {"Answer from here": approvals},
+        "Connect",
+    )
+
+
 def verdict_form(view: AgentView, effect: str, request: Request, perform: Perform) -> Question:
     policy = view.policy
     verdict = Choice(*Verdict)
