@@ -11,6 +11,7 @@ from console.fleet.standing import candidates_for, peers_of
 from console.fleet.views import AgentView
 from console.fleet.wording import spell_state
 from console.owners.registry import owner_of
+from console.rules.loops import spell_rut
 from console.rules.reviewers import Candidate, best_of
 from console.rules.stuck import evidence_of, stuck_of
 from console.transitions.reviews import assign, make_move, open_review
@@ -25,11 +26,12 @@ from store.records.vocabulary import Phase, Reason, State
 def assign_objection(view: AgentView) -> str | None:
     is_overdue = view.state is State.RESUMING and view.needs_attention
     is_stuck = view.state is State.STUCK and view.agent.runs.early_exits is None
-    if view.review or is_stuck or is_overdue:
+    if view.review or is_stuck or is_overdue or view.is_stalling_at_work:
         return None
     if view.state is State.STUCK:
         return f"{view.id} exits at once, so there is nothing to review; mend its command"
-    return f"{view.id} is {spell_state(view.state)}; only an agent that is stuck or in review gets a reviewer"
+    rule = "only an agent that is stuck, stalling or in review gets a reviewer"
+    return f"{view.id} is {spell_state(view.state)}; {rule}"
 
 
 def verdict_objection(view: AgentView) -> str | None:
@@ -85,9 +87,11 @@ def is_review_id(name: str) -> bool:
 
 
 def _trouble_of(view: AgentView, now: datetime) -> tuple[Reason, str]:
-    """The reason and evidence for reviewing an agent that is stuck, or overdue after a resume."""
+    """The reason and evidence for reviewing an agent that is stuck, stalling, or overdue after a resume."""
     if stuck := stuck_of(view.agent, now, view.policy):
         return stuck.reason, evidence_of(stuck, view.agent, now)
+    if view.stall:
+        return Reason.STALL, spell_rut(view.stall)
     return Reason.ACTIVITY_TIMEOUT, view.why or "no sign of life"
 
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from console.fleet.details import log_of
-from console.fleet.review_wording import last_paragraph, scene_of
+from console.fleet.review_wording import scene_of
 from console.fleet.standing import peers_of
 from console.fleet.views import EarlierFix, ReviewDetail
 from console.fleet.wording import spell_conditions
@@ -64,9 +64,9 @@ def _last_words(workspace: Workspace, agent: Agent) -> str | None:
     if agent.session and speaks_for(agent.session, agent):
         return None  # its log is its conversation, in which it has said nothing
     lines = log_tail(workspace, agent).splitlines()
-    if any(line.startswith(_CALLED) for line in lines):
+    if agent.work.calls and any(line.startswith(_CALLED) for line in lines):
         lines = [line.removeprefix(_SPOKEN) for line in lines if line.startswith(_SPOKEN)]
-    return last_paragraph(lines[-1]) if lines else None
+    return one_line(lines[-1]) if lines else None
 
 
 def _earlier_fixes(workspace: Workspace, review: Review) -> tuple[EarlierFix, ...]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
 from console.fleet.money import spell_used
+from console.fleet.session_wording import last_words
 from console.fleet.wording import some, spell_claim, spell_command
 from console.rules.loops import SHOWN_CALLS, spell_call
 from console.rules.reviewers import Candidate
@@ -27,8 +28,16 @@ _DUE = {
     Phase.ANTITHESIS: "the reviewer's challenge",
     Phase.SYNTHESIS: "the decision",
 }
+REASON_NAMES = {
+    Reason.COGNITIVE_LOOP: "loop",
+    Reason.ACTIVITY_TIMEOUT: "silence",
+    Reason.CRITICAL_MARGIN_TIMEOUT: "silence in trouble",
+    Reason.TIGHT_MARGIN_TIMEOUT: "silence in trouble",
+    Reason.CLAIM_TIMEOUT: "task held too long",
+    Reason.CONDITION_BREACH: "broke a condition",
+}
 _TROUBLES = {
-    Reason.COGNITIVE_LOOP: "It is in a loop",
+    Reason.COGNITIVE_LOOP: "It loops",
     Reason.STALL: "It is going nowhere",
     Reason.ACTIVITY_TIMEOUT: "It has stopped showing life",
     Reason.CRITICAL_MARGIN_TIMEOUT: "It reported serious trouble, then stopped",
@@ -36,28 +45,23 @@ _TROUBLES = {
     Reason.CLAIM_TIMEOUT: "It has held its task too long",
     Reason.CONDITION_BREACH: "It broke a condition of its last review",
 }
-_LONGEST_WORDS = 300
 
 
 def scene_of(agent: Agent) -> Scene:
     work, session = agent.work, agent.session
-    last_words = session.last_message if session else None
+    prompt = (session.last_prompt or session.title) if session else None
     is_finished = bool(work.calls) and work.doing == work.calls[-1].summary
     return Scene(
-        task=spell_claim(agent.claim) or (session and (session.last_prompt or session.title)) or None,
+        task=spell_claim(agent.claim) or prompt,
         command=spell_command(agent),
         rut=alarm_of(agent) or stall_of(agent),
         calls=tuple(call for call in work.calls[-SHOWN_CALLS:] if call.summary),
         doing=None if is_finished else work.doing,
-        last_words=last_words and last_paragraph(last_words),
+        last_words=last_words(session) if session else None,
         last_error=work.last_error,
         figures=figures_of(work.vitals) if has_own_figures(work.vitals) else None,
         spent=spell_used(agent.usage) if agent.usage else None,
     )
-
-
-def last_paragraph(words: str) -> str:
-    return one_line(words.strip().rpartition("\n\n")[2], _LONGEST_WORDS)
 
 
 def spell_trouble(review: Review, scene: Scene) -> str:
@@ -138,7 +142,7 @@ def explain_conditions(conditions: Conditions) -> Iterator[str]:
 
 def gist_of(argument: Argument) -> str:
     reasons = argument.root_cause or argument.reasoning or "; ".join(argument.concerns)
-    return one_line(reasons or "; ".join(explain_conditions(argument.conditions)), _LONGEST_WORDS)
+    return one_line(reasons or "; ".join(explain_conditions(argument.conditions)))
 
 
 def eligible(candidates: Iterable[Candidate]) -> list[str]:

@@ -128,8 +128,8 @@ def next_steps(view: AgentView) -> tuple[str, ...]:
     agent, diagnosis = view.agent, current_diagnosis(view)
     fixes = diagnosis.fixes if diagnosis else ()
     if view.is_stalling_at_work:
-        way = "interrupt it or send it a hint" if agent.session else "stop it or change its task"
-        return (f"Read its log, and {way} if it is going nowhere",)
+        way = "send it a hint" if agent.session else "change its task"
+        return (f"Read its log; then {way}, or assign a reviewer",)
     if not view.needs_attention:
         return ()
     if view.reason in _EARLY_EXITS:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from store.files import layout
 from tests.support.fleet import T0, at
 
 LOOP = {
@@ -11,8 +12,10 @@ LOOP = {
     "result": "No such file",
     "failed": True,
 }
+SAYS = '{"type": "item.completed", "item": {"type": "agent_message", "text": "Let me look again."}}\n'
+CALLS = '{"type": "item.started", "item": {"type": "command_execution", "command": "ls"}}\n'
 FACTS = (
-    "It is in a loop",
+    "It loops: the same call",
     "5 times: Bash cat missing.txt → No such file (failed)",
     "TASK-001 Do the work",
     "1,200 tokens, $0.40",
@@ -113,6 +116,23 @@ def test_with_nobody_eligible_each_obstacle_and_the_next_step_are_told_until_som
     assert "agent-console assign-reviewer REV-2 auditor" in show(fleet, "REV-2")
     for command in (("review", "show", "REV-2"), ("status",), ("reviews",), ("show", "second")):
         assert "no reviewer is eligible" not in fleet.run(*command, now=at(1)).out
+
+
+@pytest.mark.parametrize(
+    ("log", "words"),
+    [
+        ("→ step 1\nconnecting with DB_PASSWORD=hunter2hunter2\n", "connecting with DB_PASSWORD="),
+        (SAYS + CALLS, "Let me look again."),
+    ],
+)
+def test_last_words_come_from_the_log_masked(fleet, log, words):
+    fleet.mail("coder", LOOP if log.startswith("{") else {"type": "checkin"}, 0)
+    fleet.checkin("coder", 0, risk=0.9)
+    fleet.once(6)
+    fleet.write(f"{layout.OBSERVED_LOGS}/coder.log", log)
+    shown = fleet.list("review", "show", "REV-1", now=at(7))["last_words"]
+    assert shown.startswith(words)
+    assert "hunter2" not in shown
 
 
 def test_an_operator_who_reviews_is_not_told_to_wait(looping):

@@ -1,11 +1,11 @@
 """Words that were once wrong."""
 
+import re
 from dataclasses import replace
 
 import pytest
 
 from console.config.load import config_from
-from console.fleet.wording import counted, spell_crash
 from console.rules.reviews import exceeded_limit
 from console.rules.stuck import evidence_of, stuck_of
 from store.errors import UsageError
@@ -14,6 +14,7 @@ from store.records.vocabulary import Reason
 from store.spelling import likely_meant
 from tests.rules.builders import POLICY, reporting
 from tests.support.fleet import T0, at
+from tests.support.waiting import wait_for
 
 
 @pytest.mark.parametrize(
@@ -28,13 +29,19 @@ def test_silence_names_only_figures_that_exist(agent, evidence):
     assert evidence_of(stuck_of(agent, at(31), POLICY), agent, at(31)) == evidence
 
 
-def test_a_cause_that_only_repeats_the_status_is_said_once():
-    assert spell_crash("killed by SIGKILL", "killed by SIGKILL") == "killed by SIGKILL"
-    assert spell_crash("exit 1", "KEY is not set") == "exit 1: KEY is not set"
+def test_one_kill_is_told_once_and_in_the_singular(fleet):
+    fleet.configure('[agents.worker]\ncommand = ["sh", "-c", "kill -9 $$"]\ncrash_limit = 1')
+    fleet.start_monitor()
+    fleet.wait_state("worker", "suspended")
+    report = wait_for(lambda: next(fleet.root.glob("decisions/incidents/INCIDENT*.md"), None), "the report")
+    told = [fleet.ok(*command).out for command in (("show", "worker"), ("events",), ("notes",))]
+    for text in (*told, report.read_text()):
+        assert "killed by SIGKILL" in text
+        assert not re.search(r"SIGKILL\W+killed by|\b1 (crashes|times)", text)
+    assert "suspended after 1 crash " in told[1]
 
 
-def test_one_of_a_thing_is_singular():
-    assert counted(1, "crash") == "1 crash"
+def test_one_round_is_singular():
     review = Review("REV-1", "a", Reason.STALL, "", T0, T0, T0, rounds=2)
     assert exceeded_limit(review, T0, replace(POLICY, review_rounds=1)) == "no agreement after 1 round"
 

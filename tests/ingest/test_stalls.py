@@ -66,10 +66,10 @@ def test_a_loop_in_the_middle_of_a_batch_is_held(fleet):
     assert review["evidence"] == "the same call with the same result 5 times running: Bash make → no rule"
 
 
-def test_a_resume_ends_a_stall(fleet):
-    fleet.configure('[policy]\non_stall = "hold"')
+def test_an_operator_can_have_a_stall_reviewed_and_a_resume_ends_it(fleet):
     circle(fleet)
-    fleet.once(1)
+    fleet.ok("assign-reviewer", "coder", "operator", now=at(1))
+    assert fleet.directive("coder")["reason"] == "stall"
     fleet.ok("resume", "coder", "--force", "--reason", "the files exist now", "--no-wait", now=at(2))
     assert not fleet.agent("coder", now=at(2))["stalling"]
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from console.fleet.review_wording import STAGE_NAMES
+from console.fleet.review_wording import REASON_NAMES, STAGE_NAMES
 from console.fleet.views import ReviewDetail, ReviewView, Update
 from console.ui.kit.lines import Ink, Line, joined
 from console.ui.kit.rows import Order
@@ -49,7 +49,9 @@ class ReviewsTab(Tab[ReviewView, ReviewDetail]):
     def searched(self, item: ReviewView) -> str:
         review = item.review
         words = (review.id, review.agent_id, review.reviewer_id, review.phase, review.reason, review.verdict)
-        return " ".join(filter(None, (*words, STAGE_NAMES.get(review.phase))))
+        return " ".join(
+            filter(None, (*words, STAGE_NAMES.get(review.phase), REASON_NAMES.get(review.reason)))
+        )
 
     def cells(self, item: ReviewView) -> Sequence[Line]:
         review, now = item.review, self.view_state.now
@@ -61,7 +63,7 @@ class ReviewsTab(Tab[ReviewView, ReviewDetail]):
             text(short_age(item.deadline - now) if item.deadline else None),
             text(review.reviewer_id, Ink.MUTED),
             age(review.opened_at, now),
-            text(review.reason.replace("_", " "), Ink.MUTED),
+            text(REASON_NAMES.get(review.reason, review.reason), Ink.MUTED),
         )
 
     def heading(self, item: ReviewView) -> Line:
