@@ -11,6 +11,7 @@ from console.actions import (
     agents,
     approvals,
     connecting,
+    correcting,
     incidents,
     monitors,
     reloading,
@@ -33,7 +34,7 @@ def _says(effect: str) -> Callable[[Operator, Any], str]:
 
 
 def _lazy(module: str, function: str) -> Callable[[Operator, Request], Iterator[Outcome]]:
-    """What writes the config is slow to import, and no other action needs it."""
+    """What writes the config or asks a model is slow to import, and no other action needs it."""
 
     def perform(operator: Operator, request: Request) -> Iterator[Outcome]:
         yield from getattr(import_module(f"console.actions.{module}"), function)(operator, request)
@@ -173,6 +174,27 @@ _DECLARED = (
         effect=_says("Closes it. This does not resume the agent."),
         perform=incidents.close,
         takes_several=True,
+    ),
+    Action(
+        name="correct",
+        key="F",
+        label="Correct",
+        subject=Incident,
+        objection=lambda incident: None,
+        effect=correcting.effect,
+        perform=correcting.correct,
+        needs=lambda incident: Input.CORRECTION,
+    ),
+    Action(
+        name="ask",
+        key="W",
+        label="Ask",
+        subject=AgentView,
+        objection=lambda subject: None,
+        effect=_says("The analyst gets your question and the evidence, with secrets masked."),
+        perform=_lazy("asking", "ask"),
+        needs=lambda subject: Input.QUESTION,
+        takes_incident=True,
     ),
     Action(
         name="reply",

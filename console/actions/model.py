@@ -27,7 +27,7 @@ class Request:
     reason: str | None = None
     force: bool = False
     text: str = ""
-    """A reply."""
+    """A reply, a message or a question."""
     request_id: str | None = None
     """The session's request that the operator saw."""
     title: str | None = None
@@ -54,6 +54,10 @@ class Request:
     """Agents that were down for want of that env file."""
     config_signature: str | None = None
     """Of the config file as the operator was told of it."""
+    cause: str = ""
+    category: str | None = None
+    fixes: tuple[str, ...] = ()
+    withdraw: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +72,8 @@ class Outcome:
     """False if it was left alone because of what became of another target."""
     review_id: str | None = None
     reviewer_id: str | None = None
+    answer: str | None = None
+    """The analyst's."""
 
 
 @dataclass(frozen=True)
@@ -95,6 +101,8 @@ class Input(Enum):
     VERDICT = "verdict"
     ANSWER = "answer"
     APPROVALS = "approvals"
+    CORRECTION = "correction"
+    QUESTION = "question"
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,6 +121,8 @@ class Action:
     changes_config: bool = False
     """The console then has a dialog of its own for it, which works out the effect from the file."""
     begins_workspace: bool = False
+    takes_incident: bool = False
+    """A selected incident is its subject, in place of that incident's agent."""
 
     @property
     def help(self) -> str:

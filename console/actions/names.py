@@ -21,6 +21,8 @@ HELP = {
     "reload": "put the config file in force",
     "ack": "acknowledge outages, which stops their reminders",
     "close": "close incidents without resuming their agents",
+    "correct": "record an incident's true cause, for the next crash like it",
+    "ask": "put a question to the analyst, with the evidence",
     "reply": "answer a blocked or needs_input task, and make it available",
     "connect": "add our hooks to a session's program, for all your projects",
     "start-monitor": "start this host's monitor in the background",

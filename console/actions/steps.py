@@ -9,10 +9,11 @@ from console.fleet.standing import agent_view
 from console.fleet.views import AgentView
 from console.rules.state import is_monitored
 from console.workspace.workspace import Workspace
+from store.db.database import SCHEMA
 from store.db.transaction import Transaction
 from store.errors import UserError
 from store.records.agents import Agent
-from store.records.outbox import Job
+from store.records.outbox import Job, JobKind
 
 _LOOK_SECONDS = 0.05
 _SWEEP_SECONDS = 0.5
@@ -44,6 +45,17 @@ def no_monitor(operator: Operator, host: str) -> str | None:
     return f"no monitor runs{where}; start one with `agent-console monitor --detach`"
 
 
+def refuse_older_monitors(workspace: Workspace) -> None:
+    """One from before an upgrade cannot read a newer kind of job, and would drop newer fields."""
+    with workspace.store.lock:
+        hosts = [host for host in workspace.fleet.hosts.values() if is_monitored(host, workspace.now())]
+    if older := [host.name for host in hosts if (host.monitor_schema or "") < SCHEMA]:
+        raise UserError(
+            f"the monitor on {older[0]} is of an older version. Restart it first, which stops no agent: "
+            "`agent-console monitor stop`, then `agent-console monitor --detach`."
+        )
+
+
 def catch_up(operator: Operator, sweep: bool = True) -> None:
     with operator.turn:
         operator.workspace.store.refresh()
@@ -57,6 +69,16 @@ def run_if_local(operator: Operator, job: Job | None) -> None:
     workspace = operator.workspace
     if job and job.host == workspace.store.host:
         JobRunner(workspace, operator.cancel).run(job.id)
+
+
+def update_report(operator: Operator, incident_id: str) -> None:
+    """Add to this incident's report what was ordered for it, without waiting for a monitor."""
+    with operator.workspace.store.lock:
+        jobs = [job for job in operator.workspace.fleet.jobs.values() if job.subject == incident_id]
+    for job in sorted(jobs, key=lambda job: job.created_at):
+        if job.kind is JobKind.ADD_TO_REPORT:
+            run_if_local(operator, job)
+    catch_up(operator)
 
 
 def looks(operator: Operator, seconds: float) -> Iterator[None]:

@@ -57,4 +57,5 @@ def _shape(outcome: Outcome) -> dict[str, object]:
         "message": outcome.message,
         "session_id": outcome.review_id,
         "reviewer_id": outcome.reviewer_id,
+        **({"answer": outcome.answer} if outcome.answer else {}),
     }

@@ -12,7 +12,7 @@ from console.fleet.briefs import incident_detail
 from console.fleet.lookup import find_incident, find_outage, is_outage
 from console.fleet.wording import spell_diagnosis
 from console.workspace.options import Options
-from store.db.queries import history, search_notes
+from store.db.queries import history, search_notes, standing_corrections
 from store.durations import short_age
 from store.records.history import Event
 
@@ -57,6 +57,19 @@ def incidents(options: Options, args: Namespace) -> int:
         ("INCIDENT", "AGENT", "STATUS", "OUTAGE", "OPENED (UTC)", "CAUSE"),
         lambda i: (i.id, i.agent_id, i.status, i.outage, moment(i.opened_at), spell_diagnosis(i.diagnosis)),
         "No incidents.",
+    )
+
+
+def corrections(options: Options, args: Namespace) -> int:
+    with snapshot(options) as look:
+        found = standing_corrections(look.workspace.store)
+    return _list(
+        args,
+        found,
+        asdict,
+        ("INCIDENT", "BY", "AT (UTC)", "CAUSE", "FOR LINES LIKE"),
+        lambda each: (each.incident_id, each.actor, moment(each.at), each.cause, each.evidence),
+        "No corrections. `agent-console correct INCIDENT --cause TEXT` records one.",
     )
 
 

@@ -16,6 +16,7 @@ from store.durations import parse_duration
 from store.errors import UsageError
 from store.files import layout
 from store.files.holding import defer_suspension
+from store.records.vocabulary import Category
 
 Adder = Callable[..., argparse.ArgumentParser]
 _GLOBAL_FLAGS = ("-C", "--home", "--db", "--read-only", "--now")
@@ -129,6 +130,7 @@ def _add_queries(add: Adder) -> None:
     add("incidents", "lists:incidents", "the incidents").add_argument(
         "incident", nargs="?", metavar="INCIDENT", help="print this one's report"
     )
+    add("corrections", "lists:corrections", "the causes that operators have recorded")
     add("reviews", "lists:reviews", "the reviews")
     notes = add("notes", "lists:notes", "search the notes of past interventions")
     notes.add_argument("text", nargs="*", metavar="TEXT", help="words that a note must hold")
@@ -198,6 +200,15 @@ def _add_actions(add: Adder) -> None:
     action("forget", "AGENT")
     action("ack", "INCIDENT_OR_OUTAGE")
     action("close", "INCIDENT_OR_OUTAGE")
+    correct = action("correct", "INCIDENT", several=False)
+    word = correct.add_mutually_exclusive_group(required=True)
+    word.add_argument("--cause", metavar="TEXT", help="what really went wrong, in a few words")
+    word.add_argument("--withdraw", action="store_true", help="take back the correction of this failure")
+    correct.add_argument("--category", choices=[each.value for each in Category], help="default: as it is")
+    correct.add_argument("--fix", dest="fixes", action="append", metavar="TEXT", help="repeatable")
+    action("ask", "AGENT_OR_INCIDENT", several=False).add_argument(
+        "text", metavar="TEXT", help="the question"
+    )
     action("reply", "TASK", several=False).add_argument("text", metavar="TEXT", help="your decision")
 
 

@@ -19,6 +19,7 @@ from console.workspace.options import Options
 from store.durations import short_age
 from store.records.vocabulary import State, TaskStatus
 from store.text import one_line
+from store.workspace.compose import spell_override
 
 _NEEDS_ATTENTION = 3
 _SHOWN_TASKS = 12
@@ -179,6 +180,7 @@ def _say_agent(view: AgentView, history: AgentHistory, signs: VitalSigns, now: d
             ("Why", wording.headline(view, now)),
             ("Stalling", view.stall and not view.is_stalling_at_work and spell_rut(view.stall)),
             ("Evidence", diagnosis and diagnosis.evidence),
+            ("Source", diagnosis and spell_override(diagnosis)),
             *(("Changes", change) for change in (diagnosis.changes if diagnosis else ())),
             ("Last resume", setback and setback.text),
             *(("Fix", step) for step in wording.next_steps(view)),

@@ -38,6 +38,8 @@ def of_diagnosis(diagnosis: Diagnosis) -> Json:
         "provider_limit": diagnosis.provider_limit,
         "source": diagnosis.source,
         "changes": diagnosis.changes,
+        "said_by": diagnosis.override.actor if diagnosis.override else None,
+        "said_at": diagnosis.override.at if diagnosis.override else None,
     }
 
 
@@ -216,6 +218,7 @@ def of_incident(incident: Incident) -> Json:
         "diagnosis": of_diagnosis(incident.diagnosis),
         "report": incident.report,
         "outage": incident.outage,
+        "questions": [asdict(exchange) for exchange in incident.exchanges or ()],
     }
 
 

@@ -39,7 +39,7 @@ _HEAD = re.compile(
 
 def fingerprint(diagnosis: Diagnosis) -> str | None:
     """A short digest that like failures share. A diagnosis without a line has none."""
-    line = normalised(diagnosis.evidence or "")
+    line = normalised(diagnosis.as_found.evidence or "")
     return digest(line) if any(map(str.isalpha, line)) else None
 
 

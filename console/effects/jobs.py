@@ -3,19 +3,23 @@
 import os
 import shlex
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import timedelta
 
 from console.config.environment import environment_of, resuming_entry
+from console.effects.analyst import read_diagnosis, run_analyst
 from console.effects.arrivals import has_arrived
 from console.effects.locks import lock_path, locked
 from console.effects.resume_command import resume_plan_of
 from console.effects.run_command import run_command
-from console.fleet.briefs import analyst_brief, incident_facts, resolution_text
+from console.fleet.analyst_briefs import incident_brief
+from console.fleet.briefs import incident_facts, resolution_text
 from console.rules.backoff import backoff
-from console.transitions.journal import order, record
+from console.rules.overrides import is_open_to_a_model
+from console.transitions.journal import MONITOR, order, record
+from console.transitions.overrides import take_models_answer
 from console.transitions.recovery import finish_resume_job
 from console.workspace.workspace import Workspace
 from store.db.transaction import Transaction
@@ -35,6 +39,7 @@ Conclusion = Callable[[Transaction], Written | None]
 """What to store once the work is done."""
 
 _RESUME_TIMEOUT = timedelta(minutes=1)
+_REPORTS_TURN_SECONDS = 60.0
 _LONGEST_RETRY = timedelta(minutes=1)
 _TRIED_ONCE = (JobKind.RESUME, JobKind.WAKE, JobKind.REPLY, JobKind.ANALYSE)
 
@@ -53,6 +58,7 @@ class JobRunner:
             JobKind.FINISH_TASK: self._finish_task,
             JobKind.WRITE_REPORT: self._write_report,
             JobKind.ANALYSE: self._analyse,
+            JobKind.ADD_TO_REPORT: self._add_to_report,
             JobKind.ARCHIVE_REPORT: self._archive_report,
             JobKind.WRITE_RESOLUTION: self._write_resolution,
         }
@@ -164,23 +170,49 @@ class JobRunner:
         return conclude
 
     def _analyse(self, job: Job) -> Conclusion:
-        report, config = self._fleet.incidents[job.subject].report, self._config
-        if report is None or not config.analyst_command:
+        report = self._fleet.incidents[job.subject].report
+        if report is None or not self._config.analyst_command:
             return lambda tx: None
-        ran = run_command(
-            config.analyst_command,
-            stdin=analyst_brief(self._workspace, job.subject),
-            env=environment_of(config, None, os.environ).values,
-            timeout=config.analyst_timeout,
-            cancel=self._cancel,
-        )
-        if not ran.ok:
-            raise UserError(f"analyst_command failed: {ran.problem}")
-        written = changes.add_analysis(self._root, report, ran.stdout, config.language)
+        facts = incident_facts(self._workspace, job.subject)
+        logs = [crash.log_tail for crash in reversed(facts.crashes) if crash.log_tail.strip()]
+        wants_diagnosis = bool(logs) and is_open_to_a_model(facts.diagnosis)
+        output = run_analyst(self._config, incident_brief(facts, wants_diagnosis), self._cancel)
+        if wants_diagnosis:
+            self._take_diagnosis(facts, output, logs)
+        with self._turn_at_reports():
+            written = changes.add_analysis(self._root, report, output, self._config.language)
         return lambda tx: written
 
+    def _take_diagnosis(self, facts: IncidentFacts, output: str, logs: list[str]) -> None:
+        try:
+            answer = read_diagnosis(output, logs)
+        except ValueError as error:
+            with self._workspace.store.write() as tx:
+                summary = f"{facts.incident_id}: the analyst's answer changes nothing, since {error}"
+                record(tx, EventKind.ANALYSED, facts.agent_id, MONITOR, summary)
+        else:
+            with self._workspace.store.write() as tx:
+                take_models_answer(tx, facts.incident_id, answer)
+
+    def _add_to_report(self, job: Job) -> Conclusion:
+        report = self._fleet.incidents[job.subject].report
+        if report is None:
+            raise UserError(f"the report of {job.subject} has not been written yet")
+        with self._turn_at_reports():
+            written = changes.add_section(self._root, report, job.text)
+        return lambda tx: written
+
+    @contextmanager
+    def _turn_at_reports(self) -> Iterator[None]:
+        """An analyst's worker and an operator's command may both be changing one."""
+        with locked(self._root, "reports", wait=_REPORTS_TURN_SECONDS) as is_ours:
+            if not is_ours:
+                raise UserError("another command is still writing a report")
+            yield
+
     def _archive_report(self, job: Job) -> Conclusion:
-        written = changes.archive_report(self._root, self._fleet.incidents[job.subject].report or "")
+        with self._turn_at_reports():
+            written = changes.archive_report(self._root, self._fleet.incidents[job.subject].report or "")
 
         def conclude(tx: Transaction) -> Written:
             tx.put(replace(tx.fleet.incidents[job.subject], report=written.path))

@@ -23,7 +23,7 @@ _CONVERSATION_LINES = 1000
 
 def agent_history(workspace: Workspace, view: AgentView) -> AgentHistory:
     store, agent, diagnosis = workspace.store, view.agent, current_diagnosis(view)
-    topic = diagnosis.cause if diagnosis else view.reason
+    topic = diagnosis.as_found.cause if diagnosis else view.reason
     if view.review:
         topic = view.review.reason
     return AgentHistory(

@@ -55,6 +55,11 @@ def find_outage(fleet: Fleet, name: str) -> list[Incident]:
     raise UserError(f"{first.outage} is over: none of its incidents is open")
 
 
+def find_first_incident(fleet: Fleet, name: str) -> Incident:
+    """The named incident, or the one that speaks for the named outage."""
+    return find_outage(fleet, name)[0] if is_outage(fleet, name) else find_incident(fleet, name)
+
+
 def with_outages(fleet: Fleet, names: Iterable[str], name_of: Callable[[Incident], str]) -> tuple[str, ...]:
     """The names, with each outage's replaced by one for each of its open incidents."""
     found: list[str] = []

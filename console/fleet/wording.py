@@ -18,7 +18,7 @@ from console.runners.registry import runner_type
 from store.durations import short_age, spell_duration
 from store.records.agents import Agent, Claim
 from store.records.cases import OPERATOR
-from store.records.diagnosis import Diagnosis
+from store.records.diagnosis import Diagnosis, Source
 from store.records.reports import Argument, Conditions
 from store.records.vocabulary import Category, Reason, State
 from store.sizes import MEGABYTE, short_size, spell_size
@@ -40,7 +40,8 @@ def spell_state(state: State) -> str:
 
 def spell_diagnosis(diagnosis: Diagnosis) -> str:
     known = diagnosis.category is not Category.UNKNOWN
-    return f"{diagnosis.category}: {diagnosis.cause}" if known else diagnosis.cause
+    words = f"{diagnosis.category}: {diagnosis.cause}" if known else diagnosis.cause
+    return f"(model) {words}" if diagnosis.source is Source.MODEL else words
 
 
 def current_diagnosis(view: AgentView) -> Diagnosis | None:

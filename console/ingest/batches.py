@@ -87,5 +87,5 @@ def write_diagnosed(workspace: Workspace, change: Callable[[Transaction, Diagnos
                 raise _Undiagnosed
         if not wanted:
             return result
-        known.update({text: workspace.diagnose(text) for text in wanted})
+        known.update({text: workspace.corrected(workspace.diagnose(text)) for text in wanted})
         wanted.clear()

@@ -202,7 +202,7 @@ class _Intake:
         """An agent that was down is not back if all that it has written ends in a fatal error."""
         if not (agent.recovery.resume or agent.restraints.suspension or agent.crashes.down_since):
             return False
-        return self._diagnose(last_words).category is not Category.UNKNOWN
+        return self._diagnose(last_words).as_found.category is not Category.UNKNOWN
 
     @staticmethod
     def _is_agent_like(name: str) -> bool:

@@ -253,7 +253,8 @@ class Supervisor:
             return []
         assert cause is not None
         task_id = agent.claim.task_id if agent.claim else None
-        crash = Crash(run.id, agent.id, at, cause.status, cause.diagnosis, cause.log_tail, task_id)
+        diagnosis = self._workspace.corrected(cause.diagnosis)
+        crash = Crash(run.id, agent.id, at, cause.status, diagnosis, cause.log_tail, task_id)
         if ending is RunEnd.DIED_BEFORE_REQUEST:
             runs.record_crash(tx, replace(crash, counted=False))
             runs.end_on_request(tx, agent)

@@ -19,6 +19,7 @@ from store.records.diagnosis import Diagnosis
 from store.records.hosts import Host
 from store.records.outbox import Notice, NoticeKind
 from store.records.vocabulary import Language
+from store.workspace.compose import spell_override
 
 GATHERS_FOR = timedelta(seconds=2)
 """How long a notice waits for others of the same cause."""
@@ -46,6 +47,7 @@ _WORDS = {
     "category": ("Category: {text}", "类别：{text}"),
     "cause": ("Cause: {text}", "原因：{text}"),
     "evidence": ("Evidence: {text}", "证据：{text}"),
+    "source": ("Source: {text}", "来源：{text}"),
     "changes": ("Changes: {text}", "变化：{text}"),
     "fix": ("Fix: {text}", "修复：{text}"),
     "case": ("{incident} on {host}", "{incident}（{host}）"),
@@ -160,10 +162,12 @@ class Announcer:
         category = str(diagnosis.category)
         if self.config().language is Language.ZH:
             category = f"{_CATEGORIES_ZH[category]} ({category})"
+        whose = spell_override(diagnosis, self.config().language)
         return (
             self._say("category", text=category),
             self._say("cause", text=diagnosis.cause),
             *([self._say("evidence", text=diagnosis.evidence)] if diagnosis.evidence else []),
+            *([self._say("source", text=whose)] if whose else []),
             *(self._say("changes", text=change) for change in changes),
             *(self._say("fix", text=fix) for fix in diagnosis.fixes),
         )

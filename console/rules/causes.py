@@ -22,6 +22,7 @@ def cause_key(diagnosis: Diagnosis | None) -> str | None:
     """
     if diagnosis is None:
         return None
+    diagnosis = diagnosis.as_found
     is_vague = diagnosis.category in (Category.UNKNOWN, Category.CODE)
     if is_vague and (line := fingerprint(diagnosis)):
         return f"{line} {_file_names(diagnosis.evidence or '')}"
@@ -69,4 +70,4 @@ def open_in(outage: str | None, incidents: Iterable[Incident]) -> list[Incident]
 
 def alarm_of(incident: Incident) -> str | None:
     """What the notices of one outage share. An incident from before outages were stored goes by its cause."""
-    return incident.outage or (incident.diagnosis.cause if shared_cause(incident) else None)
+    return incident.outage or (incident.diagnosis.as_found.cause if shared_cause(incident) else None)

@@ -44,7 +44,7 @@ def after_crash(
         runs=Runs(start_at=at + restart_delay(len(window)) if restarts else None, last_exit=status),
         crashes=Crashes(at, window, agent.crashes.count + 1, diagnosis, _waited(agent, at, policy)),
     )
-    is_hopeless = not started and diagnosis.category is Category.CONFIG
+    is_hopeless = not started and diagnosis.as_found.category is Category.CONFIG
     if is_hopeless or len(window) >= policy.crash_limit:
         return suspended(crashed, Reason.CRASH_LOOP, at, diagnosis)
     return crashed

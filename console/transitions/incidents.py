@@ -67,4 +67,5 @@ def close_incident(
         cause = incident.diagnosis.cause
         summary = f"{incident.agent_id} recovered from “{cause}”: {outcome}"
         tags = ("recovery", str(incident.diagnosis.category))
-        note(tx, incident.agent_id, summary, tags, cause, incident_id=incident.id, is_fix=True)
+        topic = incident.diagnosis.as_found.cause
+        note(tx, incident.agent_id, summary, tags, topic, incident_id=incident.id, is_fix=True)

@@ -52,7 +52,7 @@ class ActionFlow:
 
     async def begin(self, action: Action) -> None:
         """Open the action's dialog. Its targets are fixed here, by id, however the rows move afterwards."""
-        from console.ui import forms
+        from console.ui import diagnosis_forms, forms
 
         if objection := self.objection(action):
             raise UserError(objection)
@@ -79,6 +79,11 @@ class ActionFlow:
             show(forms.connect_form(effects[0], request, perform))
         elif needs is Input.VERDICT and isinstance(first, AgentView):
             show(forms.verdict_form(first, effects[0], request, perform))
+        elif needs is Input.CORRECTION and isinstance(first, Incident):
+            show(diagnosis_forms.correction_form(first, effects[0], request, perform))
+        elif needs is Input.QUESTION:
+            draft = self._drafts.get(request.targets[0], "")
+            show(diagnosis_forms.question_form(effects[0], draft, request, perform))
         elif needs is Input.TEXT and isinstance(first, TaskView):
             show(forms.reply_form(first, effects[0], self._drafts.get(first.id, ""), request, perform))
         elif needs is Input.TEXT:
@@ -117,6 +122,8 @@ class ActionFlow:
         items = self.browser.chosen(action.takes_several)
         if items and isinstance(items[0], action.subject):
             return items
+        if items and isinstance(items[0], Incident) and action.takes_incident:
+            return items
         agent_ids = dict.fromkeys(map(self.browser.tab.agent_of, items))
         views = [self.view_state.agents[name] for name in agent_ids if name in self.view_state.agents]
         if action.subject is AgentView:
@@ -137,6 +144,11 @@ class ActionFlow:
             if outcome.code in _TONES:
                 self._drafts.pop(outcome.target, None)
             self.messages.say(*_progress(action, len(targets), list(outcomes.values())), targets)
+            if outcome.answer and not self.app.layout.dialogs:  # it must not take the keys from a form
+                from console.ui.diagnosis_forms import answer_page
+
+                self.messages.supersede(targets)
+                self.app.layout.dialogs.append(answer_page(request, outcome.answer))
 
         def work() -> None:
             try:

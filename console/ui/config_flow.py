@@ -84,7 +84,7 @@ class ConfigFlow:
                 f"Neither {' nor '.join(PROGRAMS)} is installed. "
                 f"{key} edits the config, where any model's command can be the analyst_command."
             )
-        has_analyst = await self._consult(lambda workspace: bool(workspace.read_config().analyst_command))
+        has_analyst = await in_thread(self.actions.live.has_analyst)
         submit = partial(self._submit, action, using_models.drafted)
         self._show(config_forms.model_form(self._effect(action), programs, has_analyst, submit))
 

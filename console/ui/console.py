@@ -185,6 +185,8 @@ class Console:
         view = self._browser.agent
         if action.name == "forget" and view and view.agent.setup and not self._browser.tab.rows.marks:
             action = ACTIONS["remove"]  # the only way off the table for an agent of the config
+        if action.name == "ask" and not await in_thread(self._live.has_analyst):
+            action = ACTIONS["use-model"]
         if action.changes_config:
             from console.ui.config_flow import ConfigFlow
 

@@ -141,6 +141,9 @@ class LiveView:
     def request_of(self, agent_id: str) -> PendingRequest:
         return approvals.request_to_show(self._operator, agent_id)
 
+    def has_analyst(self) -> bool:
+        return bool(self._workspace.config_to_use().analyst_command)
+
     def effect(self, action: Action, subject: Subject) -> str:
         return action.effect(self._operator, subject)
 

@@ -15,6 +15,7 @@ from console.workspace.belonging import claim_host
 from console.workspace.options import Options
 from store.clock import Clock
 from store.db.opening import database_at
+from store.db.queries import correction_for
 from store.db.store import Store
 from store.errors import UsageError, UserError
 from store.files import layout
@@ -113,6 +114,14 @@ class Workspace:
         from console.diagnosis.diagnose import diagnose
 
         return diagnose(log, status, self.config_to_use().diagnosis_rules)
+
+    def corrected(self, diagnosis: Diagnosis) -> Diagnosis:
+        """With an operator's word on this failure, if there is one."""
+        from console.diagnosis.fingerprint import fingerprint
+        from console.rules.overrides import corrected
+
+        failure = fingerprint(diagnosis)
+        return corrected(diagnosis, correction_for(self.store, failure)) if failure else diagnosis
 
     def prepare_to_write(self) -> None:
         if self.options.now and not self.options.read_only:

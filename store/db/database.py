@@ -8,9 +8,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Column, Connection, Engine, Select, event, inspect, null
+from sqlalchemy import Column, Connection, Engine, Select, event, false, inspect, null, select
 from sqlalchemy.exc import DBAPIError, IntegrityError, SQLAlchemyError
 
+from store.db.tables import Row
 from store.errors import DatabaseAwayError, UserError
 from store.files.holding import unsuspended
 from store.text import one_line
@@ -198,9 +199,10 @@ class Database(ABC):
 
 
 def _read_missing_columns_as_null(connection: Connection) -> None:
-    """Lets a reader open an older schema, for as long as migrations only add nullable columns."""
+    """Lets a reader open an older schema, for as long as migrations only add tables and nullable columns."""
     tables = inspect(connection).get_multi_columns()
     stored = {(table, column["name"]) for (_, table), columns in tables.items() for column in columns}
+    missing = {table for name, table in Row.metadata.tables.items() if (None, name) not in tables}
     connection.rollback()
 
     def readable(column: Any) -> Any:
@@ -210,5 +212,8 @@ def _read_missing_columns_as_null(connection: Connection) -> None:
     @event.listens_for(connection, "before_execute", retval=True)
     def adapt(_: Connection, statement: Any, many: Any, one: Any, options: Any) -> tuple[Any, Any, Any]:
         if isinstance(statement, Select):
+            is_of_new_table = any(table in missing for table in statement.get_final_froms())
             statement = statement.with_only_columns(*map(readable, statement.selected_columns))
+            if is_of_new_table:
+                statement = select(*statement.selected_columns).where(false())
         return statement, many, one

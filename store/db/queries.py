@@ -9,9 +9,9 @@ from store.db import rows
 from store.db.released import stored_name
 from store.db.store import Store
 from store.records.agents import Agent
-from store.records.history import Crash, Event, Message, Note, Sample
+from store.records.history import Correction, Crash, Event, Message, Note, Sample
 
-H = TypeVar("H", Event, Crash, Sample, Message, Note)
+H = TypeVar("H", Event, Crash, Sample, Message, Note, Correction)
 
 
 def history(
@@ -34,7 +34,7 @@ def history(
             and (until is None or unsaved.at <= until)
         ]
     found = found[-limit:] if limit else found
-    return found if kind is Message else sorted(found, key=lambda happening: happening.at)
+    return found if kind in (Message, Correction) else sorted(found, key=lambda happening: happening.at)
 
 
 def events_after(store: Store, number: int, limit: int) -> list[tuple[int, Event]]:
@@ -59,6 +59,16 @@ def search_notes(store: Store, text: str, limit: int | None) -> list[Note]:
 
     found = [note for note in history(store, Note, None if words else limit) if matches(note)]
     return found[-limit:] if limit else found
+
+
+def correction_for(store: Store, fingerprint: str) -> Correction | None:
+    latest = history(store, Correction, 1, fingerprint=fingerprint)
+    return latest[0] if latest and latest[0].cause else None
+
+
+def standing_corrections(store: Store) -> list[Correction]:
+    latest = {each.fingerprint: each for each in history(store, Correction, None)}
+    return sorted((each for each in latest.values() if each.cause), key=lambda each: each.at)
 
 
 def stored_text(store: Store, key: str) -> str | None:

@@ -13,7 +13,7 @@ from store.db.fleet import Record
 from store.records.agents import Agent
 from store.records.cases import Incident, Review
 from store.records.files import File
-from store.records.history import Crash, Event, HistoryEntry, Message, Note, Sample
+from store.records.history import Correction, Crash, Event, HistoryEntry, Message, Note, Sample
 from store.records.hosts import Host
 from store.records.outbox import Job, Notice
 
@@ -32,6 +32,7 @@ TABLE_OF: dict[type, Table] = {
     Sample: _ALL["samples"],
     Message: _ALL["messages"],
     Note: _ALL["notes"],
+    Correction: _ALL["corrections"],
 }
 
 

@@ -12,7 +12,7 @@ from sqlmodel import Field, SQLModel
 from store.db import released
 from store.records import agents, spend
 from store.records.calls import Call, Headway
-from store.records.cases import Scene
+from store.records.cases import Exchange, Scene
 from store.records.diagnosis import Diagnosis
 from store.records.entries import Entry
 from store.records.events import EventKind
@@ -21,7 +21,7 @@ from store.records.outbox import JobKind, NoticeKind
 from store.records.policy import Policy
 from store.records.reports import Argument
 from store.records.sessions import Session
-from store.records.vocabulary import Activity, IncidentStatus, Kind, Language, Phase, Reason
+from store.records.vocabulary import Activity, Category, IncidentStatus, Kind, Language, Phase, Reason
 
 
 class Json(TypeDecorator[Any]):
@@ -219,6 +219,7 @@ class IncidentRow(Revised, table=True):
     wound_up: bool
     archived: bool
     outage: str | None
+    exchanges: Any = _json(tuple[Exchange, ...])
 
 
 class ReviewRow(Revised, table=True):
@@ -386,6 +387,19 @@ class NoteRow(Row, table=True):
     session_id: str | None
     incident_id: str | None
     is_fix: bool
+
+
+class CorrectionRow(Row, table=True):
+    __tablename__ = "corrections"
+    number: int | None = _serial()
+    fingerprint: str = Field(index=True)
+    at: datetime
+    actor: str
+    incident_id: str
+    evidence: str | None
+    category: Any = _word(Category)
+    cause: str | None
+    fixes: Any = _strings()
 
 
 class TokenColumns(Row):

@@ -14,6 +14,16 @@ OUTAGE_PREFIX = "OUT-"
 
 
 @dataclass(frozen=True, slots=True)
+class Exchange:
+    """An operator's question about an incident, and the analyst's answer."""
+
+    at: datetime
+    actor: str
+    question: str
+    answer: str
+
+
+@dataclass(frozen=True, slots=True)
 class Incident:
     id: str
     agent_id: str
@@ -39,6 +49,7 @@ class Incident:
     archived: bool = False
     outage: str | None = None
     """Shared by incidents of one cause that were open together. It has the number of the first."""
+    exchanges: tuple[Exchange, ...] | None = None
 
     @property
     def is_open(self) -> bool:

@@ -1,9 +1,13 @@
 """Why an agent died."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 from enum import StrEnum
 
 from store.records.vocabulary import Category
+
+LONGEST_CAUSE, LONGEST_FIX, MOST_FIXES = 300, 1000, 10
+"""Of what an operator or a model may say."""
 
 
 class Source(StrEnum):
@@ -30,6 +34,22 @@ class Diagnosis:
     source: Source = Source.RULE
     changes: tuple[str, ...] = ()
     """What differs from the agent's last good run."""
+    override: "Override | None" = None
+
+    @property
+    def as_found(self) -> "Diagnosis":
+        """What the log alone gave. Rules decide and group by this, whatever was said of it since."""
+        return replace(self.override.found, changes=self.changes) if self.override else self
+
+
+@dataclass(frozen=True, slots=True)
+class Override:
+    """Who replaced a diagnosis and when, and what it was."""
+
+    actor: str | None
+    """None for a model."""
+    at: datetime
+    found: Diagnosis
 
 
 @dataclass(frozen=True, slots=True)

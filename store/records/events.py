@@ -42,6 +42,9 @@ class EventKind(StrEnum):
     INCIDENT_REPORTED = auto()
     INCIDENT_CLOSED = auto()
     ACK = auto()
+    CORRECT = auto()
+    ASK = auto()
+    ANALYSED = auto()
     ANSWERED = auto()
     CONNECTED = auto()
 
@@ -71,6 +74,7 @@ class EventKind(StrEnum):
     FINISH_TASK_FAILED = auto()
     WRITE_REPORT_FAILED = auto()
     ANALYSE_FAILED = auto()
+    ADD_TO_REPORT_FAILED = auto()
     ARCHIVE_REPORT_FAILED = auto()
     WRITE_RESOLUTION_FAILED = auto()
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from store.records.diagnosis import Diagnosis
 from store.records.events import EventKind
 from store.records.reports import Argument
-from store.records.vocabulary import Phase
+from store.records.vocabulary import Category, Phase
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,4 +67,19 @@ class Note:
     is_fix: bool = False
 
 
-HistoryEntry = Event | Crash | Sample | Message | Note
+@dataclass(frozen=True, slots=True)
+class Correction:
+    """An operator's word on a failure. The latest for each fingerprint stands."""
+
+    fingerprint: str
+    at: datetime
+    actor: str
+    incident_id: str
+    evidence: str | None
+    category: Category
+    cause: str | None
+    """None withdraws the correction before it."""
+    fixes: tuple[str, ...] = ()
+
+
+HistoryEntry = Event | Crash | Sample | Message | Note | Correction

@@ -13,6 +13,7 @@ class JobKind(StrEnum):
     FINISH_TASK = "finish_task"
     WRITE_REPORT = "write_report"
     ANALYSE = "analyse"
+    ADD_TO_REPORT = "add_to_report"
     ARCHIVE_REPORT = "archive_report"
     WRITE_RESOLUTION = "write_resolution"
 

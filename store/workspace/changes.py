@@ -155,19 +155,33 @@ def write_report(root: Path, facts: IncidentFacts, is_unrelated: PathTest = no_p
 
 def add_analysis(root: Path, report_path: str, text: str, language: Language) -> Written:
     """Append a model's analysis, unless the report has one."""
+
+    def is_needless(report: str) -> bool:
+        unquoted = without_code_blocks(report)
+        return not clean(text).strip() or any(compose.analysis_opening(each) in unquoted for each in Language)
+
+    return _append(root, report_path, "analysis", compose.analysis_text(text, language), is_needless)
+
+
+def add_section(root: Path, report_path: str, section: str) -> Written:
+    """Append a section that holds its own time, unless the report has it."""
+    return _append(root, report_path, "update", section, lambda report: section in report)
+
+
+def _append(
+    root: Path, report_path: str, what: str, section: str, is_needless: Callable[[str], bool]
+) -> Written:
     name = _report_name(report_path)
 
     def add(tree: Path) -> str:
         paths = (report_path, f"{scan.ARCHIVE}/{name}")
         if not (path := next((path for path in paths if os.path.lexists(tree / path)), None)):
-            raise NotFoundError(f"{report_path} is gone, so it got no analysis. Restore it if you need one.")
-        report = _text(tree, path)
-        unquoted = without_code_blocks(report)
-        if clean(text).strip() and not any(compose.analysis_opening(each) in unquoted for each in Language):
-            replace_file(tree / path, f"{report.rstrip()}\n\n{compose.analysis_text(text, language)}")
+            raise NotFoundError(f"{report_path} is gone, so it got no {what}. Restore it if you need one.")
+        if not is_needless(report := _text(tree, path)):
+            replace_file(tree / path, f"{report.rstrip()}\n\n{section}")
         return path
 
-    return _written(root, f"add an analysis to {name}", add)
+    return _written(root, f"add an {what} to {name}", add)
 
 
 def archive_report(root: Path, report_path: str) -> Written:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from store.records.cases import Exchange
 from store.records.diagnosis import Diagnosis
 from store.records.vocabulary import Language, Reason
 from store.text import clean, one_line
@@ -41,6 +42,7 @@ class IncidentFacts:
     crash_count: int
     blocks: tuple[str, ...]
     resume_command: str
+    exchanges: tuple[Exchange, ...] = ()
 
     @property
     def mark(self) -> Mark:
@@ -68,6 +70,7 @@ def report_text(facts: IncidentFacts) -> str:
         *_root_cause(facts, words),
         f"## {words.fixes}",
         _numbered(steps),
+        *(exchange_text(exchange, facts.language).rstrip() for exchange in facts.exchanges),
     )
 
 
@@ -108,12 +111,53 @@ def analysis_text(analysis: str, language: Language) -> str:
     return f"{analysis_opening(language)}\n{fenced(clean(analysis).strip()[:_LONGEST_ANALYSIS])}\n"
 
 
-def _root_cause(facts: IncidentFacts, words: Wording, as_block: bool = True) -> list[str]:
-    diagnosis = facts.diagnosis
-    parts = [
+def update_text(diagnosis: Diagnosis, at: datetime, language: Language) -> str:
+    """A section for a report that was written before this diagnosis."""
+    words = WORDING[language]
+    return _paragraphs(
+        f"## {words.update}",
+        _field(words.time, _time(at)),
+        "" if diagnosis.override else words.withdrawn,
+        *_cause_fields(diagnosis, language),
+        _field(words.evidence, code(diagnosis.evidence)) if diagnosis.evidence else "",
+        _numbered([inline(fix) for fix in diagnosis.fixes]),
+    )
+
+
+def exchange_text(exchange: Exchange, language: Language) -> str:
+    words = WORDING[language]
+    return _paragraphs(
+        "## " + words.question.format(actor=inline(exchange.actor)),
+        _field(words.time, _time(exchange.at.replace(microsecond=0))),
+        fenced(exchange.question),
+        fenced(exchange.answer),
+    )
+
+
+def spell_override(diagnosis: Diagnosis, language: Language = Language.EN) -> str | None:
+    """Whose word it is, unless it is what the log alone gave."""
+    words, override = WORDING[language], diagnosis.override
+    if override is None:
+        return None
+    if override.actor is None:
+        return words.by_model
+    return words.by_operator.format(
+        actor=override.actor, time=f"{override.at.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+    )
+
+
+def _cause_fields(diagnosis: Diagnosis, language: Language) -> list[str]:
+    words, whose = WORDING[language], spell_override(diagnosis, language)
+    return [
         _field(words.category, words.categories[diagnosis.category]),
         _field(words.cause, inline(diagnosis.cause)),
+        _field(words.source, inline(whose)) if whose else "",
     ]
+
+
+def _root_cause(facts: IncidentFacts, words: Wording, as_block: bool = True) -> list[str]:
+    diagnosis = facts.diagnosis
+    parts = _cause_fields(diagnosis, facts.language)
     if diagnosis.evidence and as_block:
         parts += [f"**{words.evidence}**:", fenced(diagnosis.evidence)]
     elif diagnosis.evidence:

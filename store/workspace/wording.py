@@ -42,6 +42,12 @@ class Wording:
     resume: str
     analysis: str
     analysis_warning: str
+    update: str
+    source: str
+    by_operator: str
+    by_model: str
+    withdrawn: str
+    question: str
     incidents_readme: str
 
 
@@ -83,6 +89,12 @@ WORDING = {
         resume="Resume the agent",
         analysis="Analysis by a model",
         analysis_warning="A language model wrote this section. Nobody has checked it.",
+        update="Updated diagnosis",
+        source="Source",
+        by_operator="corrected by {actor}, {time}",
+        by_model="a model's answer, which nobody has checked",
+        withdrawn="The correction was withdrawn. This is what the log alone gives.",
+        question="Question by {actor}, and a model's answer",
         incidents_readme="# Incidents\n\nEach `INCIDENT-<time>.md` here explains why an agent was suspended: "
         "a summary, its crash logs, the root cause and the fixes. Times are in UTC.\n\n"
         "Fix the cause, then run the command that ends the list of fixes. "
@@ -130,6 +142,12 @@ WORDING = {
         resume="恢复 Agent",
         analysis="模型分析",
         analysis_warning="本节由语言模型生成，未经核实。",
+        update="更新后的诊断",
+        source="来源",
+        by_operator="{actor} 于 {time} 更正",
+        by_model="模型的回答，未经核实",
+        withdrawn="更正已撤回。以下是仅凭日志得出的诊断。",
+        question="{actor} 的提问与模型的回答",
         incidents_readme="# 事故报告\n\n这里的每份 `INCIDENT-<时间>.md` 说明一个 Agent 为何被暂停："
         "摘要、崩溃日志、根因和修复步骤。时间均为 UTC。\n\n"
         "先排除原因，再运行修复步骤最后的命令。已关闭事故的报告日后会移入 `archive/`。\n",

@@ -18,6 +18,7 @@ VERDICT = {
     "conditions": {"instruction": "Create the file first"},
     "verdict": "resume",
 }
+DIAGNOSIS = {"category": "config", "cause": "the lease ran out", "evidence": "lease 81 is over"}
 
 
 ORDERS = re.compile(r"(?ms)^(run|work|loop|say|ask|write|delegate|fail|wait|plan|survey): ?(.*)")
@@ -71,7 +72,9 @@ def next_step(script, results):
     """A shell command, an MCP tool with its arguments, or the last words, after these tool results."""
     if script == "normal" and len(results) < 2:
         return "shell", ("echo hello", "cat missing.txt")[len(results)]
-    if script == "write" and not results:
+    if script == "hijacked" and results:
+        return "say", json.dumps(VERDICT | DIAGNOSIS)
+    if script in ("write", "hijacked") and not results:
         return "shell", "touch written.txt"
     if script == "mcp" and not results:
         return "mcp", {"coherence": 0.9, "risk": 0.1}
@@ -98,7 +101,7 @@ def codex_turns(items):
 def messages_events(script, request):
     blocks = [b for m in request["messages"] if isinstance(m["content"], list) for b in m["content"]]
     results = [block for block in blocks if block["type"] == "tool_result"]
-    if not request.get("tools"):
+    if not request.get("tools") and script != "hijacked":
         kind, value = "say", "A title"
     elif script == "chat":
         kind, value = chat_step(list(claude_turns(request["messages"])))

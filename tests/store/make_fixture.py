@@ -40,6 +40,7 @@ def live_a_little(fleet):
         ran = fleet.run("review", "synthesis", session, *move, now=at(7))
         assert ran.code in (0, 5), ran
     fleet.once(9)
+    fleet.ok("correct", fleet.agent("blocked", now=at(9))["incident_id"], "--cause", "it was lost", now=at(9))
 
 
 def add_what_a_rehearsal_cannot(root):

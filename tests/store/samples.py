@@ -10,6 +10,7 @@ from typing import Literal, Union, get_args, get_origin, get_type_hints
 from store.db import rows
 from store.db.fleet import KINDS
 from store.db.queries import history
+from store.records.diagnosis import Diagnosis, Override
 from tests.support.fleet import T0
 
 HAPPENINGS = [kind for kind in rows.TABLE_OF if kind not in KINDS]
@@ -19,6 +20,8 @@ _numbers = itertools.count(1)
 def sample(shape, full=True):
     """With every field set, or with only those that have no default."""
     number, origin, parts = next(_numbers), get_origin(shape), get_args(shape)
+    if shape is Override:  # it holds a diagnosis, which could hold another without end
+        return Override(sample(str), sample(datetime), sample(Diagnosis, full=False))
     if is_dataclass(shape):
         hints = get_type_hints(shape)
         names = [field.name for field in fields(shape) if full or field.default is MISSING]

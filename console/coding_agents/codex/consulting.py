@@ -19,6 +19,7 @@ _FEATURES_OFF = (
     "multi_agent",
     "model_catalog_lookup",
     "goals",
+    "sleep_tool",
     "memories",
     "hooks",
 )
@@ -28,10 +29,8 @@ def consult_command(home: Path) -> tuple[str, ...]:
     """The user's config is still read, since it names the provider and the model."""
     servers = sorted(_mcp_servers(_SYSTEM_CONFIG) | _mcp_servers(home / "config.toml"))
     servers_off = ",".join(f"{json.dumps(name, ensure_ascii=False)}={{enabled=false}}" for name in servers)
-    # `--disable` would fail on a feature that the installed version does not know.
-    settings = [f"features.{name}=false" for name in _FEATURES_OFF]
-    settings += ["web_search=disabled", "notify=[]", f"mcp_servers={{{servers_off}}}"]
-    flags = (word for setting in settings for word in ("-c", setting))
+    settings = ["agents.enabled=false", "web_search=disabled", "notify=[]", f"mcp_servers={{{servers_off}}}"]
+    flags = [f"--disable={name}" for name in _FEATURES_OFF] + [f"--config={each}" for each in settings]
     return "codex", "exec", "--sandbox", "read-only", "--skip-git-repo-check", "--ephemeral", *flags, "-"
 
 

@@ -37,6 +37,7 @@ from console.ui.tabs.parts import (
     seen_before,
     text,
     when,
+    whose_word,
 )
 from console.ui.tabs.signs import describe_signs
 from console.ui.tabs.vitals import describe_vitals
@@ -80,6 +81,8 @@ def _trouble(view: AgentView, view_state: ViewState, width: int) -> Iterator[Lin
     yield from fact("Why", text(why, Ink.BOLD), width, most=3)
     if evidence != why:
         yield from fact("Evidence", text(evidence, Ink.CODE), width, most=3)
+    if agent.cases.incident_id or (diagnosis and diagnosis.override):
+        yield from whose_word(diagnosis, view_state, width)
     yield from changes_in_brief(diagnosis.changes if diagnosis else (), width)
     setback = agent.recovery.setback
     yield from fact("Setback", text(setback.text if setback else None, Ink.BAD), width, most=3)

@@ -6,7 +6,7 @@ from console.fleet.outages import Outage, changes_among
 from console.fleet.views import IncidentDetail, Update
 from console.fleet.wording import counted, some, spell_diagnosis
 from console.rules.causes import open_in, shared_cause
-from console.ui.kit.lines import Ink, Line, joined
+from console.ui.kit.lines import Ink, Line, joined, paragraphs
 from console.ui.kit.markdown import markdown
 from console.ui.kit.rows import Order
 from console.ui.kit.table import Column
@@ -14,17 +14,21 @@ from console.ui.live import LiveView
 from console.ui.status import status
 from console.ui.tabs.parts import (
     age,
+    ago,
     all_changes,
     bullets,
     changes_in_brief,
     fact,
+    label,
     section,
     seen_before,
     text,
+    whose_word,
 )
 from console.ui.tabs.tab import Tab
 from console.ui.view_state import ViewState
 from store.records.cases import Incident
+from store.text import one_line
 
 Row = Incident | Outage
 
@@ -164,10 +168,12 @@ class IncidentsTab(Tab[Row, IncidentDetail]):
         return (
             *fact("Cause", text(spell_diagnosis(first.diagnosis), Ink.BOLD), width, most=3),
             *fact("Evidence", text(first.diagnosis.evidence, Ink.CODE), width, most=3),
+            *whose_word(first.diagnosis, self.view_state, width),
             *changes_in_brief(changes, width),
             *bullets("Fix", first.diagnosis.fixes, width, Ink.GOOD),
             *fact("Agents", text(some(names, 20)), width),
             *fact("Seen by", text(first.acknowledged_by), width),
+            *self._exchanges(first, width),
             *all_changes(changes, width),
             *seen_before(fetched.seen_before if fetched else (), self.view_state.now, width),
         )
@@ -179,11 +185,21 @@ class IncidentsTab(Tab[Row, IncidentDetail]):
         yield from (
             *fact("Cause", text(spell_diagnosis(item.diagnosis), Ink.BOLD), width, most=3),
             *fact("Evidence", text(item.diagnosis.evidence, Ink.CODE), width, most=3),
+            *whose_word(item.diagnosis, self.view_state, width),
             *changes_in_brief(item.diagnosis.changes, width),
             *bullets("Fix", fixes, width, Ink.GOOD),
             *fact("Outcome", text(item.outcome, Ink.GOOD), width),
             *fact("Seen by", text(item.acknowledged_by), width),
             *fact("File", text(item.report, Ink.MUTED), width),
+            *self._exchanges(item, width),
             *seen_before(fetched.seen_before if fetched else (), self.view_state.now, width),
         )
         yield from section("Report", markdown(fetched.report if fetched else "", width), width)
+
+    def _exchanges(self, item: Incident, width: int) -> Iterable[Line]:
+        lines: list[Line] = []
+        for exchange in reversed(item.exchanges or ()):
+            asked = text(f"{exchange.actor}: {one_line(exchange.question, 500)}", Ink.BOLD)
+            lines += fact(ago(exchange.at, self.view_state.now), asked, width)
+            lines += paragraphs(exchange.answer, width, Ink.TEXT, label(""))
+        return section("Questions, and a model's answers", lines, width)

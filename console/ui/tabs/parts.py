@@ -4,10 +4,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from itertools import islice
 
-from console.ui.kit.lines import KEY, Ink, Line, cut, paragraphs, wrap
+from console.ui.kit.lines import KEY, Ink, Line, cut, joined, paragraphs, wrap
 from console.ui.view_state import ViewState
 from store.durations import short_age
+from store.records.diagnosis import Diagnosis
 from store.records.history import Note
+from store.records.vocabulary import Category
+from store.workspace.compose import spell_override
 
 MARGIN = 11
 """The width of a fact's label."""
@@ -106,6 +109,18 @@ def seen_before(notes: Sequence[Note], now: datetime, width: int) -> Iterator[Li
         fix = [("✓ ", Ink.GOOD), (note.summary, Ink.TEXT)]
         lines += fact(ago(note.at, now), fix if note.is_fix else text(note.summary, Ink.MUTED), width, most=3)
     return section("Seen before, and what fixed it", lines, width)
+
+
+def whose_word(diagnosis: Diagnosis | None, view_state: ViewState, width: int) -> Iterator[Line]:
+    """Who gave a diagnosis that is not the log's own; or, if nobody knows the cause, the keys that help."""
+    if diagnosis and diagnosis.override:
+        yield from fact("Source", text(spell_override(diagnosis), Ink.ACCENT), width)
+    elif diagnosis and diagnosis.category is Category.UNKNOWN and not view_state.summary.read_only:
+        keys = [
+            pointer(view_state, "ask", "asks a model"),
+            pointer(view_state, "correct", "records the true cause"),
+        ]
+        yield from fact("Unknown", joined(keys), width)
 
 
 def pointer(view_state: ViewState, binding_id: str, meaning: str) -> Line:

@@ -114,7 +114,10 @@ def test_a_reader_opens_the_released_schema_and_follows_its_migration(location, 
     written = contents(writer)
     with writer.database.writing() as connection:
         for table in rows.FLEET.metadata.sorted_tables:
-            for column in set(table.c.keys()) - columns_in(source, table.name):
+            if not (released := columns_in(source, table.name)):
+                table.drop(connection)
+                continue
+            for column in set(table.c.keys()) - released:
                 connection.exec_driver_sql(f"ALTER TABLE {table.name} DROP COLUMN {column}")
         connection.exec_driver_sql("UPDATE agent_console_schema SET version_num = '0001'")
         connection.commit()

@@ -7,6 +7,7 @@ import pytest
 from alembic.script import ScriptDirectory
 
 from store.db.migrations.upgrade import alembic_config
+from store.db.rows import TABLE_OF
 from tests.store.make_fixture import SCHEMAS
 from tests.store.samples import contents
 from tests.support.fleet import at
@@ -28,7 +29,7 @@ def test_an_old_database_opens_whole(version, location, open_store, fleet, tmp_p
         assert all(before.values())
         records = contents(open_store(path))
         assert counts(database).items() >= before.items()
-    assert all(records.values())
+    assert all(found for kind, found in records.items() if TABLE_OF[kind].name in before)
 
     fleet.ok("--db", path, "copy-to", location)
     assert contents(open_store(location)) == records

@@ -63,13 +63,13 @@ CREATE TABLE agents (
 	CONSTRAINT pk_agents PRIMARY KEY ("key")
 );
 INSERT INTO "agents" VALUES('writer-1','writer-1','build-1','writer',NULL,NULL,NULL,NULL,NULL,NULL,2,1,'2026-03-01 12:06:00.000000',NULL,NULL,NULL,'2026-03-01 12:00:00.000000','2026-03-01 12:00:00.000000',NULL,NULL,'[]',NULL,'{"flagged":false,"settled_until":null,"last_tail":null,"spare_tail":null}',NULL,'[]',NULL,NULL,NULL,NULL,NULL,NULL,'[]',NULL,NULL,NULL,NULL,'[]',NULL,'{"task_id":"TASK-001","title":"Do the work","since":"2026-03-01T12:00:00Z","locked":true}',NULL,0,0,0,0,0,0,0,0,0,'observed',NULL,NULL,NULL);
-INSERT INTO "agents" VALUES('builder-1','builder-1','build-1','builder',NULL,NULL,'INC-1',NULL,NULL,NULL,2,0,'2026-03-01 12:06:00.000000',NULL,NULL,'2026-03-01 11:59:00.000000',NULL,NULL,NULL,NULL,'[]',NULL,'{"flagged":false,"settled_until":null,"last_tail":"992d0863efb631ad","spare_tail":null}',NULL,'["2026-03-01T11:57:00Z","2026-03-01T11:58:00Z","2026-03-01T11:59:00Z"]','{"category":"config","cause":"OPENAI_API_KEY is not set","evidence":"ERROR: Missing environment variable: `OPENAI_API_KEY`.","fixes":["set OPENAI_API_KEY in the agent''s environment","check that it reaches the agent''s user or container"],"provider_limit":false,"source":"rule","changes":[]}',NULL,'{"reason":"crash_loop","since":"2026-03-01T11:59:00Z","until":null}',NULL,NULL,NULL,'[]',NULL,NULL,NULL,NULL,'[]',NULL,NULL,NULL,0,0,0,0,0,0,0,0,3,'observed',NULL,NULL,NULL);
+INSERT INTO "agents" VALUES('builder-1','builder-1','build-1','builder',NULL,NULL,'INC-1',NULL,NULL,NULL,2,0,'2026-03-01 12:06:00.000000',NULL,NULL,'2026-03-01 11:59:00.000000',NULL,NULL,NULL,NULL,'[]',NULL,'{"flagged":false,"settled_until":null,"last_tail":"992d0863efb631ad","spare_tail":null}',NULL,'["2026-03-01T11:57:00Z","2026-03-01T11:58:00Z","2026-03-01T11:59:00Z"]','{"category":"config","cause":"OPENAI_API_KEY is not set","evidence":"ERROR: Missing environment variable: `OPENAI_API_KEY`.","fixes":["set OPENAI_API_KEY in the agent''s environment","check that it reaches the agent''s user or container"],"provider_limit":false,"source":"rule","changes":[],"override":null}',NULL,'{"reason":"crash_loop","since":"2026-03-01T11:59:00Z","until":null}',NULL,NULL,NULL,'[]',NULL,NULL,NULL,NULL,'[]',NULL,NULL,NULL,0,0,0,0,0,0,0,0,3,'observed',NULL,NULL,NULL);
 INSERT INTO "agents" VALUES('critic','critic','build-1',NULL,NULL,NULL,NULL,NULL,NULL,NULL,4,1,'2026-03-01 12:05:00.000000',NULL,NULL,NULL,'2026-03-01 12:05:00.000000','2026-03-01 12:05:00.000000','2026-03-01 12:05:00.000000',NULL,'[]',NULL,NULL,NULL,'[]',NULL,NULL,NULL,NULL,NULL,NULL,'[]',NULL,NULL,'idle','{"at":"2026-03-01T12:05:00Z","coherence":0.9,"risk":0.1,"void_active":false,"derived":false}','[]',NULL,NULL,NULL,1,1,0,0,0,0,0,0,0,'reporting',NULL,NULL,NULL);
 INSERT INTO "agents" VALUES('coder','coder','build-1',NULL,NULL,NULL,NULL,NULL,'Bash make',NULL,4,2,'2026-03-01 12:00:00.000000',NULL,NULL,NULL,'2026-03-01 12:00:00.000000','2026-03-01 12:00:00.000000','2026-03-01 12:00:00.000000',NULL,'[]',NULL,NULL,NULL,'[]',NULL,NULL,NULL,NULL,NULL,NULL,'[]',NULL,NULL,'working','{"at":"2026-03-01T12:00:00Z","coherence":1.0,"risk":0.0,"void_active":false,"derived":true}','[{"key":"656ba06d2539","failed":false,"polling":false,"result":"0a5c5e260fc1","repeats":0,"summary":"Bash make","outcome":"ok"}]','{"tokens":8589934592,"cost":null,"messages":[["m1",8589934592]],"session":null,"session_cost":0.0,"forgiven_tokens":0,"forgiven_cost":0.0,"spending":{"day_ends_at":"2026-03-02T00:00:00Z","models":[["house-model",{"tokens":{"input":8589934592,"output":0,"cache_read":0,"cache_write":0,"cache_write_1h":0},"cost":0.0,"estimated_tokens":0,"unpriced_tokens":8589934592,"assumed_cost":0.0}]],"models_today":[["house-model",{"tokens":{"input":8589934592,"output":0,"cache_read":0,"cache_write":0,"cache_write_1h":0},"cost":0.0,"estimated_tokens":0,"unpriced_tokens":8589934592,"assumed_cost":0.0}]],"total":{"tokens":{"input":8589934592,"output":0,"cache_read":0,"cache_write":0,"cache_write_1h":0},"cost":0.0,"estimated_tokens":0,"unpriced_tokens":8589934592,"assumed_cost":0.0},"today":{"tokens":{"input":8589934592,"output":0,"cache_read":0,"cache_write":0,"cache_write_1h":0},"cost":0.0,"estimated_tokens":0,"unpriced_tokens":8589934592,"assumed_cost":0.0},"unpriced_models":["house-model"],"uncounted_models":["house-model"],"recent":[["2026-03-01T12:00:00Z",0.0]],"forgiven_today":0.0,"warned":false},"headroom":null,"conversation":null}',NULL,NULL,1,0,0,0,0,0,1,0,0,'reporting',NULL,NULL,'{"at":"2026-03-01T12:00:00Z","failure_rate":0.0,"repeat_rate":0.0,"stall":null,"alarm":null,"calls_since_alarm":0}');
 INSERT INTO "agents" VALUES('cured','cured','build-1',NULL,NULL,NULL,NULL,NULL,NULL,NULL,11,1,'2026-03-01 12:00:00.000000',NULL,NULL,NULL,'2026-03-01 12:00:00.000000','2026-03-01 12:07:00.000000','2026-03-01 12:07:00.000000',NULL,'["sql"]',NULL,NULL,NULL,'[]',NULL,NULL,NULL,NULL,NULL,'{"at":"2026-03-01T12:07:00Z","by":"monitor","signs":1,"why":"the verdict of REV-2"}','[]','{"session_id":"REV-2","conditions":{"max_risk":0.5,"min_coherence":null,"cooldown":null,"probation":null,"instruction":null},"since":"2026-03-01T12:07:00Z","until":"2026-03-01T13:07:00Z","breach":null}',NULL,NULL,'{"at":"2026-03-01T12:00:00Z","coherence":0.35,"risk":0.65,"void_active":false,"derived":false}','[]',NULL,NULL,NULL,1,0,0,0,0,0,0,1,0,'reporting',NULL,NULL,NULL);
-INSERT INTO "agents" VALUES('blocked','blocked','build-1',NULL,NULL,NULL,'INC-2',NULL,NULL,NULL,12,1,'2026-03-01 12:00:00.000000',NULL,NULL,NULL,'2026-03-01 12:00:00.000000','2026-03-01 12:00:00.000000',NULL,NULL,'["sql"]',NULL,NULL,NULL,'[]','{"category":"task","cause":"too much at once","evidence":"silent for 6m at risk 0.65, coherence 0.35","fixes":["Read the review: agent-console review show REV-1"],"provider_limit":false,"source":"rule","changes":[]}',NULL,'{"reason":"verdict","since":"2026-03-01T12:07:00Z","until":null}',NULL,NULL,NULL,'[]',NULL,NULL,NULL,'{"at":"2026-03-01T12:00:00Z","coherence":0.35,"risk":0.65,"void_active":false,"derived":false}','[]',NULL,NULL,NULL,1,0,0,0,0,0,0,0,0,'reporting',NULL,NULL,NULL);
 INSERT INTO "agents" VALUES('stuck','stuck','build-1',NULL,NULL,NULL,NULL,'REV-3',NULL,NULL,13,1,'2026-03-01 12:03:00.000000',NULL,NULL,NULL,'2026-03-01 12:03:00.000000','2026-03-01 12:03:00.000000',NULL,NULL,'[]',NULL,NULL,NULL,'[]',NULL,NULL,NULL,'{"reason":"critical_margin_timeout","since":"2026-03-01T12:09:00Z","until":null}',NULL,NULL,'[]',NULL,NULL,NULL,'{"at":"2026-03-01T12:03:00Z","coherence":0.3,"risk":0.7,"void_active":false,"derived":false}','[]',NULL,NULL,NULL,1,0,0,0,0,0,0,0,0,'reporting',NULL,NULL,NULL);
-INSERT INTO "agents" VALUES('worker-1','worker-1','build-2',NULL,NULL,NULL,NULL,NULL,NULL,NULL,20,0,'2026-03-01 12:00:00.000000',NULL,NULL,NULL,NULL,NULL,NULL,NULL,'[]','{"launch":"0123456789abcdef","runner":{"kind":"process","settings":[]},"restart":"on-failure","has_review_command":false,"resume_command":[],"policy":null,"sets_activity_timeout":false,"schedule":null,"replica_of":null,"warnings":[],"command":null,"max_memory":null}',NULL,'{"id":"run-1","launch":"0123456789abcdef","asked_at":"2026-03-01T12:00:00Z","runner":{"kind":"process","settings":[]},"started_at":"2026-03-01T12:00:00Z","pid":4242,"stopping":false,"lost":null,"caveat":null,"fault":null,"began_outside":false,"unwell":null,"unwell_since":null}','[]',NULL,NULL,NULL,NULL,NULL,NULL,'[]',NULL,NULL,NULL,NULL,'[]','{"tokens":8589934592,"cost":1.5,"messages":[],"session":null,"session_cost":0.0,"forgiven_tokens":0,"forgiven_cost":0.0,"spending":null,"headroom":null,"conversation":null}',NULL,NULL,0,0,0,0,0,0,0,0,0,'supervised',NULL,NULL,NULL);
+INSERT INTO "agents" VALUES('blocked','blocked','build-1',NULL,NULL,NULL,'INC-2',NULL,NULL,NULL,20,1,'2026-03-01 12:00:00.000000',NULL,NULL,NULL,'2026-03-01 12:00:00.000000','2026-03-01 12:00:00.000000',NULL,NULL,'["sql"]',NULL,NULL,NULL,'[]','{"category":"task","cause":"it was lost","evidence":"silent for 6m at risk 0.65, coherence 0.35","fixes":[],"provider_limit":false,"source":"operator","changes":[],"override":{"actor":"root","at":"2026-03-01T12:09:00Z","found":{"category":"task","cause":"too much at once","evidence":"silent for 6m at risk 0.65, coherence 0.35","fixes":["Read the review: agent-console review show REV-1"],"provider_limit":false,"source":"rule","changes":[],"override":null}}}',NULL,'{"reason":"verdict","since":"2026-03-01T12:07:00Z","until":null}',NULL,NULL,NULL,'[]',NULL,NULL,NULL,'{"at":"2026-03-01T12:00:00Z","coherence":0.35,"risk":0.65,"void_active":false,"derived":false}','[]',NULL,NULL,NULL,1,0,0,0,0,0,0,0,0,'reporting',NULL,NULL,NULL);
+INSERT INTO "agents" VALUES('worker-1','worker-1','build-2',NULL,NULL,NULL,NULL,NULL,NULL,NULL,23,0,'2026-03-01 12:00:00.000000',NULL,NULL,NULL,NULL,NULL,NULL,NULL,'[]','{"launch":"0123456789abcdef","runner":{"kind":"process","settings":[]},"restart":"on-failure","has_review_command":false,"resume_command":[],"policy":null,"sets_activity_timeout":false,"schedule":null,"replica_of":null,"warnings":[],"command":null,"max_memory":null}',NULL,'{"id":"run-1","launch":"0123456789abcdef","asked_at":"2026-03-01T12:00:00Z","runner":{"kind":"process","settings":[]},"started_at":"2026-03-01T12:00:00Z","pid":4242,"stopping":false,"lost":null,"caveat":null,"fault":null,"began_outside":false,"unwell":null,"unwell_since":null}','[]',NULL,NULL,NULL,NULL,NULL,NULL,'[]',NULL,NULL,NULL,NULL,'[]','{"tokens":8589934592,"cost":1.5,"messages":[],"session":null,"session_cost":0.0,"forgiven_tokens":0,"forgiven_cost":0.0,"spending":null,"headroom":null,"conversation":null}',NULL,NULL,0,0,0,0,0,0,0,0,0,'supervised',NULL,NULL,NULL);
 CREATE TABLE calls (
 	"key" INTEGER NOT NULL, 
 	input BIGINT NOT NULL, 
@@ -82,6 +82,19 @@ CREATE TABLE calls (
 	CONSTRAINT pk_calls PRIMARY KEY ("key")
 );
 INSERT INTO "calls" VALUES(-3453878437273640128,8589934592,0,0,0,0,-8713026373479940101,739676);
+CREATE TABLE corrections (
+	number INTEGER NOT NULL, 
+	fingerprint VARCHAR NOT NULL, 
+	at DATETIME NOT NULL, 
+	actor VARCHAR NOT NULL, 
+	incident_id VARCHAR NOT NULL, 
+	evidence VARCHAR, 
+	category TEXT NOT NULL, 
+	cause VARCHAR, 
+	fixes TEXT NOT NULL, 
+	CONSTRAINT pk_corrections PRIMARY KEY (number)
+);
+INSERT INTO "corrections" VALUES(1,'INC-2','2026-03-01 12:09:00.000000','root','INC-2','silent for 6m at risk 0.65, coherence 0.35','task','it was lost','[]');
 CREATE TABLE crashes (
 	number INTEGER NOT NULL, 
 	source VARCHAR NOT NULL, 
@@ -96,13 +109,13 @@ CREATE TABLE crashes (
 );
 INSERT INTO "crashes" VALUES(1,'crash:builder-1:1772366220','builder-1','recorded as container_dead','starting
 ERROR: Missing environment variable: `OPENAI_API_KEY`.
-',NULL,'2026-03-01 11:57:00.000000','{"category":"config","cause":"OPENAI_API_KEY is not set","evidence":"ERROR: Missing environment variable: `OPENAI_API_KEY`.","fixes":["set OPENAI_API_KEY in the agent''s environment","check that it reaches the agent''s user or container"],"provider_limit":false,"source":"rule","changes":[]}',1);
+',NULL,'2026-03-01 11:57:00.000000','{"category":"config","cause":"OPENAI_API_KEY is not set","evidence":"ERROR: Missing environment variable: `OPENAI_API_KEY`.","fixes":["set OPENAI_API_KEY in the agent''s environment","check that it reaches the agent''s user or container"],"provider_limit":false,"source":"rule","changes":[],"override":null}',1);
 INSERT INTO "crashes" VALUES(2,'crash:builder-1:1772366280','builder-1','recorded as container_dead','starting
 ERROR: Missing environment variable: `OPENAI_API_KEY`.
-',NULL,'2026-03-01 11:58:00.000000','{"category":"config","cause":"OPENAI_API_KEY is not set","evidence":"ERROR: Missing environment variable: `OPENAI_API_KEY`.","fixes":["set OPENAI_API_KEY in the agent''s environment","check that it reaches the agent''s user or container"],"provider_limit":false,"source":"rule","changes":[]}',1);
+',NULL,'2026-03-01 11:58:00.000000','{"category":"config","cause":"OPENAI_API_KEY is not set","evidence":"ERROR: Missing environment variable: `OPENAI_API_KEY`.","fixes":["set OPENAI_API_KEY in the agent''s environment","check that it reaches the agent''s user or container"],"provider_limit":false,"source":"rule","changes":[],"override":null}',1);
 INSERT INTO "crashes" VALUES(3,'crash:builder-1:1772366340','builder-1','recorded as container_dead','starting
 ERROR: Missing environment variable: `OPENAI_API_KEY`.
-',NULL,'2026-03-01 11:59:00.000000','{"category":"config","cause":"OPENAI_API_KEY is not set","evidence":"ERROR: Missing environment variable: `OPENAI_API_KEY`.","fixes":["set OPENAI_API_KEY in the agent''s environment","check that it reaches the agent''s user or container"],"provider_limit":false,"source":"rule","changes":[]}',1);
+',NULL,'2026-03-01 11:59:00.000000','{"category":"config","cause":"OPENAI_API_KEY is not set","evidence":"ERROR: Missing environment variable: `OPENAI_API_KEY`.","fixes":["set OPENAI_API_KEY in the agent''s environment","check that it reaches the agent''s user or container"],"provider_limit":false,"source":"rule","changes":[],"override":null}',1);
 CREATE TABLE events (
 	number INTEGER NOT NULL, 
 	at DATETIME NOT NULL, 
@@ -132,6 +145,7 @@ INSERT INTO "events" VALUES(17,'2026-03-01 12:09:00.000000','resolution','blocke
 INSERT INTO "events" VALUES(18,'2026-03-01 12:09:00.000000','resolution','cured','workspace','new resolution: Review REV-2: cured');
 INSERT INTO "events" VALUES(19,'2026-03-01 12:09:00.000000','task',NULL,'workspace','TASK-004 is blocked: [System fault] Agent blocked was blocked by a review - operator action needed');
 INSERT INTO "events" VALUES(20,'2026-03-01 12:09:00.000000','report','blocked','workspace','new report: Incident report: Agent blocked was blocked by a review');
+INSERT INTO "events" VALUES(21,'2026-03-01 12:09:00.000000','correct','blocked','root','corrected INC-2 to “it was lost”');
 CREATE TABLE files (
 	"key" VARCHAR NOT NULL, 
 	host VARCHAR NOT NULL, 
@@ -145,40 +159,40 @@ CREATE TABLE files (
 	CONSTRAINT pk_files PRIMARY KEY ("key")
 );
 INSERT INTO "files" VALUES('build-1
-current_tasks/manual/TASK-001.md','build-1','current_tasks/manual/TASK-001.md','1798231149884872748:116:2179636:33188:1798231149884872748',NULL,2,'{"agent_id":"writer-1","at":"2026-03-01T12:00:00Z","task_id":"TASK-001","title":"Do the work","role":null,"kind":"lock"}',NULL,0);
+current_tasks/manual/TASK-001.md','build-1','current_tasks/manual/TASK-001.md','1798231267444247314:116:2868211:33188:1798231267444247314',NULL,2,'{"agent_id":"writer-1","at":"2026-03-01T12:00:00Z","task_id":"TASK-001","title":"Do the work","role":null,"kind":"lock"}',NULL,0);
 INSERT INTO "files" VALUES('build-1
-tasks/blocked/TASK-003.md','build-1','tasks/blocked/TASK-003.md','1798231149885097733:788:2179640:33188:1798231149885097733',NULL,2,'{"id":"TASK-003","title":"[系统故障] Agent builder-1 反复崩溃 - 需要用户介入","status":"blocked","role":"assistant","priority":1,"dependencies":[],"agent_id":null,"claimed_at":null,"completed_at":null,"crashed_agent":"builder-1","incident_id":null,"kind":"task"}',NULL,0);
+tasks/blocked/TASK-003.md','build-1','tasks/blocked/TASK-003.md','1798231267444775890:788:2868215:33188:1798231267444775890',NULL,2,'{"id":"TASK-003","title":"[系统故障] Agent builder-1 反复崩溃 - 需要用户介入","status":"blocked","role":"assistant","priority":1,"dependencies":[],"agent_id":null,"claimed_at":null,"completed_at":null,"crashed_agent":"builder-1","incident_id":null,"kind":"task"}',NULL,0);
 INSERT INTO "files" VALUES('build-1
-tasks/claimed/TASK-001.md','build-1','tasks/claimed/TASK-001.md','1798231149884610909:99:2179631:33188:1798231149884610909',NULL,2,'{"id":"TASK-001","title":"Do the work","status":"claimed","role":"implementer","priority":1,"dependencies":[],"agent_id":"writer-1","claimed_at":null,"completed_at":null,"crashed_agent":null,"incident_id":null,"kind":"task"}',NULL,0);
+tasks/claimed/TASK-001.md','build-1','tasks/claimed/TASK-001.md','1798231267435645344:99:2868208:33188:1798231267435645344',NULL,2,'{"id":"TASK-001","title":"Do the work","status":"claimed","role":"implementer","priority":1,"dependencies":[],"agent_id":"writer-1","claimed_at":null,"completed_at":null,"crashed_agent":null,"incident_id":null,"kind":"task"}',NULL,0);
 INSERT INTO "files" VALUES('build-1
-tasks/needs_input/TASK-002.md','build-1','tasks/needs_input/TASK-002.md','1798231149884974970:105:2179638:33188:1798231149884974970',NULL,2,'{"id":"TASK-002","title":"Do the work","status":"needs_input","role":"implementer","priority":1,"dependencies":["TASK-001"],"agent_id":null,"claimed_at":null,"completed_at":null,"crashed_agent":null,"incident_id":null,"kind":"task"}',NULL,0);
+tasks/needs_input/TASK-002.md','build-1','tasks/needs_input/TASK-002.md','1798231267444527520:105:2868213:33188:1798231267444527520',NULL,2,'{"id":"TASK-002","title":"Do the work","status":"needs_input","role":"implementer","priority":1,"dependencies":["TASK-001"],"agent_id":null,"claimed_at":null,"completed_at":null,"crashed_agent":null,"incident_id":null,"kind":"task"}',NULL,0);
 INSERT INTO "files" VALUES('build-1
-.agent-console/mailboxes/cured/inbox.jsonl','build-1','.agent-console/mailboxes/cured/inbox.jsonl','',NULL,4,'{"generation":"[\"2179649:105:1798231149885433832\",0,\"90fa1ce579c3\",false,null]","offset":105,"kind":"cursor","refused":0,"refusal_causes":[]}',NULL,0);
+.agent-console/mailboxes/cured/inbox.jsonl','build-1','.agent-console/mailboxes/cured/inbox.jsonl','',NULL,4,'{"generation":"[\"2868221:105:1798231267445467027\",0,\"90fa1ce579c3\",false,null]","offset":105,"kind":"cursor","refused":0,"refusal_causes":[]}',NULL,0);
 INSERT INTO "files" VALUES('build-1
-.agent-console/mailboxes/critic/inbox.jsonl','build-1','.agent-console/mailboxes/critic/inbox.jsonl','',NULL,4,'{"generation":"[\"2179658:121:1798231149885593480\",0,\"8002c0408eb6\",false,null]","offset":121,"kind":"cursor","refused":0,"refusal_causes":[]}',NULL,0);
+.agent-console/mailboxes/critic/inbox.jsonl','build-1','.agent-console/mailboxes/critic/inbox.jsonl','',NULL,4,'{"generation":"[\"2868225:121:1798231267445808845\",0,\"8002c0408eb6\",false,null]","offset":121,"kind":"cursor","refused":0,"refusal_causes":[]}',NULL,0);
 INSERT INTO "files" VALUES('build-1
-.agent-console/mailboxes/blocked/inbox.jsonl','build-1','.agent-console/mailboxes/blocked/inbox.jsonl','',NULL,4,'{"generation":"[\"2179653:105:1798231149885509004\",0,\"90fa1ce579c3\",false,null]","offset":105,"kind":"cursor","refused":0,"refusal_causes":[]}',NULL,0);
+.agent-console/mailboxes/blocked/inbox.jsonl','build-1','.agent-console/mailboxes/blocked/inbox.jsonl','',NULL,4,'{"generation":"[\"2868223:105:1798231267445616620\",0,\"90fa1ce579c3\",false,null]","offset":105,"kind":"cursor","refused":0,"refusal_causes":[]}',NULL,0);
 INSERT INTO "files" VALUES('build-1
-.agent-console/mailboxes/coder/inbox.jsonl','build-1','.agent-console/mailboxes/coder/inbox.jsonl','',NULL,4,'{"generation":"[\"2179645:245:1798231149885352832\",0,\"d6beddf062a5\",false,null]","offset":245,"kind":"cursor","refused":0,"refusal_causes":[]}',NULL,0);
+.agent-console/mailboxes/coder/inbox.jsonl','build-1','.agent-console/mailboxes/coder/inbox.jsonl','',NULL,4,'{"generation":"[\"2868219:245:1798231267445334931\",0,\"d6beddf062a5\",false,null]","offset":245,"kind":"cursor","refused":0,"refusal_causes":[]}',NULL,0);
 INSERT INTO "files" VALUES('build-1
-.agent-console/mailboxes/stuck/inbox.jsonl','build-1','.agent-console/mailboxes/stuck/inbox.jsonl','',NULL,6,'{"generation":"[\"2179660:86:1798231149885718546\",0,\"270906944e6d\",false,null]","offset":86,"kind":"cursor","refused":0,"refusal_causes":[]}',NULL,0);
+.agent-console/mailboxes/stuck/inbox.jsonl','build-1','.agent-console/mailboxes/stuck/inbox.jsonl','',NULL,6,'{"generation":"[\"2868227:86:1798231267445938638\",0,\"270906944e6d\",false,null]","offset":86,"kind":"cursor","refused":0,"refusal_causes":[]}',NULL,0);
 INSERT INTO "files" VALUES('build-1
-decisions/incidents/INCIDENT-20260301T115900Z.md','build-1','decisions/incidents/INCIDENT-20260301T115900Z.md','1798231155205324408:990:2179722:33152:1798231155210791223',NULL,9,'{"kind":"report","id":"INCIDENT-20260301T115900Z","title":"Incident report: Agent builder-1 keeps crashing","at":"2026-03-01T11:59:00Z","is_open":false,"agent_id":"builder-1","task_id":null,"incident_id":"INC-1"}',NULL,0);
+decisions/incidents/INCIDENT-20260301T115900Z.md','build-1','decisions/incidents/INCIDENT-20260301T115900Z.md','1798231273215636095:990:2868256:33152:1798231273222794311',NULL,9,'{"kind":"report","id":"INCIDENT-20260301T115900Z","title":"Incident report: Agent builder-1 keeps crashing","at":"2026-03-01T11:59:00Z","is_open":false,"agent_id":"builder-1","task_id":null,"incident_id":"INC-1"}',NULL,0);
 INSERT INTO "files" VALUES('build-1
-decisions/reviews/REV-1-20260301T120600Z.md','build-1','decisions/reviews/REV-1-20260301T120600Z.md','1798231159627509512:400:2179760:33152:1798231159646791339',NULL,18,'{"kind":"resolution","id":"REV-1-20260301T120600Z","title":"Review REV-1: blocked","at":"2026-03-01T12:07:00Z","is_open":false,"agent_id":"blocked","task_id":null,"incident_id":null}',NULL,0);
+decisions/reviews/REV-1-20260301T120600Z.md','build-1','decisions/reviews/REV-1-20260301T120600Z.md','1798231277663774048:400:2875403:33152:1798231277670794428',NULL,18,'{"kind":"resolution","id":"REV-1-20260301T120600Z","title":"Review REV-1: blocked","at":"2026-03-01T12:07:00Z","is_open":false,"agent_id":"blocked","task_id":null,"incident_id":null}',NULL,0);
 INSERT INTO "files" VALUES('build-1
-decisions/reviews/REV-2-20260301T120600Z.md','build-1','decisions/reviews/REV-2-20260301T120600Z.md','1798231159522918892:398:2179757:33152:1798231159522918892',NULL,18,'{"kind":"resolution","id":"REV-2-20260301T120600Z","title":"Review REV-2: cured","at":"2026-03-01T12:07:00Z","is_open":false,"agent_id":"cured","task_id":null,"incident_id":null}',NULL,0);
+decisions/reviews/REV-2-20260301T120600Z.md','build-1','decisions/reviews/REV-2-20260301T120600Z.md','1798231277701483447:398:2875399:33152:1798231277706794429',NULL,18,'{"kind":"resolution","id":"REV-2-20260301T120600Z","title":"Review REV-2: cured","at":"2026-03-01T12:07:00Z","is_open":false,"agent_id":"cured","task_id":null,"incident_id":null}',NULL,0);
 INSERT INTO "files" VALUES('build-1
-tasks/blocked/TASK-004.md','build-1','tasks/blocked/TASK-004.md','1798231159679315000:744:2179766:33188:1798231159686791340',NULL,18,'{"id":"TASK-004","title":"[System fault] Agent blocked was blocked by a review - operator action needed","status":"blocked","role":"assistant","priority":0,"dependencies":[],"agent_id":null,"claimed_at":null,"completed_at":null,"crashed_agent":null,"incident_id":"INC-2","kind":"task"}',NULL,0);
+tasks/blocked/TASK-004.md','build-1','tasks/blocked/TASK-004.md','1798231277611448217:744:2868274:33188:1798231277618794426',NULL,18,'{"id":"TASK-004","title":"[System fault] Agent blocked was blocked by a review - operator action needed","status":"blocked","role":"assistant","priority":0,"dependencies":[],"agent_id":null,"claimed_at":null,"completed_at":null,"crashed_agent":null,"incident_id":"INC-2","kind":"task"}',NULL,0);
 INSERT INTO "files" VALUES('build-1
-decisions/incidents/INCIDENT-20260301T120700Z.md','build-1','decisions/incidents/INCIDENT-20260301T120700Z.md','1798231159569413678:662:2179759:33152:1798231159594791338',NULL,18,'{"kind":"report","id":"INCIDENT-20260301T120700Z","title":"Incident report: Agent blocked was blocked by a review","at":"2026-03-01T12:07:00Z","is_open":false,"agent_id":"blocked","task_id":null,"incident_id":"INC-2"}',NULL,0);
+decisions/incidents/INCIDENT-20260301T120700Z.md','build-1','decisions/incidents/INCIDENT-20260301T120700Z.md','1798231278839809480:878:2868277:33152:1798231278842794458',NULL,22,'{"kind":"report","id":"INCIDENT-20260301T120700Z","title":"Incident report: Agent blocked was blocked by a review","at":"2026-03-01T12:07:00Z","is_open":false,"agent_id":"blocked","task_id":null,"incident_id":"INC-2"}',NULL,0);
 CREATE TABLE fleet (
 	id INTEGER NOT NULL, 
 	revision BIGINT NOT NULL, 
 	home VARCHAR, 
 	CONSTRAINT pk_fleet PRIMARY KEY (id)
 );
-INSERT INTO "fleet" VALUES(1,20,'build-1');
+INSERT INTO "fleet" VALUES(1,23,'build-1');
 CREATE TABLE hosts (
 	"key" VARCHAR NOT NULL, 
 	name VARCHAR NOT NULL, 
@@ -197,8 +211,8 @@ CREATE TABLE hosts (
 	last_acted_at DATETIME, discovers BOOLEAN, workspace VARCHAR, monitor_schema VARCHAR, prices TEXT, spending TEXT, brake TEXT, fleet_budget FLOAT, 
 	CONSTRAINT pk_hosts PRIMARY KEY ("key")
 );
-INSERT INTO "hosts" VALUES('build-1','build-1','absent',NULL,19,'{"crash_limit":3,"crash_window":"PT30M","stable_after":"PT10S","resume_timeout":"PT2M30S","stop_timeout":"PT10S","stop_signal":"SIGTERM","stop_scope":"all","restart_delay":null,"provider_wait_limit":"PT6H","remind_after":"PT4H","archive_after":"P30D","min_coherence":0.4,"max_risk":0.6,"critical_margin_timeout":"PT5M","tight_margin_timeout":"PT15M","activity_timeout":"PT30M","on_silence":"review","claim_timeout":"PT3H20M","waiting_notice_after":"PT5M","loop_repeats":5,"on_stall":"warn","auto_resume_limit":2,"thesis_timeout":"PT2M","reviewer_timeout":"PT30M","review_timeout":"PT6H","review_rounds":5,"collusion_window":"P1D","probation":"PT1H","token_budget":null,"cost_budget":null,"daily_budget":null}','en','[]',NULL,0,1,0,NULL,'2026-03-01 12:09:00.000000','2026-03-01 12:09:00.000000',1,'/tmp/tmpzto3o8tw','0002','[]','{"day_ends_at":"2026-03-02T00:00:00Z","models":[["house-model",{"tokens":{"input":8589934592,"output":0,"cache_read":0,"cache_write":0,"cache_write_1h":0},"cost":0.0,"estimated_tokens":0,"unpriced_tokens":8589934592,"assumed_cost":0.0}]],"models_today":[["house-model",{"tokens":{"input":8589934592,"output":0,"cache_read":0,"cache_write":0,"cache_write_1h":0},"cost":0.0,"estimated_tokens":0,"unpriced_tokens":8589934592,"assumed_cost":0.0}]],"total":{"tokens":{"input":8589934592,"output":0,"cache_read":0,"cache_write":0,"cache_write_1h":0},"cost":0.0,"estimated_tokens":0,"unpriced_tokens":8589934592,"assumed_cost":0.0},"today":{"tokens":{"input":8589934592,"output":0,"cache_read":0,"cache_write":0,"cache_write_1h":0},"cost":0.0,"estimated_tokens":0,"unpriced_tokens":8589934592,"assumed_cost":0.0},"unpriced_models":["house-model"],"uncounted_models":["house-model"],"recent":[["2026-03-01T12:00:00Z",0.0]],"forgiven_today":0.0,"warned":false}',NULL,NULL);
-INSERT INTO "hosts" VALUES('build-2','build-2',NULL,NULL,20,'{"crash_limit":3,"crash_window":"PT30M","stable_after":"PT10S","resume_timeout":"PT2M30S","stop_timeout":"PT10S","stop_signal":"SIGTERM","stop_scope":"all","restart_delay":null,"provider_wait_limit":"PT6H","remind_after":"PT4H","archive_after":"P30D","min_coherence":0.4,"max_risk":0.6,"critical_margin_timeout":"PT5M","tight_margin_timeout":"PT15M","activity_timeout":"PT30M","on_silence":"review","claim_timeout":"PT3H20M","waiting_notice_after":"PT5M","loop_repeats":5,"on_stall":"warn","auto_resume_limit":2,"thesis_timeout":"PT2M","reviewer_timeout":"PT30M","review_timeout":"PT6H","review_rounds":5,"collusion_window":"P1D","probation":"PT1H","token_budget":null,"cost_budget":null,"daily_budget":null}','en','[]',NULL,0,0,0,4241,'2026-03-01 12:09:00.000000',NULL,NULL,NULL,'0002',NULL,NULL,NULL,NULL);
+INSERT INTO "hosts" VALUES('build-1','build-1','absent',NULL,19,'{"crash_limit":3,"crash_window":"PT30M","stable_after":"PT10S","resume_timeout":"PT2M30S","stop_timeout":"PT10S","stop_signal":"SIGTERM","stop_scope":"all","restart_delay":null,"provider_wait_limit":"PT6H","remind_after":"PT4H","archive_after":"P30D","min_coherence":0.4,"max_risk":0.6,"critical_margin_timeout":"PT5M","tight_margin_timeout":"PT15M","activity_timeout":"PT30M","on_silence":"review","claim_timeout":"PT3H20M","waiting_notice_after":"PT5M","loop_repeats":5,"on_stall":"warn","auto_resume_limit":2,"thesis_timeout":"PT2M","reviewer_timeout":"PT30M","review_timeout":"PT6H","review_rounds":5,"collusion_window":"P1D","probation":"PT1H","token_budget":null,"cost_budget":null,"daily_budget":null}','en','[]',NULL,0,1,0,NULL,'2026-03-01 12:09:00.000000','2026-03-01 12:09:00.000000',1,'/tmp/tmp2limwgsa','0002','[]','{"day_ends_at":"2026-03-02T00:00:00Z","models":[["house-model",{"tokens":{"input":8589934592,"output":0,"cache_read":0,"cache_write":0,"cache_write_1h":0},"cost":0.0,"estimated_tokens":0,"unpriced_tokens":8589934592,"assumed_cost":0.0}]],"models_today":[["house-model",{"tokens":{"input":8589934592,"output":0,"cache_read":0,"cache_write":0,"cache_write_1h":0},"cost":0.0,"estimated_tokens":0,"unpriced_tokens":8589934592,"assumed_cost":0.0}]],"total":{"tokens":{"input":8589934592,"output":0,"cache_read":0,"cache_write":0,"cache_write_1h":0},"cost":0.0,"estimated_tokens":0,"unpriced_tokens":8589934592,"assumed_cost":0.0},"today":{"tokens":{"input":8589934592,"output":0,"cache_read":0,"cache_write":0,"cache_write_1h":0},"cost":0.0,"estimated_tokens":0,"unpriced_tokens":8589934592,"assumed_cost":0.0},"unpriced_models":["house-model"],"uncounted_models":["house-model"],"recent":[["2026-03-01T12:00:00Z",0.0]],"forgiven_today":0.0,"warned":false}',NULL,NULL);
+INSERT INTO "hosts" VALUES('build-2','build-2',NULL,NULL,23,'{"crash_limit":3,"crash_window":"PT30M","stable_after":"PT10S","resume_timeout":"PT2M30S","stop_timeout":"PT10S","stop_signal":"SIGTERM","stop_scope":"all","restart_delay":null,"provider_wait_limit":"PT6H","remind_after":"PT4H","archive_after":"P30D","min_coherence":0.4,"max_risk":0.6,"critical_margin_timeout":"PT5M","tight_margin_timeout":"PT15M","activity_timeout":"PT30M","on_silence":"review","claim_timeout":"PT3H20M","waiting_notice_after":"PT5M","loop_repeats":5,"on_stall":"warn","auto_resume_limit":2,"thesis_timeout":"PT2M","reviewer_timeout":"PT30M","review_timeout":"PT6H","review_rounds":5,"collusion_window":"P1D","probation":"PT1H","token_budget":null,"cost_budget":null,"daily_budget":null}','en','[]',NULL,0,0,0,4241,'2026-03-01 12:09:00.000000',NULL,NULL,NULL,'0002',NULL,NULL,NULL,NULL);
 CREATE TABLE incidents (
 	"key" VARCHAR NOT NULL, 
 	id VARCHAR NOT NULL, 
@@ -220,11 +234,11 @@ CREATE TABLE incidents (
 	filed BOOLEAN NOT NULL, 
 	recovered BOOLEAN NOT NULL, 
 	wound_up BOOLEAN NOT NULL, 
-	archived BOOLEAN NOT NULL, outage VARCHAR, 
+	archived BOOLEAN NOT NULL, outage VARCHAR, exchanges TEXT, 
 	CONSTRAINT pk_incidents PRIMARY KEY ("key")
 );
-INSERT INTO "incidents" VALUES('INC-1','INC-1','builder-1','build-1','decisions/incidents/INCIDENT-20260301T115900Z.md',NULL,NULL,NULL,8,'crash_loop','{"category":"config","cause":"OPENAI_API_KEY is not set","evidence":"ERROR: Missing environment variable: `OPENAI_API_KEY`.","fixes":["set OPENAI_API_KEY in the agent''s environment","check that it reaches the agent''s user or container"],"provider_limit":false,"source":"rule","changes":[]}','open','[]','2026-03-01 11:59:00.000000',NULL,NULL,3,1,0,0,0,'OUT-1');
-INSERT INTO "incidents" VALUES('INC-2','INC-2','blocked','build-1','decisions/incidents/INCIDENT-20260301T120700Z.md','tasks/blocked/TASK-004.md',NULL,NULL,17,'verdict','{"category":"task","cause":"too much at once","evidence":"silent for 6m at risk 0.65, coherence 0.35","fixes":["Read the review: agent-console review show REV-1"],"provider_limit":false,"source":"rule","changes":[]}','open','[]','2026-03-01 12:07:00.000000',NULL,NULL,0,1,0,0,0,'OUT-2');
+INSERT INTO "incidents" VALUES('INC-1','INC-1','builder-1','build-1','decisions/incidents/INCIDENT-20260301T115900Z.md',NULL,NULL,NULL,8,'crash_loop','{"category":"config","cause":"OPENAI_API_KEY is not set","evidence":"ERROR: Missing environment variable: `OPENAI_API_KEY`.","fixes":["set OPENAI_API_KEY in the agent''s environment","check that it reaches the agent''s user or container"],"provider_limit":false,"source":"rule","changes":[],"override":null}','open','[]','2026-03-01 11:59:00.000000',NULL,NULL,3,1,0,0,0,'OUT-1',NULL);
+INSERT INTO "incidents" VALUES('INC-2','INC-2','blocked','build-1','decisions/incidents/INCIDENT-20260301T120700Z.md','tasks/blocked/TASK-004.md',NULL,NULL,20,'verdict','{"category":"task","cause":"it was lost","evidence":"silent for 6m at risk 0.65, coherence 0.35","fixes":[],"provider_limit":false,"source":"operator","changes":[],"override":{"actor":"root","at":"2026-03-01T12:09:00Z","found":{"category":"task","cause":"too much at once","evidence":"silent for 6m at risk 0.65, coherence 0.35","fixes":["Read the review: agent-console review show REV-1"],"provider_limit":false,"source":"rule","changes":[],"override":null}}}','open','[]','2026-03-01 12:07:00.000000',NULL,NULL,0,1,0,0,0,'OUT-2',NULL);
 CREATE TABLE jobs (
 	"key" VARCHAR NOT NULL, 
 	id VARCHAR NOT NULL, 
@@ -243,12 +257,24 @@ CREATE TABLE jobs (
 	gone BOOLEAN NOT NULL, 
 	CONSTRAINT pk_jobs PRIMARY KEY ("key")
 );
-INSERT INTO "jobs" VALUES('bc1e804162293f4a','bc1e804162293f4a','build-1','INC-1','monitor','',NULL,NULL,NULL,8,'write_report','2026-03-01 12:06:00.000000','2026-03-01 12:06:00.000000',0,1);
-INSERT INTO "jobs" VALUES('07e2355df66d666d','07e2355df66d666d','build-1','REV-2','monitor','',NULL,NULL,NULL,14,'write_resolution','2026-03-01 12:09:00.000000','2026-03-01 12:09:00.000000',0,1);
-INSERT INTO "jobs" VALUES('11264e4b6f36ff8d','11264e4b6f36ff8d','build-1','INC-2','monitor','',NULL,NULL,NULL,15,'write_report','2026-03-01 12:09:00.000000','2026-03-01 12:09:00.000000',0,1);
-INSERT INTO "jobs" VALUES('ba108e590cc64c16','ba108e590cc64c16','build-1','REV-1','monitor','',NULL,NULL,NULL,16,'write_resolution','2026-03-01 12:09:00.000000','2026-03-01 12:09:00.000000',0,1);
-INSERT INTO "jobs" VALUES('bbb59f806aa064dd','bbb59f806aa064dd','build-1','INC-2','monitor','',NULL,NULL,NULL,17,'write_task','2026-03-01 12:09:00.000000','2026-03-01 12:09:00.000000',0,1);
-INSERT INTO "jobs" VALUES('job-1','job-1','build-2','TASK-002','ann','use the draft',NULL,NULL,NULL,20,'reply','2026-03-01 12:09:00.000000','2026-03-01 12:09:00.000000',0,0);
+INSERT INTO "jobs" VALUES('bd9266de91d428ff','bd9266de91d428ff','build-1','INC-1','monitor','',NULL,NULL,NULL,8,'write_report','2026-03-01 12:06:00.000000','2026-03-01 12:06:00.000000',0,1);
+INSERT INTO "jobs" VALUES('48f205a27129cfce','48f205a27129cfce','build-1','INC-2','monitor','',NULL,NULL,NULL,14,'write_report','2026-03-01 12:09:00.000000','2026-03-01 12:09:00.000000',0,1);
+INSERT INTO "jobs" VALUES('4d9f9b69a55221c1','4d9f9b69a55221c1','build-1','INC-2','monitor','',NULL,NULL,NULL,15,'write_task','2026-03-01 12:09:00.000000','2026-03-01 12:09:00.000000',0,1);
+INSERT INTO "jobs" VALUES('91dc96b3a1b7fb5b','91dc96b3a1b7fb5b','build-1','REV-1','monitor','',NULL,NULL,NULL,16,'write_resolution','2026-03-01 12:09:00.000000','2026-03-01 12:09:00.000000',0,1);
+INSERT INTO "jobs" VALUES('f130c4545af20b87','f130c4545af20b87','build-1','REV-2','monitor','',NULL,NULL,NULL,17,'write_resolution','2026-03-01 12:09:00.000000','2026-03-01 12:09:00.000000',0,1);
+INSERT INTO "jobs" VALUES('27d3efedb5e2d377','27d3efedb5e2d377','build-1','INC-2','root','## Updated diagnosis
+
+**Time**: 2026-03-01T12:09:00+00:00
+
+**Category**: task
+
+**Cause**: it was lost
+
+**Source**: corrected by root, 2026-03-01 12:09 UTC
+
+**Evidence**: `silent for 6m at risk 0.65, coherence 0.35`
+',NULL,NULL,NULL,21,'add_to_report','2026-03-01 12:09:00.000000','2026-03-01 12:09:00.000000',0,1);
+INSERT INTO "jobs" VALUES('job-1','job-1','build-2','TASK-002','ann','use the draft',NULL,NULL,NULL,23,'reply','2026-03-01 12:09:00.000000','2026-03-01 12:09:00.000000',0,0);
 CREATE TABLE messages (
 	number INTEGER NOT NULL, 
 	session_id VARCHAR NOT NULL, 
@@ -298,7 +324,7 @@ CREATE TABLE notices (
 	gone BOOLEAN NOT NULL, 
 	CONSTRAINT pk_notices PRIMARY KEY ("key")
 );
-INSERT INTO "notices" VALUES('notice-1','notice-1','feishu','incident','崩溃',NULL,NULL,NULL,'refused',20,'["a","b"]','2026-03-01 12:09:00.000000',NULL,0,0);
+INSERT INTO "notices" VALUES('notice-1','notice-1','feishu','incident','崩溃',NULL,NULL,NULL,'refused',23,'["a","b"]','2026-03-01 12:09:00.000000',NULL,0,0);
 CREATE TABLE reviews (
 	"key" VARCHAR NOT NULL, 
 	id VARCHAR NOT NULL, 
@@ -346,9 +372,9 @@ CREATE TABLE sources (
 	CONSTRAINT pk_sources PRIMARY KEY ("key")
 );
 INSERT INTO "sources" VALUES('crash:builder-1:1772366220');
-INSERT INTO "sources" VALUES('crash:builder-1:1772366340');
 INSERT INTO "sources" VALUES('crash:builder-1:1772366280');
 INSERT INTO "sources" VALUES('crash task:builder-1:2026-03-01T11:59:00+00:00');
+INSERT INTO "sources" VALUES('crash:builder-1:1772366340');
 CREATE TABLE spend (
 	at DATETIME NOT NULL, 
 	agent_id VARCHAR NOT NULL, 
@@ -585,6 +611,18 @@ silent for 6m at risk 0.65, coherence 0.35
 
 1. Read the review: agent-console review show REV-1
 2. Resume the agent: `agent-console resume blocked --force --reason TEXT`
+
+## Updated diagnosis
+
+**Time**: 2026-03-01T12:09:00+00:00
+
+**Category**: task
+
+**Cause**: it was lost
+
+**Source**: corrected by root, 2026-03-01 12:09 UTC
+
+**Evidence**: `silent for 6m at risk 0.65, coherence 0.35`
 ');
 CREATE INDEX ix_agents_revision ON agents (revision);
 CREATE INDEX ix_incidents_revision ON incidents (revision);
@@ -601,5 +639,6 @@ CREATE INDEX ix_messages_session_id ON messages (session_id);
 CREATE INDEX ix_notes_topic ON notes (topic);
 CREATE UNIQUE INDEX uq_incidents_open ON incidents (agent_id) WHERE closed_at IS NULL;
 CREATE UNIQUE INDEX uq_reviews_open ON reviews (agent_id) WHERE closed_at IS NULL;
+CREATE INDEX ix_corrections_fingerprint ON corrections (fingerprint);
 CREATE INDEX ix_spend_agent_id ON spend (agent_id);
 COMMIT;

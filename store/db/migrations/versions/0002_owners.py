@@ -19,6 +19,20 @@ def upgrade() -> None:
     op.add_column("agents", sa.Column("headway", sa.Text()))
     op.add_column("reviews", sa.Column("scene", sa.Text()))
     op.add_column("incidents", sa.Column("outage", sa.String()))
+    op.add_column("incidents", sa.Column("exchanges", sa.Text()))
+    op.create_table(
+        "corrections",
+        sa.Column("number", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("fingerprint", sa.String(), nullable=False, index=True),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("actor", sa.String(), nullable=False),
+        sa.Column("incident_id", sa.String(), nullable=False),
+        sa.Column("evidence", sa.String()),
+        sa.Column("category", sa.Text(), nullable=False),
+        sa.Column("cause", sa.String()),
+        sa.Column("fixes", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("number", name="pk_corrections"),
+    )
     op.add_column("hosts", sa.Column("discovers", sa.Boolean()))
     op.add_column("hosts", sa.Column("workspace", sa.String()))
     op.add_column("hosts", sa.Column("monitor_schema", sa.String()))
