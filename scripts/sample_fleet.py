@@ -185,8 +185,11 @@ class _Night:
                     self._say(tx, name, replace(steady, reviewer=name.startswith("quality"), tags=tags))
             edit = "Edit billing/retry.py"
             self._say(tx, "implementer-2", Progress(_ago(1), doing=edit, tokens=184_220))
-            spent = [Spend(_ago(1), "implementer-2", "claude-opus-5", Spent(cost=2.41))]
-            tx.put(with_spending(tx.fleet.agents["implementer-2"], with_spends(None, spent, (), tx.now)))
+            costs = {_ago(60): 2.0, _ago(1): 0.41}
+            spent = [Spend(at, "implementer-2", "claude-opus-5", Spent(cost=costs[at])) for at in costs]
+            sums = with_spends(None, spent, (), tx.now)
+            tx.put(with_spending(tx.fleet.agents["implementer-2"], sums))
+            tx.put(replace(tx.fleet.hosts[tx.host], spending=sums))
             self._say(tx, "quality-2", Progress(_ago(1), doing="Bash pytest tests/billing -q"))
             self._say(tx, "docs-writer", Progress(_ago(1), doing="Read docs/invoices.md"))
             self._say(tx, "indexer", Checkin(_ago(95), state=Activity.IDLE))

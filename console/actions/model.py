@@ -123,6 +123,7 @@ class Action:
     begins_workspace: bool = False
     takes_incident: bool = False
     """A selected incident is its subject, in place of that incident's agent."""
+    is_fleet_wide: bool = False
 
     @property
     def help(self) -> str:

@@ -25,5 +25,7 @@ HELP = {
     "ask": "put a question to the analyst, with the evidence",
     "reply": "answer a blocked or needs_input task, and make it available",
     "connect": "add our hooks to a session's program, for all your projects",
+    "brake": "hold every agent, until the brake is released",
+    "release-brake": "release the brake, and only its own holds",
     "start-monitor": "start this host's monitor in the background",
 }

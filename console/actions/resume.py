@@ -13,9 +13,10 @@ from console.fleet.wording import next_steps, spell_diagnosis, spell_state
 from console.owners.protocol import ResumePlan, ResumeRoute
 from console.owners.registry import owner_of
 from console.rules.causes import cause_key
-from console.rules.restraints import is_over_budget, with_new_budget
+from console.rules.restraints import is_braked, is_over_budget, let_on, with_new_budget
 from console.rules.resuming import Safeguard, pardoned, plan_resume, safeguard_of, vouched_for
 from console.rules.sessions import has_died, is_revivable
+from console.transitions.brake import exempt_from_brake
 from console.transitions.journal import because, note, record
 from console.transitions.recovery import cancel_review, resume_agent
 from store.db.queries import history
@@ -76,7 +77,9 @@ def _spell_plan(plan: ResumePlan, view: AgentView) -> str:
     if plan.command:
         return f"Runs `{shlex.join(plan.command)}`, then waits for a sign of life."
     match plan.route:
-        case ResumeRoute.NEW_BUDGET:
+        case ResumeRoute.IN_PLACE if is_braked(view.agent):
+            return "Lets it go on, while the brake holds the others."
+        case ResumeRoute.IN_PLACE:
             return "Lifts the hold, and grants the same budget again."
         case ResumeRoute.RESTART:
             return (
@@ -212,9 +215,13 @@ def _commit(
         note(tx, agent_id, summary, ("operator-resume",), view.reason or view.state, is_fix=is_fix, **ids)
         cancel_review(tx, agent_id, operator.actor, f"resumed by {operator.actor}")
         agent, plan = vouched_for(tx.fleet.agents[agent_id]), plan_resume(view.agent)
-        if is_over_budget(agent):
+        if overrules:
+            exempt_from_brake(tx, agent_id)
+        if is_braked(agent):
+            agent = let_on(agent, tx.now)
+        elif is_over_budget(agent):
             agent = with_new_budget(agent, view.policy, tx.now)
-        if plan.route is ResumeRoute.NEW_BUDGET:
+        if plan.route is ResumeRoute.IN_PLACE:
             tx.put(agent)
             return agent, None
         if plan.route is not ResumeRoute.ORCHESTRATOR:
@@ -232,7 +239,7 @@ def _outcome(operator: Operator, resumed: Agent) -> Outcome | None:
     if agent is None:
         return Outcome(name, UNVERIFIED, f"{name} left the fleet before it was verified")
     if resumed.recovery.resume is None:
-        return Outcome(name, DONE, f"{name} goes on with a fresh budget")
+        return Outcome(name, DONE, f"{name} goes on where it was held")
     if agent.recovery.setback or agent.restraints.hold or agent.runs.was_stopped_on_request:
         return Outcome(name, FAILED, _failure(agent))
     is_restarted = owner_of(agent).starts_runs

@@ -197,6 +197,16 @@ def _add_actions(add: Adder) -> None:
     action("interrupt", "AGENT")
     _agent(add("attach", "terminals:attach", "take over an agent's terminal; Ctrl+Q leaves it", json=False))
     action("use-model", "claude|codex", several=False)
+    brake = add("brake", "actions:act", HELP["brake"])
+    brake.add_argument(
+        "--release",
+        dest="action",
+        action="store_const",
+        const="release-brake",
+        default="brake",
+        help=HELP["release-brake"],
+    )
+    brake.add_argument("--reason", metavar="TEXT", help="why, for the record")
     action("forget", "AGENT")
     action("ack", "INCIDENT_OR_OUTAGE")
     action("close", "INCIDENT_OR_OUTAGE")

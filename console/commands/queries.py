@@ -9,11 +9,12 @@ from console.commands.printing import coloured, moment, say, say_fields, say_jso
 from console.commands.snapshot import Snapshot, snapshot
 from console.fleet import wording
 from console.fleet.details import agent_history
-from console.fleet.money import usage_facts
+from console.fleet.money import cost_and_rate, spell_brake, spell_rate, spell_today, usage_facts
 from console.fleet.sampling import Sampler
 from console.fleet.session_wording import session_facts
 from console.fleet.views import AgentHistory, AgentView, MonitorState, MonitorView, VitalSigns
 from console.rules.loops import spell_rut
+from console.rules.spending import hourly_rate, spending_of, spent_today
 from console.rules.vitals import figures_of
 from console.workspace.options import Options
 from store.durations import short_age
@@ -37,13 +38,13 @@ def status(options: Options, args: Namespace) -> int:
         if args.json:
             agents = [_agent_json(look, view, signs[view.id], now) for view in views]
             monitors = [shapes.of_monitor(monitor) for monitor in summary.monitors]
-            say_json(
-                {"monitors": monitors, "agents": agents, "warnings": [asdict(w) for w in summary.warnings]}
-            )
+            warnings = [asdict(warning) for warning in summary.warnings]
+            money = shapes.of_money(summary.money)
+            say_json({"monitors": monitors, "agents": agents, "warnings": warnings, **money})
         else:
             _say_status(look, views, signs, now)
     is_troubled = summary.needing_attention or any(monitor.needs_attention for monitor in summary.monitors)
-    return _NEEDS_ATTENTION if is_troubled else 0
+    return _NEEDS_ATTENTION if is_troubled or summary.money.brake else 0
 
 
 def show(options: Options, args: Namespace) -> int:
@@ -66,7 +67,9 @@ def _sampled(look: Snapshot, views: list[AgentView]) -> dict[str, VitalSigns]:
 
 def _agent_json(look: Snapshot, view: AgentView, signs: VitalSigns, now: datetime) -> shapes.Json:
     is_shared = look.workspace.store.database.is_shared or look.summary.several_hosts
-    return shapes.of_agent(view, wording.headline(view, now), is_shared) | shapes.of_signs(view, signs)
+    shaped = shapes.of_agent(view, wording.headline(view, now), is_shared) | shapes.of_signs(view, signs)
+    sums = [spending_of(view.agent)]
+    return shaped | shapes.of_today(spent_today(sums, now), hourly_rate(sums, now))
 
 
 def _say_status(look: Snapshot, views: list[AgentView], signs: dict[str, VitalSigns], now: datetime) -> None:
@@ -98,6 +101,10 @@ def _say_status(look: Snapshot, views: list[AgentView], signs: dict[str, VitalSi
     ):
         if count:
             say(f"{wording.counted(count, noun)} awaiting an answer: see {where}")
+    if today := spell_today(summary.money):
+        say(", ".join(filter(None, (f"spent: {today}", spell_rate(summary.money.hourly_rate)))))
+    if summary.money.brake:
+        say(coloured(f"brake: on, {spell_brake(summary.money.brake, now)}", "red"))
     for monitor in summary.monitors:
         say(
             coloured(
@@ -111,11 +118,14 @@ def _say_status(look: Snapshot, views: list[AgentView], signs: dict[str, VitalSi
 
 def _say_agents(views: list[AgentView], signs: dict[str, VitalSigns], with_host: bool, now: datetime) -> None:
     """A column that is empty for this fleet is left out."""
+    money = [cost_and_rate(view.agent, now) for view in views]
     columns: dict[str, list[object]] = {
         "  AGENT": [_name(view, with_host) for view in views],
         "STATE": [wording.spell_state(view.state) for view in views],
         "FOR": [short_age(now - view.since) for view in views],
         "BLOCKS": [len(view.blocks) or None for view in views],
+        "TODAY": [cost for cost, _ in money],
+        "RATE": [rate for _, rate in money],
         "CPU": [wording.spell_cpu(signs[view.id]) for view in views],
         "MEM": [wording.spell_memory(signs[view.id]) for view in views],
         "OUTPUT": [_output_age(signs[view.id], now) for view in views],

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from console.fleet.views import (
     AgentHistory,
     AgentView,
+    FleetMoney,
     MonitorView,
     ReviewDetail,
     ReviewView,
@@ -107,6 +108,19 @@ def _of_usage(usage: Usage) -> Json:
         "context_window": headroom.context_window,
         "quotas": [asdict(quota) for quota in headroom.quotas],
     }
+
+
+def of_money(money: FleetMoney) -> Json:
+    brake = money.brake
+    return {
+        **of_today(money.today, money.hourly_rate),
+        "brake": {"since": brake.since, "by": brake.by, "reason": brake.why} if brake else None,
+    }
+
+
+def of_today(today: Spent, hourly_rate: float) -> Json:
+    cost = today.known_cost if today.cost or today.tokens.total else None
+    return {"cost_today": cost, "cost_per_hour": None if cost is None else round(hourly_rate, 6)}
 
 
 def of_spent(spent: Spent) -> Json:

@@ -199,6 +199,15 @@ class PriceConfig(Table):
         )
 
 
+def _quoted_models(prices: object) -> object:
+    """TOML reads a name with a dot as a table in a table."""
+    for name, table in prices.items() if isinstance(prices, dict) else ():
+        for rest, inner in table.items() if isinstance(table, dict) else ():
+            if isinstance(inner, dict):
+                raise ValueError(f'a name with a dot needs quotes, like [prices."{name}.{rest}"]')
+    return prices
+
+
 class BudgetConfig(Table):
     daily: Annotated[float, values.between(0.0001, kind=float)] | None = None
 
@@ -216,6 +225,6 @@ class Config(Table):
     channels: Annotated[tuple[Channel, ...], AfterValidator(_named)] = Field(default=(), alias="notify")
     diagnosis_rules: tuple[OwnRule, ...] = Field(default=(), alias="diagnosis")
     metrics: MetricsConfig | None = None
-    prices: Mapping[str, PriceConfig] = {}
+    prices: Annotated[Mapping[str, PriceConfig], BeforeValidator(_quoted_models)] = {}
     budget: BudgetConfig | None = None
     keys: Annotated[Mapping[str, Pressed], BeforeValidator(_flatten)] = {}

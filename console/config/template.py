@@ -32,6 +32,7 @@ _AFTER_POLICY = """
 # Budgets for each agent. There are none unless you set them.
 # token_budget = 5_000_000
 # cost_budget = 25.0
+# daily_budget = 10.0
 
 # An agent that the monitor starts, and restarts: on-failure, always or never.
 # [agents.implementer]

@@ -5,7 +5,9 @@ from dataclasses import replace
 from datetime import datetime
 from typing import TypeVar
 
+from console.fleet.ceilings import budget_gap, budget_warnings
 from console.fleet.health import monitors_of, warnings_of
+from console.fleet.money import fleet_money
 from console.fleet.standing import agent_view
 from console.fleet.tasks import TaskGraph
 from console.fleet.views import AgentView, DocumentView, Problem, ReviewView, Summary, TaskView, Update
@@ -41,7 +43,7 @@ class FleetView:
         self._bad_files: dict[str, File] = {}
         self._graph = TaskGraph()
         self._replying: set[str] = set()
-        self._hosts: dict[str, tuple[bool, Policy]] = {}
+        self._hosts: dict[str, tuple[bool, Policy, float | None]] = {}
         self._states: Counter[State] = Counter()
         self._healthy_roles: Counter[str] = Counter()
         self._down: set[str] = set()
@@ -51,6 +53,7 @@ class FleetView:
         self._caveats: dict[str, str] = {}
         self._config_warnings: dict[str, tuple[str, ...]] = {}
         self._unread_sessions: dict[str, str] = {}
+        self._budget_gaps: dict[str, str] = {}
         self._last_now: datetime | None = None
 
     def update(self) -> Update:
@@ -118,7 +121,10 @@ class FleetView:
 
     def _everything_changed(self, now: datetime) -> bool:
         """A monitor that came or went, another policy, or a clock that was set back."""
-        hosts = {name: (is_monitored(host, now), host.policy) for name, host in self._fleet.hosts.items()}
+        hosts = {
+            name: (is_monitored(host, now), host.policy, host.fleet_budget)
+            for name, host in self._fleet.hosts.items()
+        }
         changed = hosts != self._hosts or (self._last_now is not None and now < self._last_now)
         self._hosts, self._last_now = hosts, now
         return changed
@@ -130,6 +136,7 @@ class FleetView:
         _keep(self._config_warnings, key, (agent.setup.warnings or None) if agent and agent.setup else None)
         _keep(self._caveats, key, agent.runs.current.caveat if agent and agent.runs.current else None)
         _keep(self._unread_sessions, key, agent.session.problem if agent and agent.session else None)
+        _keep(self._budget_gaps, key, budget_gap(self._fleet, agent, now) if agent else None)
         if agent is not None:
             view = self.agents[key] = agent_view(self._fleet, agent, self._workspace.store.host, now)
             self._count(view, 1)
@@ -174,7 +181,8 @@ class FleetView:
             needing_attention=len(self._attention),
             stalling=len(self._stalling),
             monitors=monitors_of(self._fleet, workspace.store.host, set(+self._supervised_by_host), now),
-            warnings=(*warnings, *unread),
+            warnings=(*warnings, *unread, *budget_warnings(self._budget_gaps)),
+            money=fleet_money(self._fleet, now),
             several_hosts=len(self._fleet.hosts) > 1,
             is_workspace=not workspace.is_empty,
             read_only=workspace.read_only,

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from console.fleet.views import MonitorState, MonitorView, Problem
 from console.fleet.wording import counted
+from console.rules.budgets import brake_of
 from console.rules.state import is_monitored
 from store.db.database import SCHEMA
 from store.db.fleet import Fleet
@@ -18,7 +19,7 @@ def monitors_of(
     fleet: Fleet, here: str, with_agents: Collection[str], now: datetime
 ) -> tuple[MonitorView, ...]:
     """This host's first."""
-    views = []
+    views, is_braked = [], brake_of(fleet.hosts.values()) is not None
     for name in (here, *sorted({*fleet.hosts, *with_agents} - {here})):
         host = fleet.hosts.get(name) or Host(name)
         state = MonitorState.RUNNING
@@ -26,7 +27,8 @@ def monitors_of(
             state = MonitorState.STOPPED if host.monitor_pid is None else MonitorState.SILENT
         is_needed = state is MonitorState.SILENT or name in with_agents or host.notifies
         is_missed = state is not MonitorState.RUNNING and is_needed
-        views.append(MonitorView(name, state, host.last_pass_at, host.last_acted_at, is_missed, name == here))
+        times = host.last_pass_at, host.last_acted_at
+        views.append(MonitorView(name, state, *times, is_missed, name == here, is_braked=is_braked))
     return tuple(views)
 
 

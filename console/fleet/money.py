@@ -3,11 +3,13 @@
 from dataclasses import replace
 from datetime import datetime
 
-from console.rules.budgets import dollars
-from console.rules.spending import hourly_rate, spent_today, tokens_used
+from console.fleet.views import FleetMoney
+from console.rules.budgets import brake_of, dollars, fleet_budget, share_spent
+from console.rules.spending import hourly_rate, spending_of, spent_today, tokens_used
+from store.db.fleet import Fleet
 from store.durations import short_age
 from store.records.agents import Agent, Usage
-from store.records.spend import Headroom, Quota, Spent
+from store.records.spend import Brake, Headroom, Quota, Spent
 
 
 def spell_cost(spent: Spent) -> str | None:
@@ -30,17 +32,40 @@ def spell_used(usage: Usage) -> str | None:
     return ", ".join(filter(None, parts)) or None
 
 
+def cost_and_rate(agent: Agent, now: datetime) -> tuple[str | None, str | None]:
+    """Today's, for a table."""
+    sums = [spending_of(agent)]
+    return spell_cost(spent_today(sums, now)), spell_rate(hourly_rate(sums, now))
+
+
+def fleet_money(fleet: Fleet, now: datetime) -> FleetMoney:
+    hosts = fleet.hosts.values()
+    sums = [host.spending for host in hosts]
+    today, rate = spent_today(sums, now), hourly_rate(sums, now)
+    return FleetMoney(today, rate, fleet_budget(hosts), share_spent(hosts, now), brake_of(hosts))
+
+
+def spell_today(money: FleetMoney) -> str | None:
+    cost = spell_cost(money.today)
+    if money.budget is None:
+        return cost and f"{cost} today"
+    return f"{cost or '$0'} today ({money.share_spent:.0%})"
+
+
+def spell_brake(brake: Brake, now: datetime) -> str:
+    return f"by {brake.by}, {short_age(now - brake.since)} ago" + (f": {brake.why}" if brake.why else "")
+
+
 def usage_facts(agent: Agent, now: datetime) -> list[tuple[str, str]]:
     """For a detail. What is unknown is left out."""
     usage = agent.usage or Usage()
     total, headroom = usage.spending.total if usage.spending else Spent(), usage.headroom or Headroom()
-    today = spell_cost(spent_today([usage.spending], now))
     kinds = zip(total.tokens.counts, ("in", "out", "cache read", "cache write"), strict=False)
     quotas = (quota for quota in headroom.quotas if quota.resets_at is None or quota.resets_at > now)
     facts = {
         "Used": (spell_used(usage),),
         "Tokens": tuple(f"{count:,} {kind}" for count, kind in kinds if count),
-        "Today": (today, spell_rate(hourly_rate([usage.spending], now))),
+        "Today": cost_and_rate(agent, now),
         "Context": (_spell_context(headroom),),
         "Quota": tuple(_spell_quota(quota, now) for quota in quotas),
     }

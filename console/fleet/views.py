@@ -13,6 +13,7 @@ from store.records.cases import Incident, Review, Scene
 from store.records.entries import Document, Task
 from store.records.history import Crash, Event, Message, Note, Sample
 from store.records.policy import Policy
+from store.records.spend import Brake, Spent
 from store.records.vocabulary import Margin, Reason, State, TaskStatus
 
 _PRECEDENCE = {state: rank for rank, state in enumerate(State)}
@@ -148,6 +149,7 @@ class MonitorView:
     is_local: bool
     trouble: str | None = None
     """The cause and the next step, where merely starting it is not the whole answer."""
+    is_braked: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -159,6 +161,16 @@ class Problem:
 
 
 @dataclass(frozen=True, slots=True)
+class FleetMoney:
+    today: Spent = field(default_factory=Spent)
+    hourly_rate: float = 0.0
+    budget: float | None = None
+    share_spent: float = 0.0
+    """Of the budget, as it was last granted."""
+    brake: Brake | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Summary:
     states: Mapping[State, int] = field(default_factory=dict)
     needing_attention: int = 0
@@ -166,6 +178,7 @@ class Summary:
     """Of those that are working."""
     monitors: tuple[MonitorView, ...] = ()
     warnings: tuple[Problem, ...] = ()
+    money: FleetMoney = FleetMoney()
     several_hosts: bool = False
     is_workspace: bool = True
     read_only: str | None = None

@@ -119,6 +119,10 @@ def _waiting_for(view: AgentView, cause: str) -> str:
         return f"permission for {doing}" if doing else "permission"
     if view.reason is Reason.NEEDS_INPUT and agent.question:
         return f"an answer to {agent.question.task_id} {agent.question.title}"
+    if view.reason is Reason.BRAKE:
+        return "held by the brake" + (
+            ", but not enforced" if enforcement_of(agent) is Enforcement.DIRECTIVE else ""
+        )
     if view.reason is Reason.BUDGET:
         return view.why or "its budget is spent"
     return cause or "needs a person"
@@ -160,6 +164,8 @@ def next_steps(view: AgentView) -> tuple[str, ...]:
             return ("Read its log, then resume it or assign a reviewer",)
         case State.WAITING if view.reason is Reason.NEEDS_INPUT and agent.question:
             return (f"Reply to {agent.question.task_id}",)
+        case State.WAITING if view.reason is Reason.BRAKE:
+            return ("Release the brake with b, or: agent-console brake --release",)
         case State.WAITING if view.reason is Reason.BUDGET:
             return ("Resume it to grant the same budget again, or raise the budget first",)
         case State.WAITING if agent.session and agent.session.request:

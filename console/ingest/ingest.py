@@ -38,7 +38,7 @@ class Ingest:
         self._swept_at = self._sweep_cost = 0.0
         self._needs_sweep = True
         self.sessions = SessionIntake(workspace)
-        self.spend = TranscriptSpend(workspace)
+        self.spend = TranscriptSpend(workspace, sweeps_at_once=is_monitor)
 
     @property
     def has_more(self) -> bool:

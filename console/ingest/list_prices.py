@@ -3,17 +3,21 @@
 Importing it takes a third of a second, so each answer is kept in the database for the day.
 """
 
+import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import asdict
 from functools import cache, lru_cache
-from typing import Any
+from typing import Any, cast
 
 from pydantic import TypeAdapter
 
+from console.rules.pricing import scaled_to
 from console.workspace.workspace import Workspace
 from store.db.queries import stored_text
-from store.records.spend import ListPrice, Price
+from store.db.transaction import Transaction
+from store.records.spend import ListPrice, Price, Spent, Statement
 
 _VERSION = re.compile(r"(?<![\d.])(\d{1,2})(?:([-.])(\d{1,2}))?(?![\d.])")
 _DATE = re.compile(r"-20\d\d-?\d\d-?\d\d")
@@ -22,13 +26,28 @@ _HOSTED = re.compile(r"^.*(?:/|anthropic\.)|-v\d+:\d+$|@.*$")
 
 
 def list_price(workspace: Workspace, model: str) -> ListPrice:
+    """A model that the list lacks is priced by what its program last stated for it."""
+    listed = _listed(workspace, model)
+    if listed.tiers and not listed.is_borrowed:
+        return listed
+    stated = stored_text(workspace.store, f"stated price\n{model}")
+    return scaled_to(listed, _adapter(Spent).validate_json(stated)) if stated else listed
+
+
+def remember_stated(tx: Transaction, statement: Statement) -> None:
+    for model, spent in statement.models:
+        if statement.has_cost and spent.cost and spent.tokens.total:
+            tx.texts[f"stated price\n{model}"] = json.dumps(asdict(spent))
+
+
+def _listed(workspace: Workspace, model: str) -> ListPrice:
     key, today = f"list price\n{model}", f"{workspace.now():%F} "
     stored = stored_text(workspace.store, key) or ""
     if stored.startswith(today):
-        return _adapter().validate_json(stored.removeprefix(today))
+        return cast(ListPrice, _adapter(ListPrice).validate_json(stored.removeprefix(today)))
     listed = look_up(model)
     with workspace.store.write() as tx:
-        tx.texts[key] = today + _adapter().dump_json(listed).decode()
+        tx.texts[key] = today + json.dumps(asdict(listed))
     return listed
 
 
@@ -42,8 +61,8 @@ def look_up(model: str) -> ListPrice:
 
 
 @cache
-def _adapter() -> TypeAdapter[ListPrice]:
-    return TypeAdapter(ListPrice)
+def _adapter(kind: type) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
 
 
 def _earlier_versions(model: str) -> Iterator[str]:

@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import Any
 
 from console.coding_agents.registry import PROGRAMS, program_named
-from console.ingest.list_prices import list_price
+from console.ingest.list_prices import list_price, remember_stated
 from console.rules import spending, tallies
 from console.workspace.workspace import Workspace
 from store.db.queries import departed_agents
@@ -24,6 +24,7 @@ from store.records.spend import (
     CountedCall,
     Headroom,
     ListPrice,
+    Prices,
     Spend,
     SpendEntry,
     Spending,
@@ -109,33 +110,42 @@ def post_reported(store: Store, tx: Transaction, postings: Iterable[Posting]) ->
 
 
 def post(store: Store, tx: Transaction, posting: Posting) -> None:
-    agent_id, book = posting.agent_id, _Book(store, tx, posting)
-    agent = agent_ever(store, tx, agent_id)
-    earlier = (spending.spending_of(agent) if agent else None) or _spent_before(store, tx, agent_id)
+    book = _Book(store, tx, posting)
     for entry in posting.entries:
         if isinstance(entry, Charge):
             book.charge(entry)
         elif isinstance(entry, Statement):
             book.settle(entry)
-            agent = agent and spending.with_session_restated(agent, posting.session)
-    book.close()
-    host = tx.fleet.hosts.get(tx.host) or Host(tx.host)
-    if book.spends:
-        tx.put(
-            replace(
-                host, spending=spending.with_spends(host.spending, book.spends, host.prices or (), tx.now)
+            remember_stated(tx, entry)
+    # A fork's statement may correct what its parent's agent was charged.
+    for agent_id in {posting.agent_id, *(spend.agent_id for spend in book.spends)}:
+        if agent := agent_ever(store, tx, agent_id):
+            tx.put(
+                _with_posting(store, tx, agent, posting, [s for s in book.spends if s.agent_id == agent_id])
             )
-        )
-    if agent is None:
-        return
-    if book.spends or (earlier.models and not spending.spending_of(agent)):
-        agent = spending.with_spending(
-            agent, spending.with_spends(earlier, book.spends, host.prices or (), tx.now)
-        )
-    for entry in posting.entries:
-        if isinstance(entry, Headroom):
+    if book.spends:
+        host = tx.fleet.hosts.get(tx.host) or Host(tx.host)
+        tx.put(replace(host, spending=spending.with_spends(host.spending, book.spends, _prices(tx), tx.now)))
+    book.close()
+
+
+def _with_posting(
+    store: Store, tx: Transaction, agent: Agent, posting: Posting, spends: list[Spend]
+) -> Agent:
+    for entry in posting.entries if agent.id == posting.agent_id else ():
+        if isinstance(entry, Statement):
+            agent = spending.with_session_restated(agent, posting.session)
+        elif isinstance(entry, Headroom):
             agent = spending.with_headroom(agent, entry)
-    tx.put(agent)
+    sums = spending.spending_of(agent) or _spent_before(store, tx, agent.id)
+    if not (spends or sums.models):
+        return agent
+    return spending.with_spending(agent, spending.with_spends(sums, spends, _prices(tx), tx.now))
+
+
+def _prices(tx: Transaction) -> Prices:
+    host = tx.fleet.hosts.get(tx.host)
+    return (host.prices if host else None) or ()
 
 
 def agent_ever(store: Store, tx: Transaction, agent_id: str) -> Agent | None:
@@ -148,10 +158,10 @@ def reprice(tx: Transaction) -> None:
     """Apply this host's `[prices]` to its sums and those of its agents."""
     host = tx.fleet.hosts[tx.host]
     if host.spending:
-        tx.put(replace(host, spending=spending.with_spends(host.spending, (), host.prices or (), tx.now)))
+        tx.put(replace(host, spending=spending.with_spends(host.spending, (), _prices(tx), tx.now)))
     for agent in list(tx.fleet.agents.values()):
         if agent.host == tx.host and (sums := spending.spending_of(agent)):
-            tx.put(spending.with_spending(agent, spending.with_spends(sums, (), host.prices or (), tx.now)))
+            tx.put(spending.with_spending(agent, spending.with_spends(sums, (), _prices(tx), tx.now)))
 
 
 def _spent_before(store: Store, tx: Transaction, agent_id: str) -> Spending:
@@ -197,7 +207,7 @@ class _Book:
         if posting.session and not posting.program:  # its lines need not all name their session
             key, unnamed = self._tally_of(key_of(posting.scope, None))
             if unnamed.open:
-                self._tally = tallies.merged(self._tally, Tally(unnamed.open))
+                self._tally, _ = tallies.merged(self._tally, Tally(unnamed.open))
                 self._save(key, tally=replace(unnamed, open=()))
         statement = replace(statement, at=min(statement.at, self._tx.now))
         self._tally, spends = tallies.with_statement(self._tally, posting.agent_id, statement)
@@ -216,7 +226,8 @@ class _Book:
         key, tally = self._tally_of(other)
         if key != self._key:
             self._save(self._key, tally=Tally(), shares=key)
-            self._key, self._tally = key, tallies.merged(tally, self._tally)
+            self._key, (self._tally, undone) = key, tallies.merged(tally, self._tally)
+            self.spends += undone
 
     def _tally_of(self, key: int) -> tuple[int, Tally]:
         while (account := self._ledger.account(key)) and account.shares is not None:

@@ -24,7 +24,7 @@ from store.times import local_midnight
 
 _LINGERS_SECONDS = 60.0
 """A session's last rows are written after it has left the table."""
-_SWEEP_SECONDS = 30.0
+_FIRST_SWEEP_SECONDS, _SWEEP_SECONDS = 2.0, 30.0
 _CLAIMED_WITHIN = timedelta(seconds=5)
 """So long a new transcript is left for a supervised agent to claim."""
 _LOOK_SHARE, _SWEEP_SHARE = 1 / 50, 1 / 500
@@ -41,7 +41,8 @@ class _Followed:
 
 
 class TranscriptSpend:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, sweeps_at_once: bool) -> None:
+        """Without `sweeps_at_once`, a process that looks only once misses the sessions that nobody saw."""
         self._workspace = workspace
         self._changes = workspace.fleet.subscribe(Agent)
         self._reported: dict[str, _Followed] = {}
@@ -54,7 +55,10 @@ class TranscriptSpend:
         """Of those that were read to their end."""
         self._backlog: dict[Path, _Followed] = {}
         self._rewinds = workspace.store.rewinds
-        self._look_at, self._sweep_at = 0.0, time.monotonic() + 1
+        self._look_at, self._sweep_at = (
+            0.0,
+            0.0 if sweeps_at_once else time.monotonic() + _FIRST_SWEEP_SECONDS,
+        )
         self._swept_since = local_midnight(workspace.now())
 
     @property
@@ -76,7 +80,7 @@ class TranscriptSpend:
                     del self._followed[followed]
                     self._paths.pop((followed.program, followed.conversation_id), None)
             self._look_at = now + (time.thread_time() - cpu) / _LOOK_SHARE
-        if not at_once and now >= self._sweep_at:
+        if now >= self._sweep_at:
             cpu, started = time.thread_time(), self._workspace.now()
             self._sweep(self._swept_since)
             self._swept_since = started - timedelta(minutes=1)

@@ -38,6 +38,7 @@ from store.text import one_line
 HEARTBEAT_SECONDS = 2.0
 _RETRY_SECONDS = 0.5
 _SPEND_SECONDS = 0.1
+"""Between looks, for each hundred agents, while one is spending against a budget."""
 _ADOPTION_SECONDS = 3.0
 _STEADY_AFTER_SECONDS = 10.0
 _JUDGES_ANYWAY_AFTER_SECONDS = 30.0
@@ -69,7 +70,7 @@ class Monitor:
         self._tracker = ChangeTracker(workspace, self.workers, self.supervisor.news)
         self._outbox = Outbox(workspace, self._announcer, self.workers)
         self._jumps = JumpWatch(workspace.clock)
-        self._heartbeat_at = 0.0
+        self._heartbeat_at = self._spend_turn_at = 0.0
         self._steady_at = time.monotonic() + _STEADY_AFTER_SECONDS
         self._behind_since: float | None = None
         self._away_since: float | None = None
@@ -128,9 +129,8 @@ class Monitor:
                 self._ingest.changes(None if self._away_since else paths)
             self._take_exits()
             due = self.scheduler.next_due  # silence is never judged by an old look at the logs
-            needs_look = (
-                is_heartbeat or self._watches_spend() or (due is not None and due <= self.workspace.now())
-            )
+            is_due = due is not None and due <= self.workspace.now()
+            needs_look = self._take_turn_for_spend() or is_heartbeat or is_due
             if needs_look or self.supervisor.output.backlog:
                 with self._isolated(_READING_OUTPUT):
                     if needs_look:
@@ -300,9 +300,13 @@ class Monitor:
         time.sleep(_RETRY_SECONDS)  # our own failed writes would wake us at once
         return 0.0
 
-    def _watches_spend(self) -> bool:
+    def _take_turn_for_spend(self) -> bool:
         """Neither logs nor transcripts wake us, and a budget cannot wait for the heartbeat."""
-        return time.monotonic() < self.scheduler.spends_until
+        now = time.monotonic()
+        if not self._spend_turn_at <= now < self.scheduler.spends_until:
+            return False
+        self._spend_turn_at = now + _SPEND_SECONDS * max(1, len(self.workspace.fleet.agents) / 100)
+        return True
 
     def _pause(self) -> float:
         now = self.workspace.now()
@@ -310,8 +314,8 @@ class Monitor:
             return 0.0
         due = [(at - now).total_seconds() for at in (self.scheduler.next_due, *self._work_due) if at]
         heartbeat = self._heartbeat_at - time.monotonic()
-        if self._watches_spend():
-            due.append(_SPEND_SECONDS)
+        if time.monotonic() < self.scheduler.spends_until:
+            due.append(self._spend_turn_at - time.monotonic())
         return heartbeat if self.workspace.clock.fixed else min([heartbeat, *due])
 
     @contextmanager

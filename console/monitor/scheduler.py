@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 from console.fleet.fleet_view import FleetView
 from console.ingest.batches import within_budget
-from console.monitor.budgets import is_spending_a_budget, judge_spending
+from console.monitor.budgets import is_spending_a_budget, judge_fleet_spending, judge_spending
 from console.monitor.incidents import file_incident, follow_up
 from console.monitor.log import Decision
 from console.monitor.stuck import judge_agent, judge_review
@@ -82,7 +82,7 @@ class Scheduler:
             {name: (is_monitored(host, tx.now), host.policy) for name, host in tx.fleet.hosts.items()},
         )
         everything, self._setting = setting != self._setting, setting
-        decisions = []
+        decisions = judge_fleet_spending(tx, self._announcer) if leads else []
         if self.is_informed:
             self._waiting[Agent] |= dict.fromkeys(sorted(self._unjudged))
             self._unjudged.clear()

@@ -36,6 +36,8 @@ _WORDS = {
     "waiting": ("{who} has waited {age} for a person", "{who} 已等待人工处理 {age}"),
     "early": ("{who} needs you: {cause}", "{who} 需要人工处理：{cause}"),
     "budget": ("{who} is held: its budget is spent", "{who} 预算已用完，已暂停"),
+    "nearly": ("The fleet has spent 80% of its daily budget", "集群已用掉每日预算的 80%"),
+    "brake": ("The brake is on: the fleet's daily budget is spent", "集群每日预算已用完，已全部暂停"),
     "host": ("The monitor on {who} is silent", "{who} 上的监控进程无响应"),
     "outage": ("The monitor on {who} cannot use its database", "{who} 上的监控进程无法使用数据库"),
     "several": ("{count} agents", "{count} 个 Agent"),
@@ -122,6 +124,16 @@ class Announcer:
         command = f"agent-console resume {agent.id} --force --reason TEXT"
         lines = (self._say("evidence", text=spent), self._say("then", text=command))
         self._queue(tx, NoticeKind.BUDGET, self._say("budget", who=agent.id), lines, agent.id)
+
+    def budget_warning(self, tx: Transaction, spent: str) -> None:
+        lines = (self._say("evidence", text=spent), self._say("look", text="agent-console usage"))
+        self._queue(tx, NoticeKind.BUDGET, self._say("nearly"), lines)
+
+    def brake(self, tx: Transaction, spent: str, beyond_it: Sequence[str]) -> None:
+        then = self._say("then", text="agent-console brake --release")
+        self._queue(
+            tx, NoticeKind.BUDGET, self._say("brake"), (self._say("evidence", text=spent), *beyond_it, then)
+        )
 
     def silent_host(self, tx: Transaction, host: Host) -> None:
         lines = (self._say("unknown"), self._say("look", text="agent-console status"))

@@ -10,7 +10,7 @@ from store.records.policy import Policy
 
 
 class ResumeRoute(Enum):
-    NEW_BUDGET = auto()
+    IN_PLACE = auto()
     """The hold is lifted, and the agent goes on in place."""
     RESTART = auto()
     DIRECTIVE = auto()

@@ -8,6 +8,7 @@ from console.rules.spending import as_of, spending_of, spent_today, tokens_used
 from store.records.agents import Agent, Usage
 from store.records.hosts import Host
 from store.records.policy import Policy
+from store.records.spend import Brake
 
 WARNS_AT = 0.8
 
@@ -39,9 +40,10 @@ def budget_returns_at(agent: Agent, policy: Policy, now: datetime) -> datetime |
 
 
 def forgiven(agent: Agent, policy: Policy, now: datetime) -> Usage:
-    """Each budget that is spent is granted again. The others run on."""
-    usage = agent.usage or Usage()
-    if _over_in_all(usage, policy):
+    """A new budget for the day leaves the budget in all as it is."""
+    usage, hold = agent.usage or Usage(), agent.restraints.hold
+    is_for_the_day = hold is not None and hold.until is not None
+    if not is_for_the_day or _over_in_all(usage, policy):
         usage = replace(usage, forgiven_tokens=tokens_used(usage), forgiven_cost=_budgeted_cost(usage))
     if usage.spending and _over_today(agent, policy, now):
         usage = replace(
@@ -58,6 +60,24 @@ def fleet_spending(hosts: Collection[Host], now: datetime) -> float:
     """What counts against the fleet's budget."""
     sums = [as_of(host.spending, now) for host in hosts]
     return round(spent_today(sums, now).budgeted_cost - sum(each.forgiven_today for each in sums), 9)
+
+
+def share_spent(hosts: Collection[Host], now: datetime) -> float:
+    """Of the fleet's budget. Zero without one."""
+    budget = fleet_budget(hosts)
+    return round(fleet_spending(hosts, now) / budget, 9) if budget else 0.0
+
+
+def brake_of(hosts: Collection[Host]) -> Brake | None:
+    return next((host.brake for host in hosts if host.brake), None)
+
+
+def was_warned(hosts: Collection[Host], now: datetime) -> bool:
+    return any(as_of(host.spending, now).warned for host in hosts)
+
+
+def with_warning_given(host: Host, now: datetime) -> Host:
+    return replace(host, spending=replace(as_of(host.spending, now), warned=True))
 
 
 def with_fleet_budget_renewed(host: Host, now: datetime) -> Host:

@@ -1,8 +1,12 @@
 """What tokens cost: by `[prices]`, else the program's own figure, else the list price."""
 
 from collections.abc import Iterable
+from dataclasses import astuple
 
 from store.records.spend import ListPrice, Price, Prices, Spent, Tokens
+
+USUAL_RATIOS = Price(1, 5, 0.1, 1.25, 2)
+"""For sharing out one figure among the kinds of token."""
 
 
 def cost_of(tokens: Tokens, price: Price) -> float:
@@ -24,6 +28,14 @@ def at_list_price(tokens: Tokens, context: int, listed: ListPrice) -> Spent:
     if listed.is_borrowed:
         return Spent(tokens, unpriced_tokens=tokens.total, assumed_cost=cost)
     return Spent(tokens, cost, estimated_tokens=tokens.total)
+
+
+def scaled_to(borrowed: ListPrice, stated: Spent) -> ListPrice:
+    """The price at which those tokens cost what was stated."""
+    shape = borrowed.tiers[0][1] if borrowed.tiers else USUAL_RATIOS
+    if not (unscaled := cost_of(stated.tokens, shape)):
+        return borrowed
+    return ListPrice(((0, Price(*(rate * stated.cost / unscaled for rate in astuple(shape)))),))
 
 
 def at_own_price(model: str, spent: Spent, prices: Prices) -> Spent:

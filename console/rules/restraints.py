@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from console.owners.registry import owner_of
 from console.rules.budgets import budget_returns_at, forgiven
 from console.rules.runs import restarting, stopping
+from console.rules.sessions import has_died, is_judged_elsewhere
 from store.records.agents import Agent, Probation, Restraint, Restraints
 from store.records.diagnosis import Diagnosis
 from store.records.policy import Policy
@@ -49,6 +50,23 @@ def is_over_budget(agent: Agent) -> bool:
 def with_new_budget(agent: Agent, policy: Policy, now: datetime) -> Agent:
     """The hold is lifted, and what it has spent so far no longer counts."""
     return replace(let_on(agent, now), usage=forgiven(agent, policy, now))
+
+
+def needs_braking(agent: Agent) -> bool:
+    """Whether it could work, is ours to hold, and is not held already."""
+    owner, restraints = owner_of(agent), agent.restraints
+    is_down = restraints.suspension or agent.runs.stopped_at or has_died(agent)
+    is_ours = owner.does_work and owner.is_governed and not is_judged_elsewhere(agent)
+    return is_ours and not (is_down or restraints.hold)
+
+
+def held_by_brake(agent: Agent, now: datetime) -> Agent:
+    return _held(agent, Reason.BRAKE, now)
+
+
+def is_braked(agent: Agent) -> bool:
+    hold = agent.restraints.hold
+    return hold is not None and hold.reason is Reason.BRAKE
 
 
 def let_on(agent: Agent, now: datetime) -> Agent:

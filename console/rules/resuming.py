@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 from console.owners.protocol import ResumePlan, ResumeRoute
 from console.owners.registry import owner_of
-from console.rules.restraints import is_over_budget, without_probation
+from console.rules.restraints import is_braked, is_over_budget, without_probation
 from console.rules.runs import restarting, with_fresh_work
 from console.rules.vitals import reports_unsafe
 from store.records.agents import Agent, Crashes, Recovery, Restraint, Resume, Setback
@@ -33,11 +33,11 @@ def safeguard_of(agent: Agent, state: State, policy: Policy) -> Safeguard | None
 
 
 def plan_resume(agent: Agent, fleet_command: tuple[str, ...] = ()) -> ResumePlan:
-    """An agent that only spent its budget was not stuck, so it needs no new run."""
+    """An agent that only spent its budget, or was braked, was not stuck, so it needs no new run."""
     owner = owner_of(agent)
     is_alive = agent.runs.is_on or not owner.starts_runs
-    if is_over_budget(agent) and is_alive and agent.restraints.suspension is None:
-        return ResumePlan(ResumeRoute.NEW_BUDGET)
+    if (is_over_budget(agent) or is_braked(agent)) and is_alive and agent.restraints.suspension is None:
+        return ResumePlan(ResumeRoute.IN_PLACE)
     return owner.plan_resume(agent, fleet_command)
 
 

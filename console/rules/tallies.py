@@ -5,13 +5,12 @@ Each rule returns the new tally, and what must be added to the spend by hour.
 
 from dataclasses import replace
 
-from console.rules.pricing import at_list_price, cost_of
+from console.rules.pricing import USUAL_RATIOS, at_list_price, cost_of
 from store.records.spend import (
     UNKNOWN_MODEL,
     ByModel,
     Charge,
     ListPrice,
-    Price,
     Spend,
     Spent,
     Statement,
@@ -21,8 +20,6 @@ from store.records.spend import (
 )
 from store.times import local_hour
 
-_USUAL_RATIOS = Price(1, 5, 0.1, 1.25, 2)
-"""For sharing one figure out among several hours."""
 _MOST_OPEN = 48
 
 
@@ -54,21 +51,24 @@ def with_statement(tally: Tally, agent_id: str, statement: Statement) -> tuple[T
     return replace(tally, stated_at=statement.at, stated_cost=cost), changes
 
 
-def merged(tally: Tally, other: Tally) -> Tally:
-    """One tally for a conversation and its fork."""
-    return replace(
-        tally,
-        open=(*other.open, *tally.open),
-        settled=by_model((*tally.settled, *other.settled)),
-        ahead=tally.ahead + other.ahead,
-    )
+def merged(tally: Tally, other: Tally) -> tuple[Tally, list[Spend]]:
+    """One tally for a conversation and its fork. A call that both have counted is taken back."""
+    tally = replace(tally, settled=by_model((*tally.settled, *other.settled)))
+    undone = []
+    for line in other.open:
+        if tally.stated_at and line.at <= tally.stated_at and not line.spent.tokens.beyond(tally.ahead).total:
+            tally = replace(tally, ahead=tally.ahead.beyond(line.spent.tokens))
+            undone.append(replace(line, spent=-line.spent))
+        else:
+            tally = _with_open(tally, line)
+    return replace(tally, ahead=tally.ahead + other.ahead), undone
 
 
 def _with_open(tally: Tally, spend: Spend) -> Tally:
     for number, line in enumerate(tally.open):
         if _place(line) == _place(spend):
             rest = (*tally.open[:number], *tally.open[number + 1 :])
-            return replace(tally, open=(*rest, replace(spend, spent=line.spent + spend.spent)))
+            return replace(tally, open=(*rest, replace(line, spent=line.spent + spend.spent)))
     return _closed(replace(tally, open=(*tally.open, spend)), list(tally.open[:-_MOST_OPEN]))
 
 
@@ -124,19 +124,18 @@ def _repriced(
     else:
         cost = stated.cost * _weight(tokens) / _weight(stated.tokens)
         is_exact = tokens.counts[:4] == stated.tokens.counts[:4]
+    if not (lines or is_exact):
+        return tally, []
     repriced, corrections = [], []
     for line in lines or [Spend(statement.at, agent_id, models[0], Spent())]:
         old = line.spent
         share = cost * _weight(old.tokens) / _weight(tokens) if lines else cost
         new = Spent(old.tokens, share, estimated_tokens=0 if is_exact else old.tokens.total)
         repriced.append(replace(line, spent=new))
-        undone = Spent(Tokens(), -old.cost, -old.estimated_tokens, -old.unpriced_tokens, -old.assumed_cost)
-        corrections.append(replace(line, spent=undone + replace(new, tokens=Tokens())))
-    if not (lines or is_exact):
-        return tally, []
+        corrections.append(replace(line, spent=new + -old))
     tally = replace(tally, open=(*(line for line in tally.open if line not in lines), *repriced))
     return _closed(tally, repriced) if is_exact or not statement.is_running_total else tally, corrections
 
 
 def _weight(tokens: Tokens) -> float:
-    return cost_of(replace(tokens, cache_write_1h=0), _USUAL_RATIOS)
+    return cost_of(replace(tokens, cache_write_1h=0), USUAL_RATIOS)

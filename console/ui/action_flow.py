@@ -59,7 +59,7 @@ class ActionFlow:
         chosen = self._subjects(action)
         subjects = [subject for subject in chosen if action.objection(subject) is None]
         first, needs = subjects[0], action.needs(subjects[0])
-        request = Request(tuple(map(forms.name_of, subjects)))
+        request = Request(("the fleet",) if action.is_fleet_wide else tuple(map(forms.name_of, subjects)))
         if isinstance(first, AgentView) and first.review and needs in (Input.REVIEWER, Input.VERDICT):
             request = Request((first.review.id,))
         rows, show = self.browser.tab.rows, self.app.layout.dialogs.append

@@ -7,8 +7,10 @@ from datetime import datetime
 from functools import cache
 from pathlib import Path
 
+from console.fleet.money import spell_brake, spell_rate, spell_today
 from console.fleet.views import MonitorState, MonitorView
 from console.fleet.wording import counted
+from console.rules.budgets import WARNS_AT
 from console.ui.kit.lines import GAP, KEY, Ink, Line, joined, spread, width_of, wrap
 from console.ui.kit.markdown import inline
 from console.ui.status import status
@@ -33,7 +35,7 @@ _WELL = (State.IDLE, State.WORKING)
 
 
 def title_line(view_state: ViewState, options: Options, width: int) -> Line:
-    """The top line. Short of room, it drops the folder, then the name, then the least urgent counts."""
+    """Short of room, it drops the folder, the name, those who are well, the cost, then the rest."""
     summary = view_state.summary
     marks = [
         text(" STALE " if summary.stale else None, Ink.BAD | Ink.BADGE),
@@ -50,8 +52,15 @@ def title_line(view_state: ViewState, options: Options, width: int) -> Line:
     brief = [*troubles, *quiet]
     if well := sum(states[state] for state in _WELL):
         brief.append([("● ", Ink.GOOD), (f"{well:,} well", Ink.MUTED)])
-    choices = [[_BRAND, text(folder, Ink.MUTED), *counts] for folder in (*_folder(options.root), None)]
-    choices += [[_BRAND, *brief], *(brief[:length] for length in range(len(brief), 0, -1))]
+    ink = Ink.WARN if summary.money.share_spent >= WARNS_AT else Ink.MUTED
+    money = [text(spell_today(summary.money), ink), text(spell_rate(summary.money.hourly_rate), Ink.MUTED)]
+    choices = [
+        [_BRAND, text(folder, Ink.MUTED), *counts, *money] for folder in (*_folder(options.root), None)
+    ]
+    choices += [[_BRAND, *brief, *money], [*brief, *money], [*brief, money[0]]]
+    if well and money[0]:
+        choices.append([*brief[:-1], money[0]])
+    choices += [brief[:length] for length in range(len(brief), 0, -1)]
     lefts = (joined(parts, GAP) for parts in choices)
     return spread(next((left for left in lefts if width_of([*left, *right]) <= width), ()), right, width)
 
@@ -77,6 +86,11 @@ def banners(view_state: ViewState, hint: str | None, in_batch: bool, width: int)
     if summary.stale:
         words = f"This is the last known state, and the console keeps trying: {one_line(summary.stale, 150)}"
         yield from wrap(text(words, Ink.BAD), width, text("■ ", Ink.BAD))
+    if brake := summary.money.brake:
+        said = [("■ Brake on, ", Ink.BAD), (spell_brake(brake, view_state.now), Ink.TEXT)]
+        yield _banner(
+            said, () if summary.read_only else pointer(view_state, "release-brake", "releases it"), width
+        )
     if missed := [monitor for monitor in summary.monitors if monitor.needs_attention]:
         yield _missed_monitors(missed, view_state, width)
     if cause := view_state.commonest_cause():

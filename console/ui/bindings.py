@@ -58,8 +58,7 @@ def keymap_with(remapped: Mapping[str, str]) -> Keymap:
     actions = []
     for action in ACTIONS.values():
         meaning = action.help[0].upper() + action.help[1:]
-        group = FLEET if action.changes_config else ACT
-        actions.append(
-            Binding(action.name, (action.key,), action.label, meaning, group, _TABS, action.changes_config)
-        )
+        gives_way = action.changes_config or action.is_fleet_wide
+        group = FLEET if gives_way else ACT
+        actions.append(Binding(action.name, (action.key,), action.label, meaning, group, _TABS, gives_way))
     return Keymap((*actions, *_NAVIGATION), remapped)

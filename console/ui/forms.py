@@ -82,7 +82,8 @@ def confirmation(
     if left_out:
         words = f"Left out, since this does not apply to them: {left_out} of those marked."
         said.append(text(words, Ink.WARN))
-    title = f"{action.label}{' on' if action.subject is MonitorView else ''} {target}?"
+    is_on_a_host = action.subject is MonitorView and not action.is_fleet_wide
+    title = f"{action.label}{' on' if is_on_a_host else ''} {target}?"
     if all(action.needs(subject) is not Input.REASON for subject in subjects):
         return Question(title, blocks(said), lambda: perform(request), verb=action.label)
     said.append(text("This overrules a safeguard, so your reason is recorded.", Ink.WARN))

@@ -4,9 +4,10 @@ from collections.abc import Callable, Collection, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cache
 from typing import Any
 
-from sqlalchemy import Connection, Table, bindparam, func, select
+from sqlalchemy import Connection, Table, Update, bindparam, func, select
 
 from store.db import rows
 from store.records.spend import Account, CountedCall, Spend, Spent, Tokens
@@ -105,10 +106,19 @@ def forget_calls(connection: Connection, before: datetime) -> None:
 
 def _add(connection: Connection, spend: Spend) -> None:
     spent, key = spend.spent, {"at": spend.at, "agent_id": spend.agent_id, "model": spend.model}
-    amounts = {**_token_values(spent.tokens), **{name: getattr(spent, name) for name in _AMOUNTS[5:]}}
-    sums = {name: _SPEND.c[name] + amount for name, amount in amounts.items()}
-    if not connection.execute(_SPEND.update().filter_by(**key).values(sums)).rowcount:
-        connection.execute(_SPEND.insert(), key | amounts)
+    values = key | _token_values(spent.tokens) | {name: getattr(spent, name) for name in _AMOUNTS[5:]}
+    if not connection.execute(_adding(), {f"new_{name}": value for name, value in values.items()}).rowcount:
+        connection.execute(_SPEND.insert(), values)
+
+
+@cache
+def _adding() -> Update:
+    same = (column == bindparam(f"new_{column.name}") for column in _SPEND.primary_key)
+    return (
+        _SPEND.update()
+        .where(*same)
+        .values({name: _SPEND.c[name] + bindparam(f"new_{name}") for name in _AMOUNTS})
+    )
 
 
 def _token_values(tokens: Tokens) -> dict[str, Any]:

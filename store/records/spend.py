@@ -86,6 +86,10 @@ class Spent:
             self.assumed_cost + other.assumed_cost,
         )
 
+    def __neg__(self) -> "Spent":
+        tokens = Tokens(*(-count for count in self.tokens.counts))
+        return Spent(tokens, -self.cost, -self.estimated_tokens, -self.unpriced_tokens, -self.assumed_cost)
+
     @property
     def known_cost(self) -> float | None:
         return None if self.unpriced_tokens and not self.cost else round(self.cost, 6)

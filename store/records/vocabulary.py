@@ -42,6 +42,7 @@ class Reason(StrEnum):
     PERMISSION = "permission"
     NEEDS_INPUT = "needs_input"
     BUDGET = "budget"
+    BRAKE = "brake"
     OPERATOR = "operator"
     RESTART_LOOP = "restart_loop"
     DAEMON = "daemon"

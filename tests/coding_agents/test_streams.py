@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from console.coding_agents.streams import read_stream_line, readable
 from store.records.reports import Progress, ToolCall
-from store.records.spend import Statement
+from store.records.spend import Headroom, Quota, Statement
 from tests.coding_agents.driver import recorded, recorded_events, tokens_of
 
 AT = datetime(2026, 3, 1, tzinfo=UTC)
@@ -112,3 +112,16 @@ def test_no_field_of_another_type_breaks_the_reader(wrong):
                 inner[key] = wrong
                 assert all(report.at == AT for report in read_stream_line(json.dumps(changed), AT, {}))
                 assert all("\n" not in shown for shown in readable(json.dumps(changed)))
+
+
+def test_a_cost_that_claude_code_only_guesses_is_not_taken():
+    result = recorded("claude-normal-stream")[-1]
+    reports = read_stream_line(result.replace('"costBasis":"list"', '"costBasis":"unknown"'), AT, {})
+    assert not reports[0].entries[0].has_cost
+
+
+def test_a_rate_limit_event_tells_the_plans_quota():
+    limit = {"status": "allowed_warning", "rateLimitType": "five_hour", "utilization": 0.75}
+    event = {"type": "rate_limit_event", "session_id": "s", "rate_limit_info": limit}
+    (report,) = read_stream_line(json.dumps(event), AT, {})
+    assert report.entries == (Headroom(quotas=(Quota("5h", 75),)),)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from console.config.agents import AGENT_KEYS
-from console.config.model import Channel, Config, MetricsConfig, PriceConfig
+from console.config.model import BudgetConfig, Channel, Config, MetricsConfig, PriceConfig
 from console.config.policy import POLICY_KEYS
 from store.records.policy import Policy
 
@@ -37,6 +37,7 @@ def defaults(heading):
         ("`[agents.ID]`", AGENT_KEYS),
         ("`[[notify]]`", Channel.key_names()),
         ("`[prices.MODEL]`", PriceConfig.key_names()),
+        ("`[budget]`", BudgetConfig.key_names()),
         ("`[metrics]`", MetricsConfig.key_names()),
     ],
 )

@@ -12,6 +12,7 @@ from console.coding_agents.usage import TranscriptOrigin, UsageReader, first_row
 from store.mailbox.lines import parse_tokens
 from store.records.spend import (
     UNKNOWN_MODEL,
+    ByModel,
     Charge,
     Headroom,
     Quota,
@@ -25,6 +26,7 @@ from store.text import one_line
 
 _CONVERSATION_ID = re.compile(r"[0-9A-Za-z][0-9A-Za-z-]{5,63}")
 _STATED_TOKENS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
+_LATEST = "model_usage_since_last_result"
 _WINDOWS = {"five_hour": "5h", "seven_day": "7d"}
 
 
@@ -56,10 +58,10 @@ class ClaudeUsage(UsageReader):
             yield Charge(at, call_id[:100] or None, model_name(text_at(message, "model")), tokens)
             if not row.get("isSidechain"):
                 yield Headroom(tokens.context + tokens.output)
-        elif row.get("type") == "cost-state" and not row.get("hasUnknownModelCost"):
-            yield from _statement(
-                time_at(notes, "at") or now, row.get("modelUsage"), amount_at(row, "totalCostUSD")
-            )
+        elif row.get("type") == "cost-state":
+            at, total = time_at(notes, "at") or now, amount_at(row, "totalCostUSD")
+            if stated := _stated(object_at(row, "modelUsage"), total):
+                yield Statement(at, stated, has_cost=not row.get("hasUnknownModelCost"))
 
 
 def stream_entries(event: dict[str, Any], at: datetime) -> Iterator[SpendEntry]:
@@ -67,10 +69,11 @@ def stream_entries(event: dict[str, Any], at: datetime) -> Iterator[SpendEntry]:
     if event["type"] == "result":
         models = object_at(event, "modelUsage")
         # The running total of a fork or a resumed conversation includes what it brought along.
-        if "model_usage_since_last_result" in event:
-            yield from _statement(at, event["model_usage_since_last_result"], None, is_running_total=False)
-        else:
-            yield from _statement(at, models, amount_at(event, "total_cost_usd"))
+        is_running_total = _LATEST not in event
+        total = amount_at(event, "total_cost_usd") if is_running_total else None
+        is_guess = any(text_at(each, "costBasis") == "unknown" for each in models.values())
+        if stated := _stated(models if is_running_total else object_at(event, _LATEST), total):
+            yield Statement(at, stated, is_running_total, has_cost=not is_guess)
         if window := max((count_at(each, "contextWindow") for each in models.values()), default=0):
             yield Headroom(context_window=window)
     limit = object_at(event, "rate_limit_info")
@@ -81,15 +84,10 @@ def stream_entries(event: dict[str, Any], at: datetime) -> Iterator[SpendEntry]:
         yield Headroom(quotas=(Quota(name, used * 100, resets_at),))
 
 
-def _statement(
-    at: datetime, models: object, total: float | None, is_running_total: bool = True
-) -> Iterator[Statement]:
-    stated = [
+def _stated(models: dict[str, Any], total: float | None) -> ByModel:
+    stated = by_model(
         (model_name(name), Spent(Tokens(*(count_at(figures, key) for key in _STATED_TOKENS)), cost))
-        for name, figures in (models.items() if isinstance(models, dict) else ())
+        for name, figures in models.items()
         if (cost := amount_at(figures, "costUSD")) is not None
-    ]
-    if not stated and total:
-        stated = [(UNKNOWN_MODEL, Spent(cost=total))]
-    if stated:
-        yield Statement(at, by_model(stated), is_running_total)
+    )
+    return ((UNKNOWN_MODEL, Spent(cost=total)),) if total and not stated else stated

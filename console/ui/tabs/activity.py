@@ -16,7 +16,9 @@ Numbered = tuple[int, Event]
 _MOST_EVENTS = 5000
 _INKS = {
     **dict.fromkeys(("crashed", "suspended", "escalated", "resume_failed", "reply_failed"), Ink.BAD),
-    **dict.fromkeys(("dialectic_triggered", "paused", "stalling", "error", "refused"), Ink.WARN),
+    **dict.fromkeys(
+        ("dialectic_triggered", "paused", "stalling", "error", "refused", "brake", "budget_warning"), Ink.WARN
+    ),
     **dict.fromkeys(("resolved", "recovered", "verified"), Ink.GOOD),
 }
 

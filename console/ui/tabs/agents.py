@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from console.fleet.money import cost_and_rate
 from console.fleet.session_wording import branch_and_pane, spell_identity
 from console.fleet.views import AgentHistory, AgentView, Update
 from console.fleet.wording import counted, headline
@@ -35,6 +36,8 @@ class AgentsTab(Tab[AgentView, AgentHistory]):
         Column("FOR", least=5, right=True),
         Column("WHY / DOING", least=32, most=56, stretches=True),
         Column("BLOCKS", right=True),
+        Column("TODAY", right=True),
+        Column("RATE", right=True, spare=5),
         Column("CPU", right=True, spare=2),
         Column("", spare=9),
         Column("MEM", right=True, spare=1),
@@ -97,6 +100,7 @@ class AgentsTab(Tab[AgentView, AgentHistory]):
             age(item.since, self.view_state.now, to_the_second=urgent or item.state is State.RESUMING),
             self._why(item),
             text(f"{len(item.blocks):,}" if item.blocks else None, Ink.WARN),
+            *(text(figure, Ink.MUTED) for figure in cost_and_rate(agent, self.view_state.now)),
             *sign_cells(self.view_state.signs_of(item)),
             *vitals_cells(item),
             text(branch_and_pane(agent.session) if agent.session else None, Ink.MUTED),
