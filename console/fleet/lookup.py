@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from console.rules.causes import open_in, shared_cause
+from console.rules.causes import shared_cause
 from store.db.fleet import Fleet
 from store.errors import NotFoundError, UserError
 from store.records.agents import Agent
@@ -46,13 +46,12 @@ def is_outage(fleet: Fleet, name: str) -> bool:
 
 
 def find_outage(fleet: Fleet, name: str) -> list[Incident]:
-    """Its open incidents, of which there is at least one."""
-    if found := open_in(name.upper(), fleet.incidents.values()):
-        return found
+    """All its incidents, oldest first."""
     first = fleet.incidents.get(f"INC-{name[len(OUTAGE_PREFIX) :]}")
     if first is None or first.outage != name.upper():
         raise not_found("outage", name, (), "incidents")
-    raise UserError(f"{first.outage} is over: none of its incidents is open")
+    found = (each for each in fleet.incidents.with_settled(first.opened_at) if each.outage == first.outage)
+    return sorted(found, key=lambda each: each.opened_at)
 
 
 def find_first_incident(fleet: Fleet, name: str) -> Incident:
@@ -64,7 +63,12 @@ def with_outages(fleet: Fleet, names: Iterable[str], name_of: Callable[[Incident
     """The names, with each outage's replaced by one for each of its open incidents."""
     found: list[str] = []
     for name in names:
-        found += map(name_of, find_outage(fleet, name)) if is_outage(fleet, name) else [name]
+        if not is_outage(fleet, name):
+            found.append(name)
+        elif still_open := [each for each in find_outage(fleet, name) if each.is_open]:
+            found += map(name_of, still_open)
+        else:
+            raise UserError(f"{name.upper()} is over: none of its incidents is open")
     return tuple(found)
 
 

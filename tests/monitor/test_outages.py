@@ -73,6 +73,7 @@ def test_commands_take_an_outage_and_leave_the_others_alone(fleet):
     assert {each["target"] for each in fleet.list("resume", outage, "--no-wait")} == {"w-1", "w-2"}
     fleet.ok("close", outage)
     assert f"{outage} is over" in fleet.run("resume", outage).err
+    assert len(fleet.list("incidents", outage)) == 2
     assert fleet.run("ack", "OUT-99").code == 4
 
 

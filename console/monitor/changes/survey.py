@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import asdict, replace
+from itertools import islice
 from pathlib import Path
 
 from console.config.environment import environment_of
@@ -34,20 +35,26 @@ _OF_THE_LOGIN = (
     *("INVOCATION_ID", "JOURNAL_STREAM", "SYSTEMD_EXEC_PID", "SHLVL", "PWD", "OLDPWD", "LS_COLORS"),
 )
 """How the names begin that differ whenever the monitor is started anew."""
-_FLEETS_OWN = (layout.STATE, layout.CONFIG, layout.CRASH_HISTORY, "tasks", "current_tasks", "decisions")
+_FLEETS_OWN = (layout.STATE, layout.CONFIG, layout.CRASH_HISTORY)
+_FLEETS_PAPERS = ("tasks", "current_tasks", "decisions")
+
+_GitAnswer = tuple[str | None, list[str] | None, str | None]
+"""The commit, the dirty files, and what is missing of these."""
 
 
 class Surveyor:
     def __init__(self, root: Path, cancel: threading.Event) -> None:
         self._root, self._cancel = Path(os.path.realpath(root)), cancel
         self._slow_until: dict[Path, float] = {}
-        self._checkouts: dict[tuple[Path, str | None], tuple[str | None, list[str] | None, str | None]] = {}
+        self._checkouts: dict[tuple[Path, str | None], _GitAnswer] = {}
         self._commits: dict[tuple[Path, str, str], tuple[list[str], list[str]] | None] = {}
+        self._files: dict[Path, object] = {}
 
     def start_over(self) -> None:
-        """Until this is called, agents that share a folder share git's answers."""
+        """Until this is called, agents that share a folder share what was read of it."""
         self._checkouts.clear()
         self._commits.clear()
+        self._files.clear()
 
     def snapshot(self, config: Config, entry: AgentConfig, salt: str) -> RunSnapshot:
         assert entry.runner is not None
@@ -66,7 +73,7 @@ class Surveyor:
                 for name, value in {**env, **found.variables}.items()
                 if name != "_" and not (name.startswith(_OF_THE_LOGIN) and value == os.environ.get(name))
             }
-            programs = {name: file_digest(path, salt) for name, path in found.files.items()}
+            programs = {name: self.file_digest(path, salt) for name, path in found.files.items()}
             snapshot = replace(
                 snapshot,
                 variables=_digests(variables, salt),
@@ -84,6 +91,11 @@ class Surveyor:
                 repository = Repository(entry.cwd.resolve(), entry.user, self._cancel)
                 self._commits[key] = repository.commits_between(old, new, MOST_COMMITS)
         return self._commits[key]
+
+    def file_digest(self, path: Path, salt: str) -> str:
+        if path not in self._files:
+            self._files[path] = _state_of(path)
+        return _digest(self._files[path], salt)
 
     def full_disks(self, entry: AgentConfig) -> Iterator[str]:
         seen = set()
@@ -105,43 +117,44 @@ class Surveyor:
         if (folder, entry.user) not in self._checkouts:
             self._checkouts[folder, entry.user] = self._ask_git(folder, entry.user)
         commit, names, gap = self._checkouts[folder, entry.user]
-        dirty = None if names is None else {name: file_digest(folder / name, salt) for name in names}
+        dirty = None if names is None else {name: self.file_digest(folder / name, salt) for name in names}
         checkout = Checkout(commit, dirty) if commit or dirty is not None else None
         return replace(snapshot, checkout=checkout, gaps=(*snapshot.gaps, gap) if gap else snapshot.gaps)
 
-    def _ask_git(self, folder: Path, user: str | None) -> tuple[str | None, list[str] | None, str | None]:
-        """The commit, the dirty files, and what is missing of these."""
+    def _ask_git(self, folder: Path, user: str | None) -> _GitAnswer:
         commit, is_resting = None, time.monotonic() < self._slow_until.get(folder, 0.0)
         try:
             repository = Repository(folder, user, self._cancel)
             commit = repository.commit
             if is_resting:
                 raise SlowGitError
-            names = [name for name in repository.dirty_files() if not self._is_noise(folder / name)]
+            names = repository.dirty_files()
         except GitError as error:
             if isinstance(error, SlowGitError) and not is_resting:
                 self._slow_until[folder] = time.monotonic() + _SLOW_FOLDER_RESTS_SECONDS
             return commit, None, f"{'uncommitted files' if commit else 'its repository'} ({error})"
+        wanted = (name for name in names if not self._is_noise(folder / name))
+        names = list(islice(wanted, _MOST_DIRTY_FILES + 1))
         if len(names) > _MOST_DIRTY_FILES:
-            return commit, None, f"uncommitted files (there are {len(names):,})"
+            return commit, None, f"uncommitted files (there are more than {_MOST_DIRTY_FILES})"
         return commit, names, None
 
     def _is_noise(self, path: Path) -> bool:
         """Whether Python or the fleet itself wrote it. Of the config, the agent's own entry is compared."""
-        inside = path.parts[len(self._root.parts) :] if path.is_relative_to(self._root) else ()
-        return "__pycache__" in path.parts or bool(inside and inside[0] in _FLEETS_OWN)
+        own = (*_FLEETS_OWN, *_FLEETS_PAPERS) if path.suffix == ".md" else _FLEETS_OWN
+        return "__pycache__" in path.parts or any(path.is_relative_to(self._root / name) for name in own)
 
 
-def file_digest(path: Path, salt: str) -> str:
+def _state_of(path: Path) -> object:
     """It follows no link, and opens nothing but a small regular file."""
     try:
         found = path.lstat()
         if not stat.S_ISREG(found.st_mode) or found.st_size > _READ_UP_TO:
-            return _digest((found.st_mode, found.st_size, found.st_mtime_ns), salt)
+            return found.st_mode, found.st_size, found.st_mtime_ns
         with open_regular(path, follow_links=False) as file:
-            return _digest((found.st_mode, file.read(_READ_UP_TO)), salt)
+            return found.st_mode, hashlib.blake2b(file.read(_READ_UP_TO)).digest()
     except OSError as error:
-        return _digest(error.errno, salt)
+        return error.errno
 
 
 def _digests(values: Mapping[str, object], salt: str) -> dict[str, str]:

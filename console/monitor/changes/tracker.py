@@ -17,7 +17,7 @@ from pydantic import TypeAdapter
 from console.config.model import Config
 from console.effects.workers import Workers
 from console.monitor.changes.comparison import NO_GOOD_RUN, differences
-from console.monitor.changes.survey import Surveyor, file_digest
+from console.monitor.changes.survey import Surveyor
 from console.monitor.log import log
 from console.rules.crashes import awaits_comparison, with_changes
 from console.rules.good_runs import after_run, last_good_run
@@ -131,7 +131,7 @@ class ChangeTracker:
                 good.snapshot,
                 surveyor.snapshot(config, entry, record.salt),
                 partial(surveyor.commits_between, entry),
-                lambda name: file_digest(entry.cwd / name, record.salt),
+                lambda name: surveyor.file_digest(entry.cwd / name, record.salt),
             )
         return tuple(one_line(line, _LINE_CHARACTERS) for line in (*surveyor.full_disks(entry), *lines))
 

@@ -2,16 +2,18 @@
 
 import os
 import shutil
+import tempfile
 import threading
 from collections import namedtuple
 from functools import partial
+from pathlib import Path
 
 import pytest
 
 from console.config.load import load_config
 from console.monitor.changes import repository
 from console.monitor.changes.comparison import NOTHING_CHANGED, differences
-from console.monitor.changes.survey import Surveyor, file_digest
+from console.monitor.changes.survey import Surveyor
 from tests.support.docker_engine import StandInEngine
 from tests.support.git import GitFolder
 
@@ -39,7 +41,9 @@ class Onlooker:
 
     def changes(self):
         now, between = self.look(), partial(self.surveyor.commits_between, self.entry)
-        return differences(self.good, now, between, lambda name: file_digest(self.entry.cwd / name, SALT))
+        return differences(
+            self.good, now, between, lambda name: self.surveyor.file_digest(self.entry.cwd / name, SALT)
+        )
 
 
 @pytest.fixture
@@ -101,10 +105,15 @@ def test_only_files_that_differ_from_the_good_run_are_named(repo, onlooker):
     onlooker.remember()
     repo.git("checkout", "-q", "one")
     repo.write("again", "dirtier")
-    repo.write("new/file", "")
+    repo.write("tasks/job.py", "")
     (repo.path / "two").unlink()
     (line,) = onlooker.changes()
-    assert set(line.removeprefix("uncommitted changes: ").split(", ")) == {"one", "two", "again", "new/file"}
+    assert set(line.removeprefix("uncommitted changes: ").split(", ")) == {
+        "one",
+        "two",
+        "again",
+        "tasks/job.py",
+    }
 
 
 def test_subjects_and_file_names_stay_plain_text(repo, onlooker):
@@ -159,6 +168,26 @@ def test_git_runs_nothing_that_the_repository_names_and_writes_nothing(repo, onl
     assert {path: path.stat().st_mtime_ns for path in before} == before
     repo.git("status")
     assert (tmp_path / "sprung").exists(), "plain git springs it"
+
+
+@pytest.mark.needs_root
+def test_git_runs_as_the_agents_user_whoever_owns_the_repository():
+    with tempfile.TemporaryDirectory() as folder:
+        repo = GitFolder(Path(folder))
+        repo.path.chmod(0o755)
+        repo.commit("First")
+        onlooker = Onlooker(repo.path)
+        onlooker.configure('command = "sleep 1"\nuser = "nobody"')
+        onlooker.remember()
+        new = repo.commit("Second")
+        repo.write("for-root/file", "").parent.chmod(0o700)
+        assert onlooker.changes() == [f"new commit: {new} Second"]
+
+
+def test_a_flood_of_files_is_not_read(repo, onlooker):
+    for number in range(501):
+        repo.write(f"out/{number}", "")
+    assert onlooker.changes()[-1] == "not compared: uncommitted files (there are more than 500)"
 
 
 def test_a_broken_repository_is_said_to_be_so(repo, onlooker):
