@@ -36,7 +36,9 @@ class SlowGitError(GitError):
 
 
 def is_in_repository(folder: Path) -> bool:
-    return any(os.path.lexists(each / ".git") for each in (folder, *folder.parents))
+    """An empty `.git` folder is no repository, to git either."""
+    marks = (each / ".git" for each in (folder, *folder.parents))
+    return any(os.path.isfile(mark) or os.path.lexists(mark / "HEAD") for mark in marks)
 
 
 class Repository:

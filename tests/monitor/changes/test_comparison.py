@@ -234,6 +234,7 @@ def test_versions_are_read_and_no_program_is_run(tmp_path):
         (tmp_path / "job.txt").write_text(version)
         return package / "bin/cli"
 
+    (tmp_path / ".git").mkdir()
     (tmp_path / "tool").symlink_to(install("1.0"))
     onlooker = Onlooker(tmp_path)
     onlooker.configure('command = "./tool job.txt"')
