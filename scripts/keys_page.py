@@ -23,8 +23,8 @@ down = ["j", "down", "ctrl+n"]
 ```
 
 A key is one character, or a name like `enter`, `space`, `f5` or `ctrl+r`. An unknown id, an unknown key or
-two bindings on one key stop the console with a message that names them. Only the keys under
-"Change the fleet" give way to yours; the palette still has their commands.
+two bindings on one key stop the console with a message that names them. Only the keys of actions that
+are newer than the first release give way to yours; the palette still has their commands.
 
 Ctrl+C quits, except in your editor.
 

@@ -11,6 +11,8 @@ FLEET = "Change the fleet"
 
 _TABS = frozenset({"tabs"})
 _IN_LOG = frozenset({"log"})
+_RELEASED_ACTIONS = {"resume", "assign-reviewer", "verdict", "start", "stop", "restart", "forget", "ack"}
+_RELEASED_ACTIONS |= {"close", "reply", "start-monitor"}
 
 _NAVIGATION = (
     Binding("down", ("j", "down"), "Down", "Down a line", MOVE),
@@ -58,7 +60,7 @@ def keymap_with(remapped: Mapping[str, str]) -> Keymap:
     actions = []
     for action in ACTIONS.values():
         meaning = action.help[0].upper() + action.help[1:]
-        gives_way = action.changes_config or action.is_fleet_wide
-        group = FLEET if gives_way else ACT
+        group = FLEET if action.changes_config or action.is_fleet_wide else ACT
+        gives_way = action.name not in _RELEASED_ACTIONS
         actions.append(Binding(action.name, (action.key,), action.label, meaning, group, _TABS, gives_way))
     return Keymap((*actions, *_NAVIGATION), remapped)

@@ -3,6 +3,8 @@
 import sys
 from pathlib import Path
 
+from console.ui.bindings import keymap_with
+
 
 async def test_a_correction_is_made_and_withdrawn_with_one_key(fleet, operator):
     fleet.suspend("alpha")
@@ -36,3 +38,9 @@ async def test_asking_without_an_analyst_leads_to_setting_one_up(fleet, operator
     await operator.see_row("alpha", "suspended")
     await operator.press("W")
     await operator.see("Neither claude nor codex is installed")
+
+
+def test_a_config_that_took_one_of_their_keys_keeps_it():
+    keymap = keymap_with({"resume": "F"})
+    assert keymap.key("resume") == "F"
+    assert keymap.key("correct") == ""
