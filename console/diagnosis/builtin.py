@@ -24,6 +24,7 @@ def builtin_rules() -> tuple[Rule, ...]:
             hint=required_text(pattern),
             near=table.get("near"),
             strength=Strength[table.get("strength", "specific").upper()],
+            waits_at_a_provider=table.get("waits_at_a_provider", False),
         )
         for path in sorted(Path(__file__).with_name("catalogue").glob("*.toml"))
         for table in tomllib.loads(path.read_text(encoding="utf-8"))["rule"]

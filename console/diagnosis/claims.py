@@ -18,8 +18,6 @@ _SENTENCE_END = ["."] * 3
 _LEADING = "none"
 """The group of "no", which speaks only of the next word or two."""
 
-_HEADER = re.compile(r".{1,100}?(?=\b(?:ERROR|FATAL|CRITICAL)\b)")
-"""A logger's name says where an error was noticed, not what it is about."""
 _WORD = re.compile(
     r"(?P<url>\b[a-z]{2,8}://[^\s\"'\\]{1,300})"
     r"|(?P<settings>(?<![\w./\\~-])[\w./\\~-]{0,200}(?:\.(?:toml|ya?ml|ini|env)|(?:config|settings)\.jsonc?)\b)"
@@ -27,6 +25,7 @@ _WORD = re.compile(
     r"|(?P<flag>(?<![\w-])--[a-z][\w-]{1,60})"
     r"|(?P<variable>\b[A-Z][A-Z0-9_]{1,50}_(?:KEY|TOKEN|SECRET|URL|URI|HOST|PORT|PATH|DIR|HOME|ID|MODEL|BASE"
     r"|PROJECT|REGION|ENDPOINT|PROVIDER|NAME)\b)"
+    r"|(?P<model>\b(?:gpt|claude|gemini|llama|qwen|mistral|deepseek|grok)-[\w.-]{0,30}\d[\w-]{0,30})"
     r"|(?P<source>\b[\w-]{1,60}(?:(?:\.(?:py|[cm]?js|ts|rs|go)\b|::\w{1,40})[\w:]{0,80}))"
     r"|(?P<negation>\b(?:[Cc]annot|[A-Za-z]{2,6}n['’]t)\b)"
     r"|(?P<stop>[.!?;。] |['\"], ?['\"])"
@@ -48,15 +47,20 @@ class _Span:
     end: int
 
 
-def claimed_rules(text: str) -> list[Rule]:
-    """The first claim of each category that the text makes. More than one means that it is ambiguous."""
-    header = _HEADER.match(text)
-    message = text[header.end() :] if header else text
-    spans = _spans(_words(message[:CHARACTERS_READ]))
-    if not spans:
-        return []
+def claimed_rule(message: str) -> Rule | None:
+    """What the message claims. Between two categories its last clause decides, or nothing does."""
+    message = message[:CHARACTERS_READ]
+    rules = _claimed_rules(message)
+    if len(rules) > 1:
+        rules = _claimed_rules(message.rpartition(": ")[2])
+    return rules[0] if len(rules) == 1 else None
+
+
+def _claimed_rules(text: str) -> list[Rule]:
+    """The first claim of each category."""
+    spans = _spans(_words(text))
     rules: dict[Category, Rule] = {}
-    for claim in claims():
+    for claim in claims() if spans else ():
         if _is_made(claim, spans):
             rules.setdefault(claim.rule.category, claim.rule)
     return list(rules.values())
@@ -69,16 +73,17 @@ def claims() -> tuple[WordingMatch, ...]:
             Rule(
                 pattern="",
                 category=Category(table["category"]),
-                cause=table["cause"],
+                cause="{line}",
                 fixes=tuple(table["fixes"]),
                 provider_limit=table.get("provider_limit", False),
                 strength=Strength.WORDING,
+                waits_at_a_provider=table.get("waits_at_a_provider", False),
             ),
             subjects=tuple(pair["about"].split()),
             complaints=tuple(pair.get("said", "").split()),
             reach=pair.get("reach", USUAL_REACH),
         )
-        for table in _read("claims.toml")["claim"]
+        for table in read_wording("claims.toml")["claim"]
         for pair in table["pairs"]
     )
 
@@ -87,7 +92,7 @@ def claims() -> tuple[WordingMatch, ...]:
 def phrases() -> dict[tuple[str, ...], set[str]]:
     """The groups of each phrase. The beginning of a longer phrase is there too, perhaps with none."""
     groups: dict[tuple[str, ...], set[str]] = {}
-    for group, listed in _read("phrases.toml").items():
+    for group, listed in read_wording("phrases.toml").items():
         for written in listed.split(","):
             for phrase in product(*(word.split("|") for word in written.split())):
                 for length in range(1, len(phrase) + 1):
@@ -96,7 +101,7 @@ def phrases() -> dict[tuple[str, ...], set[str]]:
     return groups
 
 
-def _read(name: str) -> dict[str, Any]:
+def read_wording(name: str) -> dict[str, Any]:
     return tomllib.loads((Path(__file__).with_name("wording") / name).read_text(encoding="utf-8"))
 
 

@@ -1,24 +1,21 @@
 """Why an agent died, from the end of its log and its exit status. A wrong cause is worse than none."""
 
 import signal
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from dataclasses import replace
 from functools import cache
 
 from console.diagnosis.builtin import builtin_rules
 from console.diagnosis.claims import claims
+from console.diagnosis.describing import describe
 from console.diagnosis.lines import read_lines
-from console.diagnosis.rules import PLACEHOLDER, Rule, compiled
-from console.diagnosis.search import LAST_WORDS, RuleMatch, find_cause
+from console.diagnosis.rules import Rule, compiled
+from console.diagnosis.search import LAST_WORDS, find_cause
 from store.records.diagnosis import Diagnosis, Exit, Source
 from store.records.vocabulary import Category
-from store.text import one_line
-
-EVIDENCE_CHARACTERS = 1_000
-CAUSE_CHARACTERS = 100
 
 _LAST_WORDS_CHARACTERS = 4_000
 _OUT_OF_MEMORY = "out of memory"
-_DEFAULT_FIXES = ("fix what the log line shows",)
 _NO_LOG = ("", "(log file not found)")
 _FAULTS = ("SIGSEGV", "SIGBUS", "SIGFPE", "SIGABRT", "SIGTRAP")
 _LIMITS = {
@@ -32,15 +29,20 @@ _SHELL_CODES = {
 }
 
 
-def diagnose(log: str, exit: Exit | None = None, extra: Sequence[Rule] = ()) -> Diagnosis:
-    """The cause of a death. `extra` rules win over built-in ones; a cause from the status has no evidence."""
+def diagnose(
+    log: str, exit: Exit | None = None, extra: Sequence[Rule] = (), familiar: Container[str] = ()
+) -> Diagnosis:
+    """The cause of a death. Its evidence, if it has any, is a line of the log.
+
+    `extra` rules win over built-in ones. `familiar` holds the digests of lines that good runs printed.
+    """
     exit = exit or Exit()
-    finding = find_cause(read_lines(log), extra, builtin_rules()) if _log_matters(log, exit) else None
-    if by_status := _from_status(exit, finding):
-        return by_status
-    if finding:
-        return _from_finding(finding)
-    return _unknown(exit, has_log=log.strip() not in _NO_LOG)
+    has_log = log.strip() not in _NO_LOG
+    lines = read_lines(log) if has_log and _log_matters(log, exit) else []
+    finding = find_cause(lines, extra, familiar)
+    by_log = describe(finding, lines) if finding else None
+    last = by_log if finding and finding.distance <= LAST_WORDS else None
+    return _from_status(exit, by_log, last) or by_log or _unknown(exit, has_log)
 
 
 def warm_up() -> None:
@@ -50,6 +52,7 @@ def warm_up() -> None:
         compiled(rule.near or rule.pattern)
     claims()
     diagnose("\x1b[31mError: token=x https://example.invalid\n")
+    diagnose("Error: a line that no rule knows\n")
 
 
 def _log_matters(log: str, exit: Exit) -> bool:
@@ -65,9 +68,8 @@ def _memory_rules() -> tuple[Rule, ...]:
     return tuple(rule for rule in builtin_rules() if rule.cause == _OUT_OF_MEMORY)
 
 
-def _from_status(exit: Exit, finding: RuleMatch | None) -> Diagnosis | None:
+def _from_status(exit: Exit, by_log: Diagnosis | None, last: Diagnosis | None) -> Diagnosis | None:
     """What the way it ended says, unless the log's last words say it better."""
-    last = _from_finding(finding) if finding and finding.distance <= LAST_WORDS else None
     name = _signal_name(exit)
     if last and last.cause == _OUT_OF_MEMORY:
         return last
@@ -76,19 +78,24 @@ def _from_status(exit: Exit, finding: RuleMatch | None) -> Diagnosis | None:
         return Diagnosis(Category.ENVIRONMENT, _OUT_OF_MEMORY, fixes=fixes, source=Source.EXIT)
     if name in _FAULTS:
         # Runtimes abort on purpose after printing why; the other faults strike without a word.
-        if finding and (name in ("SIGABRT", "SIGTRAP") or (last and last.category is Category.CODE)):
-            return None
         fixes = ("update or roll back the agent program and its native libraries",)
+        if by_log and name in ("SIGABRT", "SIGTRAP"):
+            is_unnamed = by_log.source is Source.LAST_ERROR
+            return replace(by_log, category=Category.CODE, fixes=fixes) if is_unnamed else by_log
+        if last and last.category is Category.CODE:
+            return last
         return Diagnosis(Category.CODE, f"crashed with {name}", fixes=fixes, source=Source.EXIT)
     if name in _LIMITS:
         cause, fix = _LIMITS[name]
         return Diagnosis(Category.ENVIRONMENT, f"{cause} ({name})", fixes=(fix,), source=Source.EXIT)
     if name:
         return _killed(name)
-    if exit.code in _SHELL_CODES and (last is None or last.provider_limit):
+    is_unexplained = last is None or last.provider_limit or last.source is Source.LAST_ERROR
+    if exit.code in _SHELL_CODES and is_unexplained:
         cause, fix = _SHELL_CODES[exit.code]
+        evidence = last.evidence if last and not last.provider_limit else None
         return Diagnosis(
-            Category.ENVIRONMENT, f"{cause} (exit {exit.code})", fixes=(fix,), source=Source.EXIT
+            Category.ENVIRONMENT, f"{cause} (exit {exit.code})", evidence, (fix,), source=Source.EXIT
         )
     return None
 
@@ -125,30 +132,3 @@ def _unknown(exit: Exit, has_log: bool) -> Diagnosis:
         fixes = ["run the agent's command by hand and watch its output", "check that its stderr is captured"]
     cause = "no known cause in the log" + (f" ({'; '.join(notes)})" if notes else "")
     return Diagnosis(Category.UNKNOWN, cause, fixes=tuple(fixes), source=Source.EXIT)
-
-
-def _from_finding(finding: RuleMatch) -> Diagnosis:
-    rule = finding.rule
-    groups = finding.match.groupdict("") if finding.match else {}
-
-    def filled(template: str) -> str:
-        return PLACEHOLDER.sub(lambda name: groups.get(name[1], name[0]), template)
-
-    return Diagnosis(
-        category=rule.category,
-        cause=one_line(filled(rule.cause), max(CAUSE_CHARACTERS, len(rule.cause))),
-        evidence=_evidence(finding),
-        fixes=tuple(one_line(filled(fix), EVIDENCE_CHARACTERS) for fix in rule.fixes or _DEFAULT_FIXES),
-        provider_limit=rule.provider_limit,
-        source=Source.RULE if finding.match else Source.WORDING,
-    )
-
-
-def _evidence(finding: RuleMatch) -> str:
-    whole = finding.line.whole
-    if len(whole) <= EVIDENCE_CHARACTERS:
-        return whole
-    found_at = whole.find(finding.match[0][:100]) if finding.match else 0
-    start = max(0, found_at - EVIDENCE_CHARACTERS // 4)
-    end = start + EVIDENCE_CHARACTERS - 2
-    return ("…" if start else "") + whole[start:end] + ("…" if end < len(whole) else "")

@@ -39,18 +39,21 @@ _HEAD = re.compile(
 
 def fingerprint(diagnosis: Diagnosis) -> str | None:
     """A short digest that like failures share. A diagnosis without a line has none."""
-    line = normalised(diagnosis.as_found.evidence or "")
-    return digest(line) if any(map(str.isalpha, line)) else None
+    return line_digest(diagnosis.as_found.evidence or "")
+
+
+def line_digest(line: str) -> str | None:
+    """None for a line without words."""
+    words = normalised(line)
+    if not any(map(str.isalpha, words)):
+        return None
+    return hashlib.blake2b(words.encode(errors="replace"), digest_size=6).hexdigest()
 
 
 def normalised(line: str) -> str:
     """The line with `#` for each id, number, time and path. Names and HTTP statuses stay."""
     blanked = _PART.sub(_blanked, " ".join(line[:CHARACTERS_COMPARED].split()))
     return _HEAD.sub("", _RUN_OF_BLANKS.sub("#", blanked))
-
-
-def digest(text: str) -> str:
-    return hashlib.blake2b(text.encode(errors="replace"), digest_size=6).hexdigest()
 
 
 def _blanked(part: re.Match[str]) -> str:

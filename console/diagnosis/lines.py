@@ -47,6 +47,8 @@ _PREFIX = re.compile(
     rf"|\[?(?:\d{{4}}[-/]\d\d[-/]\d\d[T ])?{_CLOCK}\]?:?(?: \S{{1,64}} \S{{1,64}}\[\d{{1,9}}\]:| [-|])?"
     r"(?: |$)"
     r"|(?:\d{1,4}\|[\w.-]|[a-z])[\w.-]{0,63} {1,40}\|(?: |$)"
+    r"|(?:ERROR|CRITICAL) \d\d-\d\d \d\d:\d\d:\d\d \[?[\w.]{1,64}:\d{1,6}\] "
+    r"|\(\w{1,32} pid=\d{1,9}\) |\[rank\d{1,3}\]: "
     r"|agent-[\w.-]{1,64}:(?: |$)|\[[a-z]{1,32}[-_][\w.-]{1,32}\] |std(?:out|err) F ){0,4}"
 )
 _LABEL = re.compile(r"(?!error|fatal|warn|info|debug|panic)[a-z][\w.-]{0,63}:(?= |$)")
@@ -79,24 +81,30 @@ _HOST_ERROR = re.compile(
 _FRAME = re.compile(
     r"File \"|at (?:\S{1,300}$|.{0,300}(?:[:(]\d|\)$|\) \{$))|[\^~ ]{1,400}$|[─━═╭╮╰╯+| -]{1,400}$"
     r"|\d{1,3}: {1,8}(?:0x|<|\w{1,40}::)|goroutine \d|created by |\S{1,300}\.go:\d"
-    r"|[\w./*()-]{3,200}\((?:0x|\{0x|\.\.\.|\))"
+    r"|(?!what\(|panic\()[\w./*()-]{3,200}\((?:0x|\{0x|\.\.\.|\))"
+    r"|(?:from )?\S{1,300}:\d{1,9}:in [`'][^']{1,200}'$|#\d{1,3} {1,3}\S|Node\.js v\d"
+    r"|(?:file://|node:|/)\S{1,300}:\d{1,9}$"
+    r"|\(Use `node |BEGIN failed--|[Ss]tack (?:back)?trace(?:back)?:$|Exception Group Traceback|\[signal SIG"
     r"|\.\.\. \d|[\]}),]{1,4}$|- .{1,80} \(\S{1,300}:\d{1,9}\)$"
 )
 _QUOTED = re.compile(
     r"(?:❱ |-{0,4}> )?\d{1,6}(?:\t| {0,3}[|│→]| {2,}[a-z]| [+-] )"
-    r"|[\w./-]{1,200}\.\w{1,4}:\d{1,6}:(?: {2}|\t|[a-z]{1,9} )"
-    r"|[-+*•>$] |(?!-(?:ba|z|da|k)?sh:)[+-](?:\t|[A-Za-z])|\*\*|#{1,4} |// |\d{1,2}[.)] "
+    r"|[\w./-]{1,200}\.\w{1,4}:\d{1,6}:(?: {2}|\t|(?!in )[a-z]{1,9} )"
+    r"|[-+*•>$] |(?!-(?:ba|z|da|k)?sh:)[+-](?:\t|[A-Za-z])|\*\*(?! \()|#{1,4} |// |\d{1,2}[.)] "
     r"|(?:raise|except|throw|catch|assert|return|def|class|import|const|elif) |(?:print|console\.\w{3,5}"
     r"|log\w{0,4}\.\w{1,9})\("
     r"|(?:I|I['’](?:ve|ll|m)|Fixed|Added|Resolved|Implemented|Handled|Updated|If|Fix|Note:|Task:"
     r"|Prompt:|Thought:) "
 )
 _UNSET_ITEM = re.compile(r"- [A-Z][A-Z0-9_]{2,60}: (?:Not set|[Mm]issing)$")
+_BULLETS = ("- ", "* ", "• ")
+_ERROR_LIST = re.compile(r"(?i)\b(?:errors?|invalid|failed|problems?|missing)\b.{0,90}:$")
 _GUESSES = re.compile(r"(?i)(?:often|usually|may be|can be) caused by|possible (?:causes|reasons)")
-_ADVICE = re.compile(r"(?:Please c|C)heck |Try (?!again)|Make sure |Ensure |Hint: |Tip: ")
+_ADVICE = re.compile(r"(?:Please c|C)heck |Try (?!again)|Make sure |Ensure |[Hh]int: |Tip: |help: ")
 _NARRATION = re.compile(
-    r" (?:fixed\b|no longer (?:occurs|fails|happens)|is gone|(?:is|was|now) resolved|handling for"
+    r" (?:fixed\b|no longer (?:occurs|fails|happens)|(?:is|was|now) resolved|handling for"
     r"|now (?:retries|handles|catches|reports|raises|returns))|已修复|修复了"
+    r"|(?i:error|warning|bug).{0,80} is gone"
     r"|^(?:Reading|Writing|Adding|Fixing|Testing|Investigating|Looking|Working on|Summary) [^:]{0,300}$"
 )
 _SUGGESTIONS = re.compile(
@@ -112,7 +120,9 @@ _PROGRESS = re.compile(
     re.IGNORECASE,
 )
 _NOT_PROGRESS = re.compile(
-    r"error|fail|\bnot\b|n't|exception|refused|denied|stop|shut|clos|clean|sav|flush|exit", re.IGNORECASE
+    r"error|fail|\bnot\b|n't|exception|refused|denied|stop|shut|clos|clean|sav|flush|exit|fatal|unable|cannot"
+    r"|HTTP/[\d.]{1,3}\" 2",  # a server's access log says nothing of the work behind it
+    re.IGNORECASE,
 )
 _EVENT = re.compile(
     r'"type": ?"(?:assistant|user|result|system|stream_event|item\.\w{1,12}|turn\.completed'
@@ -142,6 +152,8 @@ def read_lines(log: str) -> list[Line]:
                 section, kind = _classify(body, text, section)
             if kind is LineKind.SAID and _is_source_in_trace(bodies, index):
                 kind = LineKind.FRAME
+            elif section is _Section.OWN and lines and _is_item_of_an_error(text, lines[-1]):
+                kind = LineKind.SAID
             lines.append(Line(whole.strip(), text, kind, indented=body[0] in " \t│"))
     return lines
 
@@ -166,6 +178,11 @@ def _is_source_in_trace(bodies: list[str], index: int) -> bool:
         return not _ERROR_HEAD.match(bodies[index].lstrip())
     below = bodies[index + 1].strip() if index + 1 < len(bodies) else ""
     return bool(below) and not below.strip("^~") and not _ERROR_HEAD.match(bodies[index])
+
+
+def _is_item_of_an_error(text: str, above: Line) -> bool:
+    is_listing = above.kind is LineKind.SAID and text.startswith(_BULLETS)
+    return is_listing and (above.text.startswith(_BULLETS) or bool(_ERROR_LIST.search(above.text[-100:])))
 
 
 def _across_fence(section: _Section, is_last: bool) -> _Section:

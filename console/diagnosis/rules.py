@@ -36,6 +36,8 @@ class Rule:
     near: str | None = None
     """A second pattern, which the surrounding lines must match."""
     strength: Strength = Strength.SPECIFIC
+    waits_at_a_provider: bool = False
+    """It is a provider limit if the service that failed is a model's provider."""
 
 
 @cache

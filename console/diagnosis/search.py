@@ -1,224 +1,209 @@
-"""Finds the line that explains a log's end, reading upwards until the program was last seen well."""
+"""Finds the line that ended a run, reading upwards until the program was last seen well."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Iterator, Sequence
 
-from console.diagnosis.claims import claimed_rules
-from console.diagnosis.lines import Line, LineKind, shortened, shows_progress
-from console.diagnosis.rules import Rule, Strength, compiled
+from console.diagnosis.errors import Detail, Statement, read_statement
+from console.diagnosis.findings import CHAINED, Finding, explains
+from console.diagnosis.fingerprint import line_digest
+from console.diagnosis.headers import Level
+from console.diagnosis.lines import Line, LineKind, shows_progress
+from console.diagnosis.naming import NEARBY_LINES, name_by_own_rules, name_by_pattern, name_of
+from console.diagnosis.rules import Rule, Strength
 from store.records.vocabulary import Category
 
 LINES_AFTER_A_CAUSE = 10
 """Advice and clean-up may follow a fatal error. More lines than this mean that the program went on."""
+LINES_AFTER_A_FATAL_ERROR = 25
 LINES_WITHIN_A_FAILURE = 5
 LAST_WORDS = 2
 ROUTINE_LINE_WEIGHT = 4
-INDENTED_LINE_WEIGHT = 0.25
-NEARBY_LINES = 20
-SHORTEST_WRAPPED_LINE = 20
+SLIGHT_LINE_WEIGHT = 0.25
 LINES_OF_A_MESSAGE = 4
+MOST_CHARACTERS = 20_000
+"""Of the program's own lines, no more are weighed."""
 
-_ROUTINE = re.compile(r"(?<![\w.])(?:INFO|DEBUG|TRACE)\b|\[(?:info|debug)\b|level\"?[=:] ?\"?(?:info|debug)")
-_ENDING = re.compile(r"(?i)error|exception|fail|fatal|exit|shut|stop|clos|clean|terminat|finish|retry|retrie")
-_WARNING = re.compile(r"\bWARN(?:ING)?\b|Warning:|\bwarn(?:ing)?\b|\(ignor|\bnon-fatal\b")
+_SHORTEST_COUNTED = 200
+_ENDING = re.compile(
+    r"(?i)error|exception|fail|fatal|exit|shut|stop|clos|clean|terminat|finish|retry|retrie|kill"
+)
 _RELAYED = re.compile(r"Error\b|Exception\b|\b(?:error|stderr|fatal)\"?[:=]")
 _SURVIVED = re.compile(
     r"(?i)optional|ignor|non-fatal|skip|fall(?:ing)? ?back|continu|proceed|trying next|disabl"
 )
+_SHRUGGED_OFF = re.compile(r"(?i)\(ignor|\bnon-fatal\b|^Exception ignored|\bwarn(?:ing)?\b")
 _RETRY = re.compile(r"(?i)\bretrying\b|\bwill retry\b|\breconnecting\b|\battempt \d")
-_FAILURE = re.compile(
-    r"(?!Error (?:[Hh]andling|[Rr]eporting|[Mm]essages|[Cc]odes)$)(?:"
-    r"(?:Error|Exception)(?:[:(\"']|$)|\bError \w{1,20}ing\b|\bERR(?:OR)?\b|FATAL|CRITICAL|Fail(?:ed|ure)"
-    r"|\b(?:error|exception|fatal|panic)\W{0,2}[:=,\]]"
-    r"|^(?:[Ee]rror|[Ff]atal|Could not|Couldn.t|Cannot|Unable to|Missing|Invalid|Unsupported) "
-    r"|\bfailed\b|\b(?:exception|error)s?\.[A-Z]|npm error|error occurred|Fatal error|错误|失败|异常)"
+_ACTIVITY = re.compile(
+    r"(?i)^\W{0,3}(?:\[[^\]]{1,40}\] )?(?:\w{2,20}(?:ing|ed)|wrote|sent|got|read|ran|step|round|tick|page)\b"
+    r"|\.\.\.$|…$|\d ?(?:%|/\d| of \d)|\b(?:ok|ready|up|running|listening|healthy|alive"
+    r"|fine|good|well|done)\b"
 )
-_WRAPPER = re.compile(r"\b(?:Error|ERROR|error):|^Failed to ")
-_QUOTATION = re.compile(r"`[^`]{1,300}`")
-_CHAINED = ("During handling of the above", "The above exception was")
-_FIELD = re.compile(r"['\"]?(?:code|errno|type|status)['\"]?: ")
+_AT_REST = re.compile(
+    r"(?i)\b(?:idle|sleeping|nothing to|no (?:new|more|changes|pending|work|tasks)|queue is)\b"
+)
+_SENTENCE = re.compile(r"(?i)\w (?:is|are|was|were|has|have) \w|\bplease \w")
 
 
-@dataclass(frozen=True, slots=True)
-class RuleMatch:
-    rule: Rule
-    line: Line
-    match: re.Match[str] | None
-    """None if the line was placed by its wording."""
-    strength: Strength
-    distance: float
-    """About how many lines the program printed afterwards."""
+_Stretch = list[tuple[Statement, float]]
+"""The program's own lines since its last progress, last first, each with its distance from the end."""
 
 
-def find_cause(lines: Sequence[Line], extra: Sequence[Rule], builtin: Sequence[Rule]) -> RuleMatch | None:
-    stretch = list(_final_stretch(lines))
-    for index, distance in stretch:
-        if distance <= LINES_AFTER_A_CAUSE and (finding := _match_own(lines[index], extra, distance)):
-            return finding
-    best: RuleMatch | None = None
-    warned: RuleMatch | None = None
-    for index, distance in stretch:
-        if distance > (best.distance + LINES_WITHIN_A_FAILURE if best else LINES_AFTER_A_CAUSE):
-            break
-        if best and _opens_a_failure(lines, index):
-            break
-        if _is_routine(lines[index]) and not _RETRY.search(lines[index].text):
-            continue
-        finding = _read(lines, index, builtin, distance)
-        if finding and _may_be_fatal(finding, best):
-            if best is None or _explains(finding, best):
-                best = finding
-            if best.strength is Strength.SPECIFIC:
-                break
-        elif finding and _is_fatal_warning(finding):
-            warned = warned or finding
-    if best and best.rule.category is Category.TASK:
-        return _failure_of_each_round(lines, builtin, best) or best
-    return best or warned
+def find_cause(lines: Sequence[Line], own_rules: Sequence[Rule], familiar: Container[str]) -> Finding | None:
+    """`familiar` holds the digests of lines that good runs printed. Those are blamed last, if at all."""
+    stretch = list(_final_stretch(lines, ()))
+    for statement, distance in stretch:
+        if distance <= LINES_AFTER_A_CAUSE and (name := name_by_own_rules(statement.line, own_rules)):
+            return Finding(statement, name, distance)
+    unfamiliar = list(_final_stretch(lines, familiar)) if familiar else stretch
+    found = _last_error(lines, unfamiliar)
+    if familiar and not found:
+        found = _last_error(lines, stretch)
+        found = found if found and _ends_any_run(found) else None
+    if found and found.category is Category.TASK:
+        return _failure_of_each_round(lines) or found
+    if found and found.detail > Detail.SUMMARY:
+        return found
+    return _last_words(lines, unfamiliar, are_new=bool(familiar)) or found
 
 
-def _failure_of_each_round(lines: Sequence[Line], rules: Sequence[Rule], last: RuleMatch) -> RuleMatch | None:
-    """A loop that swallows its agent's errors runs out of rounds. The cause is what the last two said."""
-    repeated: list[RuleMatch] = []
-    for distance, index in enumerate(reversed(range(len(lines))[-NEARBY_LINES:])):
-        finding = _match(lines, index, rules, distance) if lines[index].kind is LineKind.SAID else None
-        if not finding or finding.strength is not Strength.SPECIFIC or not _may_be_fatal(finding, last):
-            continue
-        if finding.rule.category is Category.CONFIG or finding.rule.provider_limit:
-            repeated.append(finding)
-    if len(repeated) < 2 or repeated[0].rule != repeated[1].rule:
-        return None
-    return repeated[0] if repeated[0].distance <= LINES_WITHIN_A_FAILURE else None
+def _ends_any_run(finding: Finding) -> bool:
+    """Whether a line that good runs survived is still the cause of this one's end."""
+    return finding.distance <= LAST_WORDS and (finding.is_limit or finding.statement.is_fatal)
 
 
-def _read(lines: Sequence[Line], index: int, rules: Sequence[Rule], distance: float) -> RuleMatch | None:
-    """Match a line by a pattern, else by wording, else by a last resort. None if its wording is ambiguous."""
-    finding = _match(lines, index, rules, distance)
-    if finding and finding.strength > Strength.WORDING:
-        return finding
-    match _match_wording(lines, index):
-        case []:
-            return finding
-        case [rule]:
-            return RuleMatch(rule, lines[index], None, rule.strength, distance)
-    return None
-
-
-def _final_stretch(lines: Sequence[Line]) -> Iterator[tuple[int, float]]:
-    """The program's own lines since its last progress, last first, each with its distance from the end."""
-    distance = 0.0
+def _final_stretch(lines: Sequence[Line], familiar: Container[str]) -> Iterator[tuple[Statement, float]]:
+    distance, characters = 0.0, 0
     for index in reversed(range(len(lines))):
         line = lines[index]
-        if distance > LINES_AFTER_A_CAUSE + LINES_WITHIN_A_FAILURE or shows_progress(line):
+        if distance > LINES_AFTER_A_FATAL_ERROR or characters > MOST_CHARACTERS:
             return
-        if line.kind is LineKind.SAID:
-            yield index, distance
-        distance += _weight(line)
+        if familiar and line.kind is LineKind.SAID and line_digest(line.text) in familiar:
+            distance += SLIGHT_LINE_WEIGHT
+        elif shows_progress(line):
+            return
+        elif line.kind is LineKind.QUOTED:
+            distance += SLIGHT_LINE_WEIGHT if line.indented else 1
+        elif line.kind is LineKind.SAID and not line.text.startswith(("Traceback (", *CHAINED)):
+            statement = read_statement(lines, index)
+            yield statement, distance
+            distance += _weight(statement)
+            characters += max(len(line.text), _SHORTEST_COUNTED)
 
 
-def _weight(line: Line) -> float:
-    if line.kind is LineKind.FRAME or line.text.startswith(("Traceback (", "npm ", *_CHAINED)):
+def _weight(statement: Statement) -> float:
+    if statement.line.text.startswith("npm "):
         return 0
-    if line.indented:
-        return INDENTED_LINE_WEIGHT
-    return ROUTINE_LINE_WEIGHT if _is_routine(line) else 1
+    if statement.level is Level.ROUTINE and not _ENDING.search(statement.line.text):
+        return ROUTINE_LINE_WEIGHT
+    sums_up = statement.detail is Detail.SUMMARY and _ENDING.search(statement.line.text)
+    return SLIGHT_LINE_WEIGHT if statement.line.indented or sums_up else 1
 
 
-def _is_routine(line: Line) -> bool:
-    return bool(_ROUTINE.search(line.text[:80])) and not _ENDING.search(line.text)
+def _last_error(lines: Sequence[Line], stretch: _Stretch) -> Finding | None:
+    """The last error, or the line of the same failure that explains it."""
+    best: Finding | None = None
+    warned: Finding | None = None
+    for position, (statement, distance) in enumerate(stretch):
+        is_anchored = best is not None and best.detail > Detail.SUMMARY
+        if best and is_anchored and _is_other_failure(lines, statement, distance, best):
+            break
+        if not is_anchored and distance > LINES_AFTER_A_CAUSE and not statement.is_fatal:
+            continue
+        is_in_message = _is_in_a_message(stretch[position : position + LINES_OF_A_MESSAGE + 1])
+        is_complaint = statement.complains and (distance <= LAST_WORDS or is_in_message)
+        reports = statement.is_marked or is_complaint or _is_announced(stretch[position : position + 2])
+        is_last_warning = statement.level is Level.WARNING and distance <= LAST_WORDS
+        name = name_of(lines, statement, reports or is_in_message or is_last_warning)
+        finding = Finding(statement, name, distance)
+        if not (reports or name) or not _says_anything(finding):
+            continue
+        if not _may_be_fatal(finding, is_last=not is_anchored and distance <= LAST_WORDS):
+            warned = warned or (finding if _is_fatal_warning(finding) else None)
+        elif best is None or explains(lines, finding, best):
+            best = finding
+    return warned if warned and (best is None or best.detail is Detail.SUMMARY) else best
 
 
-def _opens_a_failure(lines: Sequence[Line], index: int) -> bool:
-    is_chained = index > 0 and lines[index - 1].text.startswith(_CHAINED)
-    return lines[index].text.startswith("Traceback (") and not is_chained
+def _is_in_a_message(upwards: _Stretch) -> bool:
+    return any(statement.is_marked for statement, _ in upwards)
 
 
-def _may_be_fatal(finding: RuleMatch, later: RuleMatch | None) -> bool:
-    """Whether the line may be the cause. A retry, or a limit's warning, may be only if the log ends on it."""
-    line = finding.line
-    is_last = later is None and finding.distance <= LAST_WORDS
-    if _RETRY.search(line.text):
-        return is_last
-    if _WARNING.search(line.text[:80]):
-        return is_last and finding.rule.provider_limit
-    return not _is_routine(line)
-
-
-def _is_fatal_warning(finding: RuleMatch) -> bool:
-    """Whether a warning is a child's fatal error that a supervisor relays, or an agent's own limit."""
-    text = finding.line.text
-    warning = _WARNING.search(text[:80])
-    if not warning or finding.strength < Strength.BROAD or _SURVIVED.search(text):
+def _is_announced(upwards: _Stretch) -> bool:
+    """Whether the line above is an error's heading, such as "Caused by:", whose message this line is."""
+    if len(upwards) < 2:
         return False
-    if finding.rule.category is Category.TASK:
-        return finding.distance <= LAST_WORDS
-    return finding.distance < 1 and bool(_RELAYED.search(text, warning.end()))
+    (statement, _), (above, _) = upwards
+    is_heading = above.is_heading and (above.is_marked or above.complains or above.line.text == "Caused by:")
+    return is_heading and above.index == statement.index - 1
 
 
-def _explains(earlier: RuleMatch, later: RuleMatch) -> bool:
-    """Whether the earlier match is the better cause. A survived bug explains no other kind of error."""
-    if earlier.rule.category is Category.CODE and later.rule.category is not Category.CODE:
-        return earlier.strength is Strength.BROAD and later.strength < Strength.BROAD  # a panic's own message
-    return earlier.strength > later.strength
+def _says_anything(finding: Finding) -> bool:
+    return finding.detail > Detail.SUMMARY or finding.statement.is_marked or finding.name is not None
 
 
-def _match_own(line: Line, rules: Sequence[Rule], distance: float) -> RuleMatch | None:
-    for rule in rules:
-        pattern = compiled(rule.pattern)
-        if match := pattern.search(line.text) or pattern.search(shortened(line.whole)):
-            return RuleMatch(rule, line, match, rule.strength, distance)
-    return None
-
-
-def _match(lines: Sequence[Line], index: int, rules: Sequence[Rule], distance: float) -> RuleMatch | None:
-    line = lines[index]
-    below = _possible_wrap(lines, index)
-    unwrapped = (f"{line.text} {below}", line.text + below) if below else ()
-    lowered = "\n".join(unwrapped or [line.text]).lower()
-    for rule in [rule for rule in rules if rule.hint in lowered]:
-        pattern = compiled(rule.pattern)
-        match = pattern.search(line.text)
-        if not match and "{" not in rule.cause and not pattern.search(below):
-            match = next(filter(None, map(pattern.search, unwrapped)), None)
-        if match and not _in_backticks(match) and _is_near(rule, lines, index):
-            # An error's dumped fields repeat its headline, which says more.
-            strength = min(rule.strength, Strength.BROAD) if _FIELD.match(line.text) else rule.strength
-            return RuleMatch(rule, line, match, strength, distance)
-    return None
-
-
-def _match_wording(lines: Sequence[Line], index: int) -> list[Rule]:
-    """The rules that the line's wording suggests, if it is part of a message that reports a failure."""
-    message = lines[max(0, index - LINES_OF_A_MESSAGE) : index + 1]
-    if not any(line.kind is LineKind.SAID and _FAILURE.search(line.text) for line in message):
-        return []
-    text = lines[index].text
-    is_wrapper = _WRAPPER.search(text.partition("`")[0])
-    return claimed_rules(text if is_wrapper else _QUOTATION.sub(_only_names, text))
-
-
-def _only_names(quotation: re.Match[str]) -> str:
-    return "" if ": " in quotation[0] else quotation[0]
-
-
-def _possible_wrap(lines: Sequence[Line], index: int) -> str:
-    """The start of the next line, onto which a terminal may have wrapped this one, even within a word."""
-    if index + 1 == len(lines) or len(lines[index].text) < SHORTEST_WRAPPED_LINE:
-        return ""
-    below = lines[index + 1]
-    return below.text[:200] if below.kind is LineKind.SAID else ""
-
-
-def _in_backticks(match: re.Match[str]) -> bool:
-    """Whether prose merely quotes the match. An error that wraps another in backticks does not count."""
-    text = match.string
-    is_inside = text.count("`", 0, match.start()) % 2 == 1 and "`" in text[match.end() - 1 :]
-    return is_inside and not _WRAPPER.search(text, 0, text.find("`"))
-
-
-def _is_near(rule: Rule, lines: Sequence[Line], index: int) -> bool:
-    if rule.near is None:
+def _is_other_failure(lines: Sequence[Line], statement: Statement, distance: float, best: Finding) -> bool:
+    """Whether the line lies above the failure that `best` is part of."""
+    if distance > best.distance + LINES_WITHIN_A_FAILURE:
         return True
-    nearby = lines[max(0, index - NEARBY_LINES) : index + NEARBY_LINES]
-    return any(compiled(rule.near).search(line.text) for line in nearby)
+    between = range(statement.index + 1, best.statement.index)
+    return best.detail is Detail.REASON and any(
+        lines[index].text.startswith("Traceback (") and not lines[index - 1].text.startswith(CHAINED)
+        for index in between
+    )
+
+
+def _may_be_fatal(finding: Finding, is_last: bool) -> bool:
+    """A retry, or a limit's warning, may be the cause only if the log ends on it."""
+    statement = finding.statement
+    if statement.level is Level.ROUTINE:
+        is_parting = _RETRY.search(statement.line.text) or _ENDING.search(statement.line.text)
+        if not is_parting or finding.strength <= Strength.WORDING:
+            return False
+    if _RETRY.search(statement.line.text) and not statement.is_fatal:
+        return is_last and (finding.is_named or statement.is_marked)
+    if statement.level is Level.WARNING or _SHRUGGED_OFF.search(statement.line.text[:80]):
+        return is_last and finding.is_limit
+    return statement.is_marked or finding.is_named or not _is_harmless(statement)
+
+
+def _is_harmless(statement: Statement) -> bool:
+    return bool(_SURVIVED.search(statement.message) or _AT_REST.search(statement.message))
+
+
+def _is_fatal_warning(finding: Finding) -> bool:
+    """Whether a warning is a child's fatal error that a supervisor relays, or an agent's own limit."""
+    statement = finding.statement
+    if statement.level is not Level.WARNING or _SURVIVED.search(statement.line.text):
+        return False
+    if finding.category is Category.TASK:
+        return finding.distance <= LAST_WORDS
+    return finding.distance < 1 and bool(_RELAYED.search(statement.message))
+
+
+def _last_words(lines: Sequence[Line], stretch: _Stretch, are_new: bool) -> Finding | None:
+    """With no error to go by: a last line that good runs never printed, or that states how things stand."""
+    for statement, distance in stretch:
+        if statement.detail is Detail.SUMMARY and _ENDING.search(statement.line.text):
+            continue
+        is_plain = statement.level is Level.UNSTATED and not _is_harmless(statement)
+        if distance > LAST_WORDS or not is_plain or _ACTIVITY.search(statement.message):
+            return None
+        if are_new or (distance < 1 and _SENTENCE.search(statement.message)):
+            return Finding(statement, name_of(lines, statement, reports_a_failure=True), distance)
+        return None
+    return None
+
+
+def _failure_of_each_round(lines: Sequence[Line]) -> Finding | None:
+    """A loop that swallows its agent's errors runs out of rounds. The cause is what the last two said."""
+    repeated: list[tuple[Rule, Finding]] = []
+    for distance, index in enumerate(reversed(range(len(lines))[-NEARBY_LINES:])):
+        name = name_by_pattern(lines, index) if lines[index].kind is LineKind.SAID else None
+        if name and name.strength is Strength.SPECIFIC:
+            finding = Finding(read_statement(lines, index), name, distance)
+            if (finding.category is Category.CONFIG or finding.is_limit) and _may_be_fatal(finding, False):
+                repeated.append((name.rule, finding))
+    if len(repeated) < 2 or repeated[0][0] != repeated[1][0]:
+        return None
+    last = repeated[0][1]
+    return last if last.distance <= LINES_WITHIN_A_FAILURE else None

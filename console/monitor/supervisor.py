@@ -12,6 +12,7 @@ from console.ingest.batches import within_budget
 from console.ingest.roster import retire_if_dropped
 from console.monitor.advice import with_own_fixes
 from console.monitor.changes.tracker import RunBegan, RunEnded, RunNews
+from console.monitor.good_output import familiar_lines
 from console.monitor.launching import launch_of
 from console.monitor.log import Decision
 from console.monitor.lookouts import Lookouts
@@ -21,6 +22,7 @@ from console.monitor.upkeep.leftovers import clear_leftovers
 from console.owners.registry import owner_of
 from console.rules import runs as rules
 from console.rules.crashes import NOT_STARTED, spell_exit
+from console.rules.good_runs import ended_well
 from console.rules.restraints import is_pause_over
 from console.rules.runs import RunEnd
 from console.rules.schedule import awaits_slot, with_next_slot
@@ -236,9 +238,10 @@ class Supervisor:
             at = self._fleet_time(tx, event.at)
         else:
             ending, at = rules.ending_of(run, None, was_requested=False), tx.now
-        self.news.append(
-            RunEnded(agent.id, run.id, ending, rules.lived(agent, at), tx.fleet.policy_of(agent))
-        )
+        length, policy = rules.lived(agent, at), tx.fleet.policy_of(agent)
+        is_good = cause is None and ended_well(ending, length, policy)
+        output = event.log_tail if is_good and isinstance(event, Exited) else ""
+        self.news.append(RunEnded(agent.id, run.id, ending, length, policy, output))
         if ending is RunEnd.REQUESTED:
             runs.end_on_request(tx, agent)
             return []
@@ -288,7 +291,8 @@ class Supervisor:
         if event.requested or event.interrupted:
             return None
         if event.exit.code != 0:
-            diagnosis = self._workspace.diagnose(log, event.exit)
+            familiar = set(familiar_lines(self._workspace.root, agent.id))
+            diagnosis = self._workspace.diagnose(log, event.exit, familiar)
         elif limit := self._limit_behind_clean_exit(agent, event, log):
             diagnosis = limit
         else:

@@ -23,6 +23,11 @@ def after_run(record: RunRecord, ending: RunEnd, length: timedelta, policy: Poli
     return RunRecord(record.salt, good=good, doubtful=run if stayed_up else None)
 
 
+def ended_well(ending: RunEnd, length: timedelta, policy: Policy) -> bool:
+    """Whether nothing that the run printed can have ended it."""
+    return ending is RunEnd.CLEAN or (ending is RunEnd.REQUESTED and length >= policy.stable_after)
+
+
 def last_good_run(record: RunRecord, recent_crashes: int) -> PastRun | None:
     """For want of a better one, a first crash is compared with the start of its own run."""
     return record.good or (record.doubtful if recent_crashes <= 1 else None)

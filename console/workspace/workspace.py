@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Container
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -110,10 +110,10 @@ class Workspace:
             if not (self.options.read_only or self.options.now):
                 self._start_saving()
 
-    def diagnose(self, log: str, status: Exit | None = None) -> Diagnosis:
+    def diagnose(self, log: str, status: Exit | None = None, familiar: Container[str] = ()) -> Diagnosis:
         from console.diagnosis.diagnose import diagnose
 
-        return diagnose(log, status, self.config_to_use().diagnosis_rules)
+        return diagnose(log, status, self.config_to_use().diagnosis_rules, familiar)
 
     def corrected(self, diagnosis: Diagnosis) -> Diagnosis:
         """With an operator's word on this failure, if there is one."""

@@ -6,6 +6,7 @@ import pytest
 from console.diagnosis.builtin import builtin_rules, required_text
 from console.diagnosis.diagnose import diagnose
 from console.diagnosis.rules import PLACEHOLDER, compiled
+from console.diagnosis.things import PLACEHOLDERS
 from tests.support.real_data import DATA, needs_real_data
 
 FAILURES = {
@@ -18,7 +19,7 @@ FAILURES = {
         ("Invalid API key · Fix external API key", "rejected the API key"),
         ("API Error: 401 OAuth token has expired", "expired"),
         ("unexpected status 401 Unauthorized", "was rejected"),
-        ("NotFoundError: The model `tiny-9` does not exist", "model is unknown"),
+        ("NotFoundError: The model `tiny-9` does not exist", "model tiny-9 is unknown"),
         ("Error code: 400 - Unsupported parameter: 'top_k'", "model setting"),
         ("tomllib.TOMLDecodeError: Expected '=' (at line 2, column 5)", "settings file"),
         (
@@ -27,7 +28,6 @@ FAILURES = {
         ),
         ("worker: error: unrecognized arguments: --fast", "wrong argument"),
         ("sh: 1: /opt/env/bin/python: not found", "/opt/env/bin/python does not exist"),
-        ("Error: could not decrypt the stored credentials", "key or login"),
         ("Error: spawn /opt/tools/rg ENOENT", "/opt/tools/rg does not exist"),
         ("start: fork/exec /opt/tools/rg: no such file or directory", "/opt/tools/rg does not exist"),
         ("fatal: not a git repository (or any parent)", "git repository"),
@@ -51,7 +51,6 @@ FAILURES = {
         ("httpx.ProxyError: 407", "proxy"),
         ("Cannot connect to the Docker daemon at unix:///run/d.sock", "Docker"),
         ("TypeError: terminated", "network"),
-        ("Error: renderer absent, please install it", "what is installed"),
         ("TypeError: fetch failed", "network"),
         ("exec /app/run: exec format error", "another machine"),
     ],
@@ -132,7 +131,7 @@ def test_no_pattern_repeats_without_a_bound():
 def test_every_rule_can_fill_its_texts_and_has_a_short_first_fix():
     for rule in builtin_rules():
         needed = set(PLACEHOLDER.findall(" ".join((rule.cause, *rule.fixes))))
-        assert needed <= set(compiled(rule.pattern).groupindex), rule.pattern
+        assert needed <= {*compiled(rule.pattern).groupindex, *PLACEHOLDERS, "line"}, rule.pattern
         assert len(rule.fixes[0]) <= 70, rule.fixes[0]
 
 

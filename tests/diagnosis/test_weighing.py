@@ -50,8 +50,13 @@ SURVIVED = [
     f"{ERROR}\n12 passed in 0.4s",
 ]
 NO_CAUSE = [
-    "Error: worker process exited with code 1\n    at run (/app/a.js:1:2)",
-    '  File "a.py", line 9, in f\n    x = "connection refused"\nKeyboardInterrupt',
+    "starting\nworker exited with code 1",
+    '  File "a.py", line 9, in f\n    x = "connection refused"',
+    "no new tasks, sleeping",
+    "evaluated at 35 tokens per second",
+    "checked 12 files, 0 errors",
+    "The server is listening on port 3000",
+    "WARNING the old flag is not supported any more",
     "wrote 429 rows to 401.csv",
 ]
 
@@ -134,6 +139,7 @@ def test_the_telling_line_is_found(log, cause):
         ("", Exit(code=127), "environment", "a command was not found (exit 127)"),
         ("", Exit(code=126), "environment", "a command cannot be executed (exit 126)"),
         ("", Exit(code=3), "unknown", "no known cause in the log (exit 3; there is no log)"),
+        ("(log file not found)", None, "unknown", "no known cause in the log (there is no log)"),
         ("working", None, "unknown", "no known cause in the log"),
     ],
 )
@@ -178,7 +184,21 @@ def test_a_long_line_is_cut_around_the_match(padding):
 def test_long_hostile_lines_finish():
     warm_up()
     every_hint = " ".join(rule.hint for rule in builtin_rules())
-    for unit in ("a", " ", "A_", "/", "error ", "1", "`", "at (", "error no key ", "a.", every_hint):
+    for unit in (
+        "a",
+        " ",
+        "A_",
+        "/",
+        "error ",
+        "1",
+        "`",
+        "at (",
+        "error no key ",
+        "a.",
+        "a: ",
+        "[",
+        every_hint,
+    ):
         line = unit * (1_000_000 // len(unit))
         assert diagnose(f"{line}\n{line[:9_000]}\n{ERROR}").cause == CAUSE
         assert len(diagnose(line).evidence or "") <= 1_000

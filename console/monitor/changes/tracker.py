@@ -18,6 +18,7 @@ from console.config.model import Config
 from console.effects.workers import Workers
 from console.monitor.changes.comparison import NO_GOOD_RUN, differences
 from console.monitor.changes.survey import Surveyor
+from console.monitor.good_output import learn_lines
 from console.monitor.log import log
 from console.rules.crashes import awaits_comparison, with_changes
 from console.rules.good_runs import after_run, last_good_run
@@ -51,6 +52,8 @@ class RunEnded:
     ending: RunEnd
     length: timedelta
     policy: Policy
+    good_output: str = ""
+    """The end of its output, if it ended well."""
 
 
 RunNews = RunBegan | RunEnded
@@ -110,6 +113,8 @@ class ChangeTracker:
             if isinstance(each, RunEnded):
                 record = record if is_current else replace(record, current=None)
                 record = after_run(record, each.ending, each.length, each.policy)
+                if each.good_output:
+                    learn_lines(self._workspace.root, each.agent_id, each.good_output)
             elif not is_current and (entry := each.config.agents.get(each.agent_id)) and entry.runner:
                 snapshot = self._surveyor.snapshot(each.config, entry, record.salt)
                 if not self._workers.cancel.is_set():  # or git was cut short, and the next monitor looks

@@ -26,7 +26,7 @@ def tidy(workspace: Workspace, keep: timedelta, cancel: threading.Event) -> None
     keep_reserve(workspace.root)
     clear_leftovers(workspace)
     _drop_old_mailboxes(workspace, keep)
-    for record in (workspace.root / layout.GOOD_RUNS).glob("*.json"):
+    for record in (workspace.root / layout.GOOD_RUNS).glob("*.*"):
         if record.stem not in workspace.fleet.agents:
             record.unlink(missing_ok=True)
     with workspace.store.write() as tx:
