@@ -49,14 +49,14 @@ _CLASS = r"(?:[\w$]{1,40}(?:\.|::)){0,8}(?:[A-Z]\w{0,60})?(?:Error|Exception)\b"
 _MARK = re.compile(
     rf"(?:\S{{1,60}} ){{0,2}}[\[(]?{_CLASS}(?: ?\[\w{{1,40}}\])?(?:[:(\])]|$)|Error \w|Failed to |\*\* \("
     r"|(?i:.{0,60}\b(?:unhandled|uncaught|giving up|aborting|fatal)\b)|thread .{1,80} panicked|panic\("
-    r"|[\w./-]{1,80}: \S{1,200}:\d{1,9}: |.{1,400} at \S{1,200} line \d{1,9}\.$"
+    r"|[\w./-]{1,80}: (?:\S{1,200}:|line )\d{1,9}: |.{1,400} at \S{1,200} line \d{1,9}\.$"
 )
 _CROSS = re.compile("[✕✗✘✖×❌⛔🛑🚨💥■]")
 _UNIX_COMPLAINT = re.compile(r"[\w./-]{1,80}: \S{1,200} \S")
 _CLASS_ALONE = re.compile(r"[\w.<>]{1,200}(?::|$)")
 _HAS_WORDS = re.compile("[a-z]")
 _ABOUT_ERRORS = re.compile(
-    r"(?i)\b(?:0|no|without) (?:errors?|failures?|failed|problems?)\b"
+    r"(?i)\b(?:0|no|without) (?:errors?|failures?|problems?)\b|(?:^|[,:(] ?)0 failed"
     r"|\b(?:errors?|failed)\W{1,3}(?:0|null|none|false)\b"
     r"|^(?![^`]{0,80}error:)[^`]{1,200}`[^`]{1,100}: [^`]{1,200}` \w"
     r"|^error (?:handling|reporting|messages|codes)$"
@@ -70,10 +70,10 @@ _ENDING = re.compile(
     r"|^(?:npm (?:ERR!|error) (?:code|errno|path|command|workspace|location|Lifecycle|A complete|This is"
     r"|Failed at|\S{1,100}@\d|Make sure|If you|Tell the|Please|There is|argv|node v|npm )"
     r"|error: script |Command failed|\W{0,3}ELIFECYCLE|terminate called|error Command failed)"
-    r"|\bpanicked at \S{1,300}:$"
+    r"|\bpanicked at \S{1,300}:$|^panic\(\{0x|RUST_BACKTRACE="
 )
 _DEED = re.compile(
-    r"(?i)\b(?:failed|unable|could not|couldn't|did not (?:complete|finish|succeed)"
+    r"(?i)\b(?:failed|unable|could not|couldn t|cannot start|did not (?:complete|finish|succeed)"
     r"|error (?:in|while|during|when|on|\w{1,20}ing)|exception in)\b"
 )
 _WHY = re.compile(r"(?i)\b(?:because|due to|find|locate|no|is|was|are|not(?<!could not)(?<!did not))\b")
@@ -92,10 +92,13 @@ def read_statement(lines: Sequence[Line], index: int) -> Statement:
     is_declared = bool(_MARK.match(judged) or _CROSS.search(line.whole[:80]))
     heads_a_trace = _heads_a_trace(lines, index, is_declared or level >= Level.ERROR)
     reads_as_error = is_declared or (complains and bool(_UNIX_COMPLAINT.match(judged)))
+    is_systemd = " systemd[1]: " in line.whole[:120]
     is_marked = level >= Level.ERROR or heads_a_trace or (level is Level.UNSTATED and reads_as_error)
-    sums_up = _ENDING.search(line.text[-CHARACTERS_JUDGED:]) or " systemd[1]: " in line.whole[:120]
+    sums_up = _ENDING.search(line.text[-CHARACTERS_JUDGED:]) or is_systemd
     detail = Detail.SUMMARY if sums_up else _detail(judged)
-    return Statement(index, line, level, message, detail, heads_a_trace, is_marked, complains)
+    return Statement(
+        index, line, level, message, detail, heads_a_trace, is_marked and not is_systemd, complains
+    )
 
 
 def _heads_a_trace(lines: Sequence[Line], index: int, is_declared: bool) -> bool:
@@ -118,8 +121,10 @@ def _ends_an_ignored_trace(lines: Sequence[Line], index: int) -> bool:
 def _detail(message: str) -> Detail:
     """The last clause that says anything decides, as each wrapper puts its own words in front."""
     for clause in reversed(_CLAUSE_END.split(_SPEAKER.sub("", message))):
-        if any(word.lower() not in _vague() for word in _WORD.findall(_NOT_WORDS.sub("", clause))):
-            return Detail.DEED if _DEED.search(clause) and not _WHY.search(clause) else Detail.REASON
+        words = [word.lower() for word in _WORD.findall(_NOT_WORDS.sub("", clause))]
+        if not _vague().issuperset(words):
+            said = " ".join(words)
+            return Detail.DEED if _DEED.search(said) and not _WHY.search(said) else Detail.REASON
     return Detail.DEED if _HTTP_STATUS.search(message) else Detail.SUMMARY
 
 

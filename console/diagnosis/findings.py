@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from console.diagnosis.errors import Detail, Statement
+from console.diagnosis.headers import Level
 from console.diagnosis.lines import Line, LineKind
 from console.diagnosis.naming import Name
 from console.diagnosis.rules import Strength
@@ -42,6 +43,8 @@ class Finding:
 
     @property
     def detail(self) -> Detail:
+        if self.name and self.category is Category.UNKNOWN:
+            return Detail.SUMMARY
         is_known = self.is_named and self.name is not None and self.name.match is not None
         return Detail.REASON if is_known else self.statement.detail
 
@@ -100,6 +103,6 @@ def _may_restate(error: Statement, named: Finding, between: Sequence[Line]) -> b
     """Whether an error that nothing names may only restate a named one just above it."""
     if _ROOT.match(error.line.text):
         return True  # the named error wraps it
-    if error.is_fatal or _went_on(between):
+    if (error.is_fatal and named.statement.level is not Level.FATAL) or _went_on(between):
         return False
     return not named.is_limit or bool(_ABOUT_A_REQUEST.search(error.message))

@@ -48,7 +48,7 @@ _PREFIX = re.compile(
     r"(?: |$)"
     r"|(?:\d{1,4}\|[\w.-]|[a-z])[\w.-]{0,63} {1,40}\|(?: |$)"
     r"|(?:ERROR|CRITICAL) \d\d-\d\d \d\d:\d\d:\d\d \[?[\w.]{1,64}:\d{1,6}\] "
-    r"|\(\w{1,32} pid=\d{1,9}\) |\[rank\d{1,3}\]: "
+    r"|app\[[\w.]{1,32}\]: |\(\w{1,32} pid=\d{1,9}\) |\[rank\d{1,3}\]: "
     r"|agent-[\w.-]{1,64}:(?: |$)|\[[a-z]{1,32}[-_][\w.-]{1,32}\] |std(?:out|err) F ){0,4}"
 )
 _LABEL = re.compile(r"(?!error|fatal|warn|info|debug|panic)[a-z][\w.-]{0,63}:(?= |$)")

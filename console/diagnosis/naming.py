@@ -59,15 +59,15 @@ def name_of(lines: Sequence[Line], statement: Statement, reports_a_failure: bool
     name = name_by_pattern(lines, statement.index)
     if name and name.strength > Strength.WORDING:
         return name
-    if statement.index and _PANIC_HEADING.search(lines[statement.index - 1].text):
-        return name_by_pattern(lines, statement.index - 1)
     message = statement.message
     if not _WRAPPER.search(statement.line.text.partition("`")[0]):
         message = _QUOTATION.sub(_only_names, message)
     if reports_a_failure and (rule := claimed_rule(message)):
         return Name(rule, None, rule.strength)
-    is_called_a_bug = name and name.rule.category is Category.CODE
-    if is_called_a_bug and (statement.detail < Detail.REASON or _is_raised_by_a_library(lines, statement)):
+    if statement.index and _PANIC_HEADING.search(lines[statement.index - 1].text):
+        return name_by_pattern(lines, statement.index - 1)
+    is_bare_exception = name and name.rule.category is Category.CODE and "{error}" in name.rule.cause
+    if is_bare_exception and (statement.detail < Detail.REASON or _is_raised_by_a_library(lines, statement)):
         return None
     return name
 

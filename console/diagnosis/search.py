@@ -25,7 +25,7 @@ MOST_CHARACTERS = 20_000
 
 _SHORTEST_COUNTED = 200
 _ENDING = re.compile(
-    r"(?i)error|exception|fail|fatal|exit|shut|stop|clos|clean|terminat|finish|retry|retrie|kill"
+    r"(?i)error|exception|fail|fatal|exit|shut|stop|clos|clean|terminat|finish|retry|retrie|kill|output:|stderr:"
 )
 _RELAYED = re.compile(r"Error\b|Exception\b|\b(?:error|stderr|fatal)\"?[:=]")
 _SURVIVED = re.compile(

@@ -69,6 +69,7 @@ FAILURES = {
         ("CONFLICT (content): Merge conflict in a.py", "conflict"),
     ],
     "code": [
+        ("AttributeError: module 'llm' has no attribute 'RateLimitError'", "AttributeError"),
         ("KeyError: 'choices'", "KeyError: 'choices'"),
         ("TypeError: plan.steps is not iterable", "TypeError: plan.steps is not iterable"),
         ("panic: runtime error: index out of range [3] with length 2", "index out of range"),

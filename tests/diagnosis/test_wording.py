@@ -18,6 +18,7 @@ OWN_WORDS = {
         "Fatal: no Workflow is defined in flows.py",
         "[provider error 400] `acme-2` is not included in your plan",
         "凭证已失效",
+        "thread 'main' panicked at src/a.rs:1:2:\nthe config is missing",
     ],
     "environment": [
         "Error: ffmpeg could not be located",
@@ -44,7 +45,7 @@ OWN_WORDS = {
         "run.sh: line 9: syntax error near 'fi'",
         "Error: invariant broken in the planner",
         "  ERROR  list is frozen\n /app/cli.js:10:44",
-        "thread 'main' panicked at src/a.rs:1:2:\nno config in scope",
+        "thread 'main' panicked at src/a.rs:1:2:\nno entry for key",
     ],
 }
 
