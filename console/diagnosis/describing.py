@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from console.diagnosis.errors import Statement
-from console.diagnosis.findings import Finding
+from console.diagnosis.errors import OwnLine
+from console.diagnosis.findings import Suspect
 from console.diagnosis.limits import weigh_limit
 from console.diagnosis.lines import Line, LineKind
 from console.diagnosis.rules import PLACEHOLDER
@@ -23,7 +23,7 @@ _LINES_AROUND = 4
 _CHARACTERS_AROUND = 1_500
 
 
-def describe(finding: Finding, lines: Sequence[Line]) -> Diagnosis:
+def describe(finding: Suspect, lines: Sequence[Line]) -> Diagnosis:
     statement, name = finding.statement, finding.name
     said = one_line(_words_of(statement), CAUSE_CHARACTERS)
     if name is None:
@@ -50,7 +50,7 @@ def describe(finding: Finding, lines: Sequence[Line]) -> Diagnosis:
     )
 
 
-def _words_of(statement: Statement) -> str:
+def _words_of(statement: OwnLine) -> str:
     """A short line as it stands. A long or structured one gives up its logger's fields."""
     text = statement.line.text
     is_plain = len(text) <= _SHORT_LINE and "level=" not in text and not text.startswith("{")
@@ -67,7 +67,7 @@ def _surroundings(lines: Sequence[Line], index: int) -> list[str]:
     ]
 
 
-def _evidence(finding: Finding) -> str:
+def _evidence(finding: Suspect) -> str:
     whole = finding.statement.line.whole
     if len(whole) <= EVIDENCE_CHARACTERS:
         return whole

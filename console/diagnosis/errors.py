@@ -7,13 +7,13 @@ from enum import IntEnum
 from functools import cache
 
 from console.diagnosis.claims import read_wording
-from console.diagnosis.headers import Level, split_header
+from console.diagnosis.headers import LogLevel, split_header
 from console.diagnosis.lines import Line, LineKind
 
 CHARACTERS_JUDGED = 600
 
 
-class Detail(IntEnum):
+class Telling(IntEnum):
     SUMMARY = 0
     """Says only that something failed: "process exited with code 1"."""
     DEED = 1
@@ -22,14 +22,14 @@ class Detail(IntEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Statement:
+class OwnLine:
     """A line of the program's own."""
 
     index: int
     line: Line
-    level: Level
+    level: LogLevel
     message: str
-    detail: Detail
+    detail: Telling
     heads_a_trace: bool
     is_marked: bool
     """Its level, its class, its first word or its trace declares it an error."""
@@ -37,7 +37,7 @@ class Statement:
 
     @property
     def is_fatal(self) -> bool:
-        return self.level is Level.FATAL or self.heads_a_trace
+        return self.level is LogLevel.FATAL or self.heads_a_trace
 
     @property
     def is_heading(self) -> bool:
@@ -82,21 +82,21 @@ _SPEAKER = re.compile(r"^(?:[a-z][\w.-]{0,40}: |\[[\w.-]{1,40}\] )")
 _CLAUSE_END = re.compile(r": | - |\. |：")
 
 
-def read_statement(lines: Sequence[Line], index: int) -> Statement:
+def read_statement(lines: Sequence[Line], index: int) -> OwnLine:
     line = lines[index]
     level, message = split_header(line.text)
     if _ends_an_ignored_trace(lines, index):
-        level = Level.WARNING
+        level = LogLevel.WARNING
     judged = _ABOUT_ERRORS.sub("", message[:CHARACTERS_JUDGED])
     complains = bool(_complaint().search(judged.replace("_", " ").replace("’", "'")))
     is_declared = bool(_MARK.match(judged) or _CROSS.search(line.whole[:80]))
-    heads_a_trace = _heads_a_trace(lines, index, is_declared or level >= Level.ERROR)
+    heads_a_trace = _heads_a_trace(lines, index, is_declared or level >= LogLevel.ERROR)
     reads_as_error = is_declared or (complains and bool(_UNIX_COMPLAINT.match(judged)))
     is_systemd = " systemd[1]: " in line.whole[:120]
-    is_marked = level >= Level.ERROR or heads_a_trace or (level is Level.UNSTATED and reads_as_error)
+    is_marked = level >= LogLevel.ERROR or heads_a_trace or (level is LogLevel.UNSTATED and reads_as_error)
     sums_up = _ENDING.search(line.text[-CHARACTERS_JUDGED:]) or is_systemd
-    detail = Detail.SUMMARY if sums_up else _detail(judged)
-    return Statement(
+    detail = Telling.SUMMARY if sums_up else _detail(judged)
+    return OwnLine(
         index, line, level, message, detail, heads_a_trace, is_marked and not is_systemd, complains
     )
 
@@ -118,14 +118,14 @@ def _ends_an_ignored_trace(lines: Sequence[Line], index: int) -> bool:
     return next(above, "").startswith("Traceback (") and next(above, "").startswith("Exception ignored")
 
 
-def _detail(message: str) -> Detail:
+def _detail(message: str) -> Telling:
     """The last clause that says anything decides, as each wrapper puts its own words in front."""
     for clause in reversed(_CLAUSE_END.split(_SPEAKER.sub("", message))):
         words = [word.lower() for word in _WORD.findall(_NOT_WORDS.sub("", clause))]
         if not _vague().issuperset(words):
             said = " ".join(words)
-            return Detail.DEED if _DEED.search(said) and not _WHY.search(said) else Detail.REASON
-    return Detail.DEED if _HTTP_STATUS.search(message) else Detail.SUMMARY
+            return Telling.DEED if _DEED.search(said) and not _WHY.search(said) else Telling.REASON
+    return Telling.DEED if _HTTP_STATUS.search(message) else Telling.SUMMARY
 
 
 @cache

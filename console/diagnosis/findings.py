@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from console.diagnosis.errors import Detail, Statement
-from console.diagnosis.headers import Level
+from console.diagnosis.errors import OwnLine, Telling
+from console.diagnosis.headers import LogLevel
 from console.diagnosis.lines import Line, LineKind
 from console.diagnosis.naming import Name
 from console.diagnosis.rules import Strength
@@ -19,8 +19,8 @@ _ABOUT_A_REQUEST = re.compile(r"(?i)model|llm|api|request|provider|retr|attempt|
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
-    statement: Statement
+class Suspect:
+    statement: OwnLine
     name: Name | None
     distance: float
     """About how many lines the program printed afterwards."""
@@ -42,25 +42,25 @@ class Finding:
         return self.name is not None and self.name.rule.provider_limit
 
     @property
-    def detail(self) -> Detail:
+    def detail(self) -> Telling:
         if self.name and self.category is Category.UNKNOWN:
-            return Detail.SUMMARY
+            return Telling.SUMMARY
         is_known = self.is_named and self.name is not None and self.name.match is not None
-        return Detail.REASON if is_known else self.statement.detail
+        return Telling.REASON if is_known else self.statement.detail
 
 
-def explains(lines: Sequence[Line], earlier: Finding, later: Finding) -> bool:
+def explains(lines: Sequence[Line], earlier: Suspect, later: Suspect) -> bool:
     """Whether the earlier line of a failure is the better cause."""
     above, below = earlier.statement, later.statement
     between = lines[above.index + 1 : below.index]
     is_stronger = earlier.strength > later.strength
-    if later.detail is Detail.SUMMARY:
-        return earlier.detail > Detail.SUMMARY or is_stronger
-    if earlier.detail is Detail.SUMMARY:
+    if later.detail is Telling.SUMMARY:
+        return earlier.detail > Telling.SUMMARY or is_stronger
+    if earlier.detail is Telling.SUMMARY:
         return False
     if above.is_heading and not between:
         return is_stronger
-    if later.detail is Detail.DEED and _gives_the_reason(earlier, later, between):
+    if later.detail is Telling.DEED and _gives_the_reason(earlier, later, between):
         return True
     if above.heads_a_trace and any(line.text.startswith(CHAINED) for line in between):
         return _is_better_root(earlier, later)
@@ -73,8 +73,8 @@ def explains(lines: Sequence[Line], earlier: Finding, later: Finding) -> bool:
     return earlier.is_named and _may_restate(below, earlier, between)
 
 
-def _gives_the_reason(earlier: Finding, deed: Finding, between: Sequence[Line]) -> bool:
-    if earlier.detail is not Detail.REASON or (deed.is_named and not earlier.is_named):
+def _gives_the_reason(earlier: Suspect, deed: Suspect, between: Sequence[Line]) -> bool:
+    if earlier.detail is not Telling.REASON or (deed.is_named and not earlier.is_named):
         return False
     if earlier.is_limit and _went_on(between):
         return bool(_ABOUT_A_REQUEST.search(deed.statement.message))
@@ -85,24 +85,24 @@ def _went_on(between: Sequence[Line]) -> bool:
     return any(line.kind is LineKind.SAID and not line.indented for line in between)
 
 
-def _is_better_root(root: Finding, wrapper: Finding) -> bool:
+def _is_better_root(root: Suspect, wrapper: Suspect) -> bool:
     """A chain's root wins a tie, unless it is a failed lookup that the wrapper puts in words."""
     if _LOOKUP.match(root.statement.message) and root.category in (Category.CODE, Category.UNKNOWN):
         return False
-    return root.strength > wrapper.strength or (not wrapper.is_named and root.detail is Detail.REASON)
+    return root.strength > wrapper.strength or (not wrapper.is_named and root.detail is Telling.REASON)
 
 
-def _is_headline(earlier: Finding, later: Finding) -> bool:
+def _is_headline(earlier: Suspect, later: Suspect) -> bool:
     """Whether the later line only says again, as part of the same message, what the earlier one says."""
     agrees = earlier.category is later.category and earlier.is_limit is later.is_limit
     is_one_message = earlier.statement.is_marked and not later.statement.is_marked
     return agrees and is_one_message and earlier.strength is later.strength
 
 
-def _may_restate(error: Statement, named: Finding, between: Sequence[Line]) -> bool:
+def _may_restate(error: OwnLine, named: Suspect, between: Sequence[Line]) -> bool:
     """Whether an error that nothing names may only restate a named one just above it."""
     if _ROOT.match(error.line.text):
         return True  # the named error wraps it
-    if (error.is_fatal and named.statement.level is not Level.FATAL) or _went_on(between):
+    if (error.is_fatal and named.statement.level is not LogLevel.FATAL) or _went_on(between):
         return False
     return not named.is_limit or bool(_ABOUT_A_REQUEST.search(error.message))

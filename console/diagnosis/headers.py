@@ -5,7 +5,7 @@ import re
 from enum import IntEnum
 
 
-class Level(IntEnum):
+class LogLevel(IntEnum):
     ROUTINE = 0
     WARNING = 1
     UNSTATED = 2
@@ -17,10 +17,10 @@ _HEADER_CHARACTERS = 120
 _LEVELS = {
     name: level
     for level, names in {
-        Level.ROUTINE: "trace debug debu dbg info inf information notice verbose i 10 20 30",
-        Level.WARNING: "warn warning wrn w 40",
-        Level.ERROR: "error erro err severe e 50",
-        Level.FATAL: "fatal fata ftl critical crit panic emerg f 60",
+        LogLevel.ROUTINE: "trace debug debu dbg info inf information notice verbose i 10 20 30",
+        LogLevel.WARNING: "warn warning wrn w 40",
+        LogLevel.ERROR: "error erro err severe e 50",
+        LogLevel.FATAL: "fatal fata ftl critical crit panic emerg f 60",
     }.items()
     for name in names.split()
 }
@@ -44,17 +44,17 @@ _RUBY_ERROR = re.compile(r"\S{1,300}:\d{1,9}:in [`'][^']{1,200}': (?=.)")
 _LEAD_IN = re.compile(r"(?:Caused by: |\[cause\]: |Exception in thread \S{1,60} |what\(\): {1,2}|\d: )")
 
 
-def split_header(text: str) -> tuple[Level, str]:
+def split_header(text: str) -> tuple[LogLevel, str]:
     """The first level that the line states, and its words without the logger's own."""
     if field := _LEVEL_FIELD.search(text):
-        return _LEVELS.get(field[1].lower(), Level.UNSTATED), _structured_message(text) or text
+        return _LEVELS.get(field[1].lower(), LogLevel.UNSTATED), _structured_message(text) or text
     if text.startswith("{") and (message := _structured_message(text)):
-        return Level.ERROR if _ERROR_FIELD.search(text) else Level.UNSTATED, message
+        return LogLevel.ERROR if _ERROR_FIELD.search(text) else LogLevel.UNSTATED, message
     if lead := _RUBY_ERROR.match(text) or _LEAD_IN.match(text):
-        return Level.ERROR, text[lead.end() :]
+        return LogLevel.ERROR, text[lead.end() :]
     found = _LEVEL.search(text, 0, _HEADER_CHARACTERS)
     if not found:
-        return Level.UNSTATED, text
+        return LogLevel.UNSTATED, text
     rest = text[found.end() :]
     return _LEVELS[found[found.lastindex or 0].lower()], _AFTER_THE_LEVEL.sub("", rest, count=1)
 

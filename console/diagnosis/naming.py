@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from console.diagnosis.builtin import builtin_rules
 from console.diagnosis.claims import claimed_rule
-from console.diagnosis.errors import Detail, Statement
+from console.diagnosis.errors import OwnLine, Telling
 from console.diagnosis.lines import Line, LineKind, shortened
 from console.diagnosis.rules import Rule, Strength, compiled
 from store.records.vocabulary import Category
@@ -54,7 +54,7 @@ def name_by_pattern(lines: Sequence[Line], index: int) -> Name | None:
     return None
 
 
-def name_of(lines: Sequence[Line], statement: Statement, reports_a_failure: bool) -> Name | None:
+def name_of(lines: Sequence[Line], statement: OwnLine, reports_a_failure: bool) -> Name | None:
     """Wording counts only in a line that reports a failure: any prose has such words."""
     name = name_by_pattern(lines, statement.index)
     if name and name.strength > Strength.WORDING:
@@ -67,12 +67,12 @@ def name_of(lines: Sequence[Line], statement: Statement, reports_a_failure: bool
     if statement.index and _PANIC_HEADING.search(lines[statement.index - 1].text):
         return name_by_pattern(lines, statement.index - 1)
     is_bare_exception = name and name.rule.category is Category.CODE and "{error}" in name.rule.cause
-    if is_bare_exception and (statement.detail < Detail.REASON or _is_raised_by_a_library(lines, statement)):
+    if is_bare_exception and (statement.detail < Telling.REASON or _is_raised_by_a_library(lines, statement)):
         return None
     return name
 
 
-def _is_raised_by_a_library(lines: Sequence[Line], statement: Statement) -> bool:
+def _is_raised_by_a_library(lines: Sequence[Line], statement: OwnLine) -> bool:
     """A library that raises an error on purpose may be complaining of anything."""
     index = statement.index
     above = "\n".join(line.text for line in lines[max(0, index - 2) : index])
