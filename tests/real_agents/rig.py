@@ -27,6 +27,10 @@ env_key = "OPENAI_API_KEY"
 request_max_retries = 0
 stream_max_retries = 0
 
+# Otherwise a sandbox that is killed leaves an empty .git in the machine's /tmp.
+[sandbox_workspace_write]
+exclude_slash_tmp = true
+
 [projects."{project}"]
 trust_level = "trusted"
 """

@@ -102,6 +102,7 @@ def test_a_plan_is_approved_and_no_more_and_several_questions_are_answered(rig, 
     console.wait_for("Connected.")
 
     pane.type("plan: which it refuses, since the plan must be in a file")
+    wait_for(rig.requests.exists)
     plan = Path(wait_for(lambda: re.search(r"no file at (/\S+\.md)", rig.requests.read_text()))[1])
     plan.parent.mkdir(exist_ok=True)
     plan.write_text("1. Read it")

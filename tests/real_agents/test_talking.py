@@ -44,7 +44,7 @@ def test_messages_arrive_and_are_never_typed_into_anything_else(rig, panes, comm
 
     assert commands.run("send", name, "wait: on the model").returncode == 0
     assert "after its current step" in commands.run("send", name, "run: sleep 700").stdout
-    assert "goes on with its queued message" in commands.run("interrupt", name).stdout
+    assert "is interrupted" in commands.run("interrupt", name).stdout
     commands.wait_for(state="working", tool_call="Bash sleep 700")
     assert "at its prompt" in commands.run("interrupt", name).stdout
 
