@@ -10,9 +10,7 @@ from console.fleet.views import MonitorView
 from console.fleet.wording import counted
 from console.rules.budgets import brake_of, dollars, fleet_budget, share_spent
 from console.rules.restraints import is_braked
-from console.rules.state import is_monitored
 from console.transitions.brake import apply_brake, release_brake
-from store.db.database import SCHEMA
 from store.errors import UserError
 
 _FLEET = "the fleet"
@@ -36,13 +34,8 @@ def release_effect(operator: Operator, view: MonitorView) -> str:
 
 
 def apply(operator: Operator, request: Request) -> Iterator[Outcome]:
+    steps.refuse_older_monitors(operator.workspace)
     with operator.workspace.store.write() as tx:
-        for host in tx.fleet.hosts.values():
-            if is_monitored(host, tx.now) and (host.monitor_schema or "") < SCHEMA:
-                raise UserError(
-                    f"the monitor on {host.name} is of a release that has no brake. "
-                    "Run `agent-console monitor stop` there, then `monitor --detach`."
-                )
         apply_brake(tx, operator.actor, request.reason)
         held = [agent.id for agent in tx.fleet.agents.values() if is_braked(agent)]
         said = (f"The brake is on, and holds {counted(len(held), 'agent')}.", *beyond_the_brake(tx.fleet))

@@ -10,13 +10,12 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
-from console.coding_agents.continuing import program_in
 from console.fleet.details import log_path_of
 from console.ingest.batches import Backlog, Diagnose, within_budget, write_diagnosed
 from console.ingest.mailboxes import cursor_of
 from console.ingest.postings import Posting, post_reported, postings_of
 from console.ingest.reports import take_report
-from console.monitor.screen_life import draws_a_dialog, judge_drawing
+from console.monitor.screen_life import activity_on_screen, judge_drawing
 from console.monitor.spinners import Spinners
 from console.owners.registry import owner_of
 from console.rules.reports import with_life
@@ -54,7 +53,8 @@ class _Output:
     offset: int
     has_more: bool
     postings: list[Posting]
-    is_at_a_dialog: bool
+    seen_as: Activity | None
+    """What its screen says of a coding program that has no session to say it."""
 
 
 class OutputReader:
@@ -143,9 +143,9 @@ class OutputReader:
         file = replace(file, signature=_signature(status), entry=Cursor(generation, offset))
         grew_at = at if is_new and status.st_size and self._shows_life(agent, data, scratch) else None
         postings = postings_of(workspace, agent_id, reports)
-        is_at_a_dialog = _is_yet_to_begin_its_session(agent) and draws_a_dialog(data)
+        seen_as = activity_on_screen(agent, data, shows_life=grew_at is not None)
         return _Output(
-            agent_id, file, grew_at, reports, scratch, shared_tail, offset, has_more, postings, is_at_a_dialog
+            agent_id, file, grew_at, reports, scratch, shared_tail, offset, has_more, postings, seen_as
         )
 
     def _shows_life(self, agent: Agent, output: bytes, scratch: dict[str, Any]) -> bool:
@@ -173,13 +173,6 @@ class OutputReader:
                 self._seen[output.agent_id] = output.file.signature
 
 
-def _is_yet_to_begin_its_session(agent: Agent) -> bool:
-    """A coding program keeps no record until its first dialogs, such as that of trust, are answered."""
-    run, command = agent.runs.current, agent.setup.command if agent.setup else None
-    has_screen = run is not None and runner_type(run.runner.kind).has_screen
-    return has_screen and live_session(agent) is None and program_in((command or "").split()) is not None
-
-
 def _take(store: Store, outputs: list[_Output], tx: Transaction, diagnose: Diagnose) -> None:
     for output in outputs:
         if (agent := tx.fleet.agents.get(output.agent_id)) is None:
@@ -193,8 +186,8 @@ def _take(store: Store, outputs: list[_Output], tx: Transaction, diagnose: Diagn
                 report = replace(report, state=None, doing=None, tokens=0)
             take_report(tx, agent.id, report, diagnose)
         post_reported(store, tx, output.postings)
-        if output.is_at_a_dialog and live_session(agent) is None:
-            take_report(tx, agent.id, Progress(tx.now, Activity.WAITING), diagnose)
+        if output.seen_as and live_session(agent) is None:
+            take_report(tx, agent.id, Progress(tx.now, output.seen_as), diagnose)
         tx.put(output.file)
         if output.shared_tail is not None:
             tx.texts[output.file.key] = output.shared_tail

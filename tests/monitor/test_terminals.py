@@ -60,3 +60,16 @@ def test_without_tmux_doctor_and_add_name_the_command(fleet):
     (line,) = [line for line in fleet.run("doctor", env=bare).out.splitlines() if "install tmux" in line]
     assert "a: " in line
     assert "install tmux" in fleet.run("add", "c", "--terminal", "--", "/bin/cat", env=bare).err
+
+
+def test_a_coding_program_whose_session_is_never_found_waits_only_while_at_a_dialog(fleet):
+    program = fleet.root / "claude"
+    program.write_text(
+        "#!/bin/sh\necho enter to confirm\nuntil [ -e go ]; do sleep 0.1; done\necho onwards\nexec sleep 600"
+    )
+    program.chmod(0o755)
+    fleet.configure(f'[agents.a]\ncommand = "{program}"\nterminal = true')
+    fleet.start_monitor()
+    assert fleet.wait_state("a", "waiting")["summary"] == "a dialog is open in its terminal"
+    (fleet.root / "go").touch()
+    fleet.wait_state("a", "working")
