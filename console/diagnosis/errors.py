@@ -51,6 +51,7 @@ _MARK = re.compile(
     r"|(?i:.{0,60}\b(?:unhandled|uncaught|giving up|aborting|fatal)\b)|thread .{1,80} panicked|panic\("
     r"|[\w./-]{1,80}: (?:\S{1,200}:|line )\d{1,9}: |.{1,400} at \S{1,200} line \d{1,9}\.$"
 )
+_SUPERVISOR = re.compile(r"(?<!\S)(?:systemd\[1\]|heroku\[[\w.]{1,40}\]): (?!Error [RH]\d)")
 _CROSS = re.compile("[✕✗✘✖×❌⛔🛑🚨💥■]")
 _UNIX_COMPLAINT = re.compile(r"[\w./-]{1,80}: \S{1,200} \S")
 _CLASS_ALONE = re.compile(r"[\w.<>]{1,200}(?::|$)")
@@ -92,12 +93,12 @@ def read_statement(lines: Sequence[Line], index: int) -> OwnLine:
     is_declared = bool(_MARK.match(judged) or _CROSS.search(line.whole[:80]))
     heads_a_trace = _heads_a_trace(lines, index, is_declared or level >= LogLevel.ERROR)
     reads_as_error = is_declared or (complains and bool(_UNIX_COMPLAINT.match(judged)))
-    is_systemd = " systemd[1]: " in line.whole[:120]
+    is_supervisors = bool(_SUPERVISOR.search(line.whole[:120]))
     is_marked = level >= LogLevel.ERROR or heads_a_trace or (level is LogLevel.UNSTATED and reads_as_error)
-    sums_up = _ENDING.search(line.text[-CHARACTERS_JUDGED:]) or is_systemd
+    sums_up = _ENDING.search(line.text[-CHARACTERS_JUDGED:]) or is_supervisors
     detail = Telling.SUMMARY if sums_up else _detail(judged)
     return OwnLine(
-        index, line, level, message, detail, heads_a_trace, is_marked and not is_systemd, complains
+        index, line, level, message, detail, heads_a_trace, is_marked and not is_supervisors, complains
     )
 
 

@@ -21,7 +21,7 @@ _OTHER_SERVICE = re.compile(
 _PROVIDER = re.compile(
     r"(?i)anthropic|openai|claude|gemini|generativelanguage|litellm|bedrock|vertex|groq|mistral|openrouter"
     r"|\bAI\b|google\.|上游|模型|deepseek|\bllm|\bmodel\b|\bprovider"
-    r"|/chat/completions|/v1/(?:messages|responses)|\bAPI ?(?:Call)?Error"
+    r"|/chat/completions|/v1/(?:messages|responses)|\bAPI ?(?:Call)?Error|rate_limit_error|overloaded_error"
 )
 _RATE = re.compile(r"(?i)\b429\b|rate.?limit|usage.limit|overloaded")
 

@@ -243,3 +243,25 @@ def test_a_loop_that_runs_out_of_rounds_is_blamed_on_what_each_round_said(answer
     )
     found = diagnose(f"{rounds}Reached max iterations\nSee notes.txt", Exit(code=1))
     assert found.category == category
+
+
+def test_a_providers_own_error_code_outweighs_a_chat_service_named_nearby():
+    assert diagnose('message from telegram\nError: 429 {"type":"rate_limit_error"}').provider_limit
+
+
+@pytest.mark.parametrize(
+    ("line", "category"),
+    [
+        ("configparser.NoOptionError: No option 'port' in section: 'db'", "config"),
+        ("java.lang.UnsatisfiedLinkError: no sqlitejdbc in java.library.path", "environment"),
+    ],
+)
+def test_an_uncaught_exception_over_settings_or_a_library_is_no_bug(line, category):
+    assert diagnose(TRACE + line).category == category
+
+
+@pytest.mark.parametrize(
+    "closing", ["systemd[1]: Failed to start Mailer.", "heroku[web.1]: State changed from up to crashed"]
+)
+def test_a_supervisors_closing_line_gives_way_to_the_programs_own(closing):
+    assert diagnose(f"Error: the quux is frobbed\n{closing}").evidence == "Error: the quux is frobbed"
