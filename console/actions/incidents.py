@@ -37,15 +37,18 @@ def ack_effect(operator: Operator, incident: Incident) -> str:
 
 def ack(operator: Operator, request: Request) -> Iterator[Outcome]:
     """An outage has one reminder, so acknowledging any of its incidents acknowledges them all."""
+    done: set[str] = set()
 
     def objection(incident: Incident) -> str | None:
-        is_shared = len(open_in(incident.outage, operator.workspace.fleet.incidents.values())) > 1
-        return None if incident.is_open and is_shared else ack_objection(incident)
+        together = open_in(incident.outage, operator.workspace.fleet.incidents.values())
+        has_effect = any(each.id in done or each.status is IncidentStatus.OPEN for each in together)
+        return None if incident.is_open and has_effect else ack_objection(incident)
 
     def acknowledge(tx: Transaction, incident: Incident) -> str:
         together = open_in(incident.outage, tx.fleet.incidents.values()) or [incident]
         for each in together:
             if each.status is IncidentStatus.OPEN:
+                done.add(each.id)
                 tx.put(replace(each, status=IncidentStatus.ACKNOWLEDGED, acknowledged_by=operator.actor))
                 summary = f"acknowledged {each.id}{because(request.reason)}"
                 record(tx, EventKind.ACK, each.agent_id, operator.actor, summary)

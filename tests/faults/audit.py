@@ -79,7 +79,12 @@ def _checkins(rig, workspace):
 def _actions(rig, workspace):
     """One that was killed or met an error may have been committed first."""
     events = history(workspace.store, Event, None)
-    recorded = Counter((event.kind, event.summary.rpartition(" ")[2]) for event in events)
+    by_agent = Counter((event.kind, event.summary.rpartition(" ")[2], event.agent_id) for event in events)
+    recorded = Counter()
+    for (kind, token, _), times in by_agent.items():  # an outage is acknowledged once for each of its agents
+        recorded[kind, token] = (
+            max(recorded[kind, token], times) if kind == "ack" else recorded[kind, token] + times
+        )
     failed = " ".join(event.summary for event in events if event.kind == "reply_failed")
     texts = [path.read_text() for path in rig.root.glob("tasks/*/*.md")]
     for asked in (it for it in rig.asked if it.verb != "checkin"):

@@ -46,7 +46,7 @@ def test_an_outage_is_told_once_and_its_latecomers_together(fleet, webhook):
     assert notices_after(fleet, webhook, 243) == [("reminder", ["w-1", "w-2", "w-3", "w-4"])]
     fleet.ok("ack", "INC-2")
     assert notices_after(fleet, webhook, 600) == []
-    fleet.ok("ack", "INC-3")
+    assert "already acknowledged" in fleet.run("ack", "INC-3").err
 
 
 def test_a_recovery_does_not_leave_a_latecomer_untold(fleet, webhook):

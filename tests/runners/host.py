@@ -56,7 +56,10 @@ class Host:
 
 def state(pid):
     with suppress(psutil.NoSuchProcess):
-        status = psutil.Process(pid).status()
+        process = psutil.Process(pid)
+        status = process.status()
+        if status == "disk-sleep" and any(state(child.pid) == "frozen" for child in process.children()):
+            return "frozen"  # a shell in vfork waits for its child, and takes its own signal after that
         return {"zombie": "gone", "dead": "gone", "stopped": "frozen"}.get(status, "alive")
     return "gone"
 
