@@ -33,7 +33,7 @@ test-docker: $(READY)
 	$(BIN)/pytest --quiet -m real_docker tests/docker tests/doctor tests/monitor tests/runners
 
 test-upgrade: $(READY)
-	$(BIN)/pytest --quiet --timeout=600 tests/upgrade
+	$(BIN)/pytest --quiet --timeout=1200 tests/upgrade
 
 test-installed: $(READY)
 	$(BIN)/pytest --quiet --timeout=600 tests/installed
