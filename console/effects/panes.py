@@ -1,6 +1,7 @@
 """Looking at a tmux pane, typing into it, and handing it to the operator."""
 
 import os
+import shlex
 import shutil
 import subprocess
 from dataclasses import dataclass
@@ -66,7 +67,6 @@ def attach_command(pane: TmuxPane) -> list[str]:
         raise UserError(f"its pane {pane.id} is beside this one, in the same tmux window; switch to it")
     view = f"agent-console-{os.getpid()}"
     options = {
-        "destroy-unattached": "on",
         "detach-on-destroy": "on",
         "prefix": "None",
         "key-table": _KEYS,
@@ -81,7 +81,10 @@ def attach_command(pane: TmuxPane) -> list[str]:
         ["select-pane", "-t", pane.id],
     ]
     words = [word for step in steps for word in (*step, ";")][:-1]
-    return ["/usr/bin/env", "-u", "TMUX", *_program(pane), *words]
+    # Not `destroy-unattached`: tmux 3.3 can destroy the view before its client has left, and then crashes.
+    remove = shlex.join([*_program(pane), "kill-session", "-t", f"={view}"])
+    script = f'unset TMUX; trap : HUP TERM; "$@"; status=$?; {remove} 2>/dev/null; exit $status'
+    return ["/bin/sh", "-c", script, "sh", *_program(pane), *words]
 
 
 def _program(pane: TmuxPane) -> list[str]:
