@@ -1,5 +1,6 @@
 """`continue_conversation`: a new run goes on in the conversation of the last."""
 
+import re
 import uuid
 from dataclasses import replace
 
@@ -8,6 +9,8 @@ from console.coding_agents.registry import program_named
 from console.runners.protocol import Launch
 from store.errors import FixableError
 from store.records.agents import Agent
+
+_CONVERSATION_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}")
 
 
 def continuing(launch: Launch, agent: Agent) -> Launch:
@@ -20,7 +23,11 @@ def continuing(launch: Launch, agent: Agent) -> Launch:
     last = agent.session if agent.session and agent.session.program == name else None
     # Worked out and not stored, so that even a run too short to be seen is continued.
     chosen = str(uuid.uuid5(uuid.NAMESPACE_URL, f"{launch.log} {agent.first_seen.timestamp()}"))
-    candidates = (last.conversation_id, chosen) if last else (chosen,)
+    candidates = [last.conversation_id] if last else []
+    reported = agent.usage.conversation if agent.usage else None
+    if reported and reported[0] == name and _CONVERSATION_ID.fullmatch(reported[1]):
+        candidates.append(reported[1])  # Codex takes no id, but its stream names the one that it chose
+    candidates.append(chosen)
     kept = next((each for each in candidates if program.has_conversation(home, each)), None)
     if kept and (twin := find_twin(program, home, kept, agent.id)):
         where = f"process {twin.pid}" if twin.pid else "another process"
