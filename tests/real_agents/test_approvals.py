@@ -183,12 +183,17 @@ def test_codex_is_approved_and_denied_if_asked_for(rig, panes, commands):
     assert not (rig.project / "never").exists()
 
 
-def test_a_subagents_request_is_answered_too(rig, panes, commands):
+def test_a_background_subagents_request_is_shown_and_left_to_its_own_dialog(rig, panes, commands):
+    """Claude Code holds that dialog back while a hook runs, so ours gives way."""
     succeed(commands, "connect", "claude", "--user")
     pane = panes.start("claude")
-    agent, request = asked(commands, pane, "delegate: run: touch made")
-    assert request["text"] == "touch made"
-    succeed(commands, "approve", agent, "--request", request["id"])
+    pane.type("delegate: run: touch made")
+    pane.wait_for("Do you want to proceed?")
+    wait_for(lambda: not sockets(rig), "the hook to leave")
+    agent = commands.wait_for(state="waiting", reason="permission")
+    assert agent["request"]["text"] == "touch made"
+    assert "t opens its own dialog" in commands.run("approve", agent["id"]).stderr
+    pane.choose("1", "Do you want to proceed?")
     wait_for((rig.project / "made").exists, pane.screen)
 
 
