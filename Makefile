@@ -2,8 +2,11 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 AGENTS := $(CURDIR)/.venv/agents/node_modules
+AGENT_CONSOLE_TEST_KUBE_BIN ?= $(CURDIR)/.venv/kubernetes/bin
+export AGENT_CONSOLE_TEST_KUBE_BIN
+KUBERNETES := $(AGENT_CONSOLE_TEST_KUBE_BIN)/kube-apiserver
 
-.PHONY: install demo test lint test-root test-docker test-upgrade test-installed test-floors test-agents soak bench screenshots
+.PHONY: install demo test lint test-root test-docker test-kubernetes test-upgrade test-installed test-floors test-agents soak bench screenshots
 
 install: $(READY)
 
@@ -31,6 +34,13 @@ test-root: $(READY)
 
 test-docker: $(READY)
 	$(BIN)/pytest --quiet -m real_docker tests/docker tests/doctor tests/monitor tests/runners
+
+$(CURDIR)/.venv/kubernetes/bin/kube-apiserver: | $(READY)
+	micromamba create --yes --quiet --prefix $(CURDIR)/.venv/kubernetes --override-channels --channel conda-forge \
+		kubernetes-server=1.34.3 kubernetes-node=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16
+
+test-kubernetes: $(READY) $(KUBERNETES)
+	$(BIN)/pytest --quiet --timeout=300 -m real_kubernetes $(or $(ARGS),tests/kubernetes tests/doctor tests/runners)
 
 test-upgrade: $(READY)
 	$(BIN)/pytest --quiet --timeout=1200 tests/upgrade

@@ -1,4 +1,5 @@
 import os
+from contextlib import closing
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -13,6 +14,8 @@ settings.load_profile("seeded")
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "real_docker: starts a real engine; `make test-docker` runs these")
+    config.addinivalue_line("markers", "real_kubernetes: starts an API server; `make test-kubernetes`")
+    config.addinivalue_line("markers", "real_cluster: starts a kubelet too; `make test-cluster`, as root")
     config.addinivalue_line("markers", "needs_root: acts as other Unix users; `make test-root` runs these")
 
 
@@ -23,7 +26,7 @@ def pytest_runtest_setup(item):
 
 @pytest.fixture(autouse=True)
 def own_environment(monkeypatch, tmp_path, tmp_path_factory):
-    """No test sees the developer's fleet, coding sessions or Docker engine, nor another test's secrets."""
+    """No test sees the developer's fleet, coding sessions, engine or cluster, nor another test's secrets."""
     known.__init__()
     for name in list(os.environ):
         if name.startswith("AGENT_CONSOLE_") and not name.startswith("AGENT_CONSOLE_TEST_"):
@@ -38,10 +41,13 @@ def own_environment(monkeypatch, tmp_path, tmp_path_factory):
         "TMUX",
         "TMUX_PANE",
         "CLAUDE_CODE_ENTRYPOINT",
+        "KUBERNETES_SERVICE_HOST",
+        "KUBERNETES_SERVICE_PORT",
     ):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
     monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/no-engine.sock")
+    monkeypatch.setenv("KUBECONFIG", f"{tmp_path}/no-kubeconfig")
 
 
 @pytest.fixture
@@ -62,6 +68,38 @@ def any_engine(request):
 
     with RealEngine() if request.param == "real" else StandInEngine() as engine:
         yield engine
+
+
+@pytest.fixture(scope="session")
+def kube_api():
+    from tests.support.kube_api import KubeApi
+
+    with KubeApi() as api:
+        yield api
+
+
+@pytest.fixture
+def kube(kube_api, own_environment, monkeypatch):
+    """A new namespace on a real API server with no kubelet, which is KUBECONFIG's default."""
+    with closing(kube_api.namespace()) as namespace:
+        monkeypatch.setenv("KUBECONFIG", str(namespace.kubeconfig))
+        yield namespace
+
+
+@pytest.fixture(scope="session")
+def kube_cluster():
+    from tests.support.kube_cluster import KubeCluster
+
+    with KubeCluster() as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def cluster(kube_cluster, own_environment, monkeypatch):
+    """A new namespace on a real node. KUBECONFIG has only the permissions that deploy/ grants."""
+    with closing(kube_cluster.namespace()) as namespace:
+        monkeypatch.setenv("KUBECONFIG", str(namespace.monitor_login.kubeconfig))
+        yield namespace
 
 
 @pytest.fixture
