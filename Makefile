@@ -6,7 +6,7 @@ AGENT_CONSOLE_TEST_KUBE_BIN ?= $(CURDIR)/.venv/kubernetes/bin
 export AGENT_CONSOLE_TEST_KUBE_BIN
 KUBERNETES := $(AGENT_CONSOLE_TEST_KUBE_BIN)/kube-apiserver
 
-.PHONY: install demo test lint test-root test-docker test-kubernetes test-upgrade test-installed test-floors test-agents soak bench screenshots
+.PHONY: install demo test lint test-root test-docker test-kubernetes test-cluster test-upgrade test-installed test-floors test-agents soak bench screenshots
 
 install: $(READY)
 
@@ -41,6 +41,10 @@ $(CURDIR)/.venv/kubernetes/bin/kube-apiserver: | $(READY)
 
 test-kubernetes: $(READY) $(KUBERNETES)
 	$(BIN)/pytest --quiet --timeout=300 -m real_kubernetes $(or $(ARGS),tests/kubernetes tests/doctor tests/runners)
+
+test-cluster: $(READY) $(KUBERNETES)
+	$(BIN)/python -m tests.support.kube_isolation \
+		$(BIN)/pytest --quiet --timeout=300 -m real_cluster $(or $(ARGS),tests/kubernetes)
 
 test-upgrade: $(READY)
 	$(BIN)/pytest --quiet --timeout=1200 tests/upgrade

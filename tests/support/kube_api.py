@@ -22,6 +22,7 @@ from pathlib import Path
 import httpx
 import yaml
 
+from tests.support.kube_isolation import SERVICE_ADDRESS
 from tests.support.kube_namespace import Namespace
 from tests.support.kube_node import StandInNode
 from tests.support.waiting import wait_for
@@ -29,7 +30,6 @@ from tests.support.waiting import wait_for
 PROGRAMS = Path(
     os.environ.get("AGENT_CONSOLE_TEST_KUBE_BIN") or Path(__file__).parents[2] / ".venv/kubernetes/bin"
 )
-SERVICE_ADDRESS = "10.0.0.1"  # the `kubernetes` Service, which is the first of its range
 # Not those that look after nodes: they would evict the pods of a node that never reports.
 _CONTROLLERS = (
     "deployment,replicaset,statefulset,job,garbagecollector,namespace,serviceaccount,root-ca-cert-publisher"
