@@ -26,7 +26,7 @@ async def test_a_review_is_complete_at_80_by_24_and_follows_who_may_review(root,
     fleet.task("TASK-1", "Bill by usage", "claimed", agent_id="coder")
     commands.ok("monitor", "--once")
     verdict = ("--verdict", "resume", "--root-cause", "no schema", "--condition", "instruction=Migrate first")
-    commands.ok("review", "synthesis", "REV-1", *verdict)
+    commands.ok("review", "synthesis", "a", *verdict)
 
     await operator.open()
     await operator.select("coder")
