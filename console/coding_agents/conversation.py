@@ -21,14 +21,14 @@ _LOOKS_BACK = 64 * 1024 * 1024
 _PER_READ = 4 * 1024 * 1024
 
 
-def lines_of(step: Said) -> list[str]:
+def lines_of(step: Said, whole: bool = False) -> list[str]:
     if step.kind is SaidKind.INTERRUPTED:
         return ["· interrupted"]
     if step.kind not in _MARKS:
         return []
     lines = clean(head(step.text, _MOST_CHARACTERS)).strip("\n").splitlines()
     lines += [f"{number}. {clean(option)}" for number, option in enumerate(step.options, 1)]
-    if step.kind is SaidKind.RESULT and len(lines) > _MOST_RESULT_LINES:
+    if step.kind is SaidKind.RESULT and len(lines) > _MOST_RESULT_LINES and not whole:
         half = _MOST_RESULT_LINES // 2
         lines = [*lines[:half], f"… {len(lines) - _MOST_RESULT_LINES} more lines", *lines[-half:]]
     mark = "  ✗ " if step.failed else _MARKS[step.kind]

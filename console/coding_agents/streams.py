@@ -33,7 +33,7 @@ def read_stream_line(line: str, at: datetime, pending: dict[str, Any]) -> tuple[
     return tuple(reports)
 
 
-def readable(line: str) -> list[str]:
+def readable(line: str, whole: bool = False) -> list[str]:
     """An event as clean lines for people, or none if it is noise. Any other line is returned as it is."""
     event = _event(line)
     if event is None:
@@ -41,7 +41,7 @@ def readable(line: str) -> list[str]:
     dialect = claude_stream if claude_stream.owns(event) else codex_stream
     text = clean("\n".join(dialect.render(event)))
     lines = text.splitlines()
-    if len(lines) <= _MOST_SHOWN:
+    if whole or len(lines) <= _MOST_SHOWN:
         return lines
     half = _MOST_SHOWN // 2
     return [*lines[:half], f"  … {len(lines) - _MOST_SHOWN} more lines", *lines[-half:]]

@@ -45,7 +45,7 @@ def rows_backwards(
                 first, lines = b"", [first, *lines]
             for line in reversed(lines):
                 if is_whole:
-                    yield TranscriptRow(end - len(line) - 1, end, _steps_of(program, line))
+                    yield TranscriptRow(end - len(line) - 1, end, steps_of(program, line))
                 end -= len(line) + 1 if is_whole else len(line)
                 is_whole = True
             held = first
@@ -59,11 +59,11 @@ def rows_from(program: Program, path: Path, offset: int, within: int) -> Iterato
         while offset < limit and (line := file.readline(_LONGEST_ROW)):
             if not line.endswith(b"\n") and len(line) < _LONGEST_ROW:
                 return
-            yield TranscriptRow(offset, offset + len(line), _steps_of(program, line))
+            yield TranscriptRow(offset, offset + len(line), steps_of(program, line))
             offset += len(line)
 
 
-def _steps_of(program: Program, line: bytes) -> list[Said] | None:
+def steps_of(program: Program, line: bytes) -> list[Said] | None:
     if not line.strip():
         return []
     try:

@@ -3,11 +3,12 @@
 from argparse import Namespace
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from console.commands import shapes
 from console.commands.printing import moment, say, say_json, say_table
 from console.commands.snapshot import snapshot
+from console.commands.times import since_of
 from console.fleet.briefs import incident_detail
 from console.fleet.lookup import find_incident, find_outage, is_outage
 from console.fleet.wording import spell_diagnosis
@@ -112,15 +113,16 @@ def notes(options: Options, args: Namespace) -> int:
 
 def events(options: Options, args: Namespace) -> int:
     with snapshot(options) as look:
-        only = {"agent_id": args.agent} if args.agent else {}
-        found = history(look.workspace.store, Event, args.limit or None, **only)
+        only: dict[str, Any] = {"agent_id": args.agent} if args.agent else {}
+        since = since_of(args.since, look.workspace.now())
+        found = history(look.workspace.store, Event, args.limit or None, since=since, **only)
     return _list(
         args,
         found,
         asdict,
         ("AT (UTC)", "KIND", "AGENT", "BY", "WHAT"),
         lambda event: (moment(event.at), event.kind, event.agent_id, event.actor, event.summary),
-        "Nothing has happened yet.",
+        "Nothing has happened since then." if since else "Nothing has happened yet.",
     )
 
 

@@ -20,10 +20,14 @@ def say(text: str = "") -> None:
 
 
 def say_json(value: object) -> None:
+    say(json_of(value, indent=2 if sys.stdout.isatty() else None))
+
+
+def json_of(value: object, indent: int | None = None) -> str:
+    """As standard output can take it."""
     is_utf8 = (sys.stdout.encoding or "").lower().replace("-", "") == "utf8"
-    indent = 2 if sys.stdout.isatty() else None
-    text = json.dumps(value, ensure_ascii=False, indent=indent, default=_spell)
-    say(text if is_utf8 else json.dumps(json.loads(without_invisible(text)), indent=indent))
+    text = without_invisible(json.dumps(value, ensure_ascii=False, indent=indent, default=_spell))
+    return text if is_utf8 else json.dumps(json.loads(text), indent=indent)
 
 
 def _spell(value: object) -> str:

@@ -1,22 +1,17 @@
 """`usage`."""
 
 from argparse import Namespace
-from datetime import UTC, datetime
+from datetime import datetime
 
 from console.commands.printing import moment, say, say_json, say_table
 from console.commands.shapes import of_spent
 from console.commands.snapshot import snapshot
-from console.fleet.money import spell_cost
+from console.commands.times import since_of
+from console.fleet.money import spell_cost, spend_by
 from console.ingest.ingest import Ingest
-from console.rules.pricing import at_own_price
 from console.workspace.options import Options
-from console.workspace.workspace import Workspace
-from store.errors import UsageError
 from store.records.spend import Spent
-from store.times import local_hour, local_midnight, parse_time
-
-_COLUMN_OF = {"agent": "agent_id", "model": "model", "day": "at"}
-_EARLIEST = datetime(1971, 1, 1, tzinfo=UTC)
+from store.times import local_hour, local_midnight
 
 
 def usage(options: Options, args: Namespace) -> int:
@@ -25,7 +20,7 @@ def usage(options: Options, args: Namespace) -> int:
 
     with snapshot(options, read_on) as look:
         since = _start(args.since, look.workspace.now())
-        sums, unpriced = _sums(look.workspace, args.by, since)
+        sums, unpriced = spend_by(look.workspace, args.by, since)
     keys = sorted(sums, key=None if args.by == "day" else lambda key: (-sums[key].cost, key))
     if args.json:
         say_json([{"key": key, **of_spent(sums[key])} for key in keys])
@@ -43,31 +38,7 @@ def usage(options: Options, args: Namespace) -> int:
 
 def _start(text: str | None, now: datetime) -> datetime:
     """Spend is kept by the hour."""
-    try:
-        since = local_midnight(now) if text is None else parse_time(text, now)
-    except ValueError as error:
-        raise UsageError(f"--since: {error}") from None
-    if since > now:
-        raise UsageError(f"--since: {moment(since)} UTC is in the future; give an earlier time")
-    return local_hour(max(since, _EARLIEST))
-
-
-def _sums(workspace: Workspace, by: str, since: datetime) -> tuple[dict[str, Spent], set[str]]:
-    """By key, and the models that have no price."""
-    with workspace.store.lock:
-        found = workspace.store.ledger().sums(_COLUMN_OF[by], since)
-    parts: dict[tuple[str, str], Spent] = {}
-    for value, model, spent in found:
-        place = f"{value.astimezone():%Y-%m-%d}" if by == "day" else value, model
-        parts[place] = parts.get(place, Spent()) + spent
-    sums: dict[str, Spent] = {}
-    unpriced = set()
-    for (key, model), spent in parts.items():
-        priced = at_own_price(model, spent, workspace.host.prices or ())
-        sums[key] = sums.get(key, Spent()) + priced
-        if priced.unpriced_tokens:
-            unpriced.add(model)
-    return sums, unpriced
+    return local_hour(since_of(text, now) or local_midnight(now))
 
 
 def _row(key: str, spent: Spent) -> list[object]:

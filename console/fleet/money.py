@@ -5,11 +5,15 @@ from datetime import datetime
 
 from console.fleet.views import FleetMoney
 from console.rules.budgets import brake_of, dollars, fleet_budget, share_spent
+from console.rules.pricing import at_own_price
 from console.rules.spending import hourly_rate, spending_of, spent_today, tokens_used
+from console.workspace.workspace import Workspace
 from store.db.fleet import Fleet
 from store.durations import short_age
 from store.records.agents import Agent, Usage
 from store.records.spend import Brake, Headroom, Quota, Spent
+
+_COLUMN_OF = {"agent": "agent_id", "model": "model", "day": "at"}
 
 
 def spell_cost(spent: Spent) -> str | None:
@@ -43,6 +47,24 @@ def fleet_money(fleet: Fleet, now: datetime) -> FleetMoney:
     sums = [host.spending for host in hosts]
     today, rate = spent_today(sums, now), hourly_rate(sums, now)
     return FleetMoney(today, rate, fleet_budget(hosts), share_spent(hosts, now), brake_of(hosts))
+
+
+def spend_by(workspace: Workspace, by: str, since: datetime) -> tuple[dict[str, Spent], set[str]]:
+    """By key, and the models that have no price."""
+    with workspace.store.lock:
+        found = workspace.store.ledger().sums(_COLUMN_OF[by], since)
+    parts: dict[tuple[str, str], Spent] = {}
+    for value, model, spent in found:
+        place = f"{value.astimezone():%Y-%m-%d}" if by == "day" else value, model
+        parts[place] = parts.get(place, Spent()) + spent
+    sums: dict[str, Spent] = {}
+    unpriced = set()
+    for (key, model), spent in parts.items():
+        priced = at_own_price(model, spent, workspace.host.prices or ())
+        sums[key] = sums.get(key, Spent()) + priced
+        if priced.unpriced_tokens:
+            unpriced.add(model)
+    return sums, unpriced
 
 
 def spell_today(money: FleetMoney) -> str | None:

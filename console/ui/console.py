@@ -5,6 +5,7 @@ import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import replace
+from datetime import datetime
 from functools import partial
 
 from console.actions.catalog import ACTIONS
@@ -25,6 +26,7 @@ from console.ui.live import LiveView
 from console.ui.messages import Messages, Tone, explain
 from console.ui.sign_watch import SignWatch
 from console.ui.view_state import ViewState
+from console.workspace.last_look import last_look, note_look
 from console.workspace.options import Options
 from store.errors import UsageError, UserError
 from store.files.layout import CONFIG
@@ -56,6 +58,7 @@ async def open_console(app: PaneApp, options: Options, hint: str | None) -> Asyn
         await has_rows.wait()
         app.set_interval(_TICK_SECONDS, console.tick)
         app.run_worker(console.signs.run)
+        app.run_worker(console.keep_last_look())
         yield console
     finally:
         live.stop()
@@ -84,6 +87,7 @@ class Console:
         self._commands = self._command_table()
         self._settles_at: float | None = None
         self._was_refused = False
+        self._last_look: datetime | None = None
         self._set_dark(theme == "dark")
 
     def take(self, update: Update) -> None:
@@ -109,6 +113,27 @@ class Console:
         self._browser.tab.table.outdate()
         self._detail.outdate()
         self._app.redraw()
+
+    async def keep_last_look(self) -> None:
+        """Say what happened since the operator last looked, and note that they are looking."""
+        options, live = self._options, self._live
+        if options.now or self._hint:  # another time, or the demo
+            return
+        self._last_look = await in_thread(last_look, options)
+        if self._last_look:
+            from console.ui.handover import welcome
+
+            key = self.view_state.keymap.key("digest")
+            if words := await in_thread(welcome, live.digest, self._last_look, key):
+                self._messages.say(words)
+                self._app.redraw()
+        if options.read_only or not self.view_state.summary.is_workspace:
+            return
+        try:
+            await in_thread(note_look, options, live.now())
+            await asyncio.Event().wait()
+        finally:
+            note_look(options, live.now())
 
     async def take_keys(self) -> None:
         """Handle each key to its end before the next, so that keys typed ahead reach the dialog it opens."""
@@ -168,6 +193,8 @@ class Console:
             "attach": inspector.attach,
             "crash_logs": inspector.crashes,
             "incident": inspector.incident,
+            "search": inspector.search,
+            "digest": lambda: inspector.handover(self._options.root.name, self._last_look),
             "warnings": inspector.warnings,
             "copy": partial(inspector.copy, self._detail),
             "palette": self._palette,

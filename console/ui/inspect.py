@@ -1,6 +1,7 @@
 """Keys that show more about the selected row, and change nothing."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,6 +20,7 @@ from store.records.history import Crash
 from store.text import clean
 
 if TYPE_CHECKING:
+    from console.fleet.search.searching import Hit, TextSearch
     from console.ui.kit.scrollback import Scrollback
 
 _PAGE_OF_CONVERSATION = 300
@@ -95,10 +97,42 @@ class Inspector:
         tab = self.browser.tab
         if tab.rows.selected is None:
             raise UserError("nothing is selected")
-        copied = detail.as_text(tab, tab.rows.selected)[:_LONGEST_COPY]
+        sent = self._copy(detail.as_text(tab, tab.rows.selected))
+        self.messages.say(f"{sent} (tmux needs set-clipboard on)")
+
+    def search(self) -> None:
+        from console.ui.search_page import SearchPage
+
+        self.app.layout.dialogs.append(
+            SearchPage(self.app, self.view_state.now, self.live.search, self._open)
+        )
+
+    async def handover(self, workspace_name: str, last_look: datetime | None) -> None:
+        from console.ui.handover import HandoverPage
+
+        page = HandoverPage(workspace_name, self.view_state.keymap, self.live.digest, self._copy)
+        await page.begin(self.view_state.now, last_look)
+        self.app.layout.dialogs.append(page)
+
+    async def _open(self, searching: "TextSearch", hit: "Hit") -> None:
+        from console.ui.kit.log_view import LogView
+        from console.ui.kit.scrollback import Scrollback
+
+        lines, number = await in_thread(searching.context_of, hit)
+        around = Scrollback()
+        around.lines = lines
+        about = text(f"{hit.source.kind}, around the hit", Ink.MUTED)
+        view = LogView(joined([text(hit.source.agent_id, Ink.BOLD), about]), around, self.view_state.keymap)
+        match = searching.pattern.search(around[number])
+        view.open_at(number, match[0] if match else "")
+        self.app.layout.dialogs.append(view)
+
+    def _copy(self, words: str) -> str:
+        """Returns what to tell the operator."""
+        copied = words[:_LONGEST_COPY]
         self.app.copy_to_clipboard(copied)
-        lines = counted(len(copied.splitlines()), "line")
-        self.messages.say(f"Sent {lines} to your terminal's clipboard (tmux needs set-clipboard on)")
+        part = "the first " if copied != words else ""
+        return f"Sent {part}{counted(len(copied.splitlines()), 'line')} to the clipboard"
 
     def _agent(self) -> AgentView:
         if self.browser.agent is None:

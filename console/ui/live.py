@@ -11,7 +11,7 @@ from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from console.actions import approvals, catalog, talking
 from console.actions.model import Action, Operator, Outcome, Request, Subject
@@ -48,6 +48,10 @@ from store.records.cases import Review
 from store.records.files import file_key
 from store.records.history import Event
 from store.records.sessions import PendingRequest
+
+if TYPE_CHECKING:
+    from console.fleet.digest import Digest
+    from console.fleet.search.searching import TextSearch
 
 T = TypeVar("T")
 
@@ -124,6 +128,16 @@ class LiveView:
 
     def conversation_of(self, view: AgentView, backlog: int) -> ConversationFollower | None:
         return details.conversation_of(self._workspace, view.agent, backlog)
+
+    def digest(self, since: datetime) -> "Digest":
+        from console.fleet.digest import digest_of
+
+        return digest_of(self._workspace, self._fleet, self._summary or Summary(), since)
+
+    def search(self, text: str) -> "TextSearch":
+        from console.fleet.search.searching import TextSearch
+
+        return TextSearch(self._workspace, text)
 
     def screen_reader(self, view: AgentView) -> Callable[[], list[str]]:
         return partial(talking.screen_of, talking.pane_of(self._workspace, view.agent))

@@ -15,7 +15,13 @@ H = TypeVar("H", Event, Crash, Sample, Message, Note, Correction)
 
 
 def history(
-    store: Store, kind: type[H], /, limit: int | None, until: datetime | None = None, **equal: Any
+    store: Store,
+    kind: type[H],
+    /,
+    limit: int | None,
+    until: datetime | None = None,
+    since: datetime | None = None,
+    **equal: Any,
 ) -> list[H]:
     """The latest rows with these field values, oldest first."""
     record: type = kind
@@ -24,6 +30,8 @@ def history(
     statement = rows.select_records(record).filter_by(**columns).order_by(table.c.number.desc()).limit(limit)
     if until is not None:
         statement = statement.where(table.c.at <= until)
+    if since is not None:
+        statement = statement.where(table.c.at >= since)
     with store.lock, store.database.reading() as connection:
         found: list[H] = [record(*row) for row in connection.execute(statement)][::-1] if connection else []
         found += [
@@ -32,6 +40,7 @@ def history(
             if isinstance(unsaved, kind)
             and all(getattr(unsaved, name) == value for name, value in equal.items())
             and (until is None or unsaved.at <= until)
+            and (since is None or unsaved.at >= since)
         ]
     found = found[-limit:] if limit else found
     return found if kind in (Message, Correction) else sorted(found, key=lambda happening: happening.at)

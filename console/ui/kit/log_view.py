@@ -32,9 +32,15 @@ class LogView(Dialog):
         self._room = (78, 20)
         self._sought = ""
         self._match: int | None = None
+        self._opens_at: int | None = None
+        """It is shown once the room is known."""
         self._searching_from: int | None = None
         self._rewinding = False
         self._remark = ""
+
+    def open_at(self, number: int, sought: str) -> None:
+        """Begin at this line, as if a search for the text had found it."""
+        self._sought, self._match, self._opens_at = sought, number, number
 
     def on_mount(self) -> None:
         self.run_worker(self._follow())
@@ -77,6 +83,9 @@ class LogView(Dialog):
 
     def body(self, width: int, height: int) -> Sequence[Line]:
         self._room, log = (width - 2, height), self._scrollback
+        if self._opens_at is not None:
+            self._bring_into_view(self._opens_at)
+            self._opens_at = None
         if self._top and self._top[0] >= log.end:  # those lines were redrawn away
             self._top = self._last_top()
         number, row = top = max(self._top or self._last_top(), (log.first, 0))
@@ -150,8 +159,13 @@ class LogView(Dialog):
         found = next((number for number in numbers if sought in self._scrollback[number].lower()), None)
         if found is not None:
             self._match = found
-            self._top = min(self._moved((found, 0), -(self._room[1] // 3)), self._last_top())
+            self._bring_into_view(found)
         return found is not None
+
+    def _bring_into_view(self, number: int) -> None:
+        before_match = self._scrollback[number].lower().partition(self._sought.lower())[0]
+        row = max(0, len(list(wrap([(before_match, Ink.TEXT)], self._room[0]))) - 1) if self._wraps else 0
+        self._top = min(self._moved((number, row), -(self._room[1] // 3)), self._last_top())
 
     def _grown(self) -> None:
         log = self._scrollback

@@ -25,7 +25,8 @@ _TABLE_CHUNK = 200
 _BAR: Line = [("▎ ", Ink.FAINT)]
 
 
-def markdown(source: str, width: int) -> Iterator[Line]:
+def markdown(source: str, width: int, escapes: bool = False) -> Iterator[Line]:
+    """Backslashes escape only if told, since in others' files they are parts of paths."""
     for kind, group in groupby(_classified(source), key=lambda pair: pair[0]):
         texts = (text for _, text in group)
         if kind == "blank":
@@ -36,7 +37,7 @@ def markdown(source: str, width: int) -> Iterator[Line]:
             while rows := list(islice(texts, _TABLE_CHUNK)):
                 yield from _table(rows, width)
         elif kind == "prose":
-            yield from chain.from_iterable(_prose(text, width) for text in texts)
+            yield from chain.from_iterable(_prose(text, width, escapes) for text in texts)
 
 
 def _classified(source: str) -> Iterator[tuple[str, str]]:
@@ -55,7 +56,7 @@ def _classified(source: str) -> Iterator[tuple[str, str]]:
             yield "prose" if text else "blank", text
 
 
-def _prose(text: str, width: int) -> Iterator[Line]:
+def _prose(text: str, width: int, escapes: bool) -> Iterator[Line]:
     if heading := _HEADING.match(text):
         ink = Ink.BOLD | (Ink.ACCENT if len(heading[1]) <= 2 else Ink.TEXT)
         return wrap(inked(inline(heading[2]), ink), width)
@@ -63,7 +64,7 @@ def _prose(text: str, width: int) -> Iterator[Line]:
         return iter([[("─" * width, Ink.FAINT)]])
     if item := _ITEM.match(text):
         bullet = "•" if item[2] in "-*+" else item[2]
-        return wrap(inline(item[3]), width, [(f"{item[1]}{bullet} ", Ink.ACCENT)])
+        return wrap(inline(item[3], escapes), width, [(f"{item[1]}{bullet} ", Ink.ACCENT)])
     if text.startswith(">"):
         return wrap(inked(inline(text[1:].lstrip()), Ink.MUTED), width, _BAR, _BAR)
     indent = min(len(text) - len(text.lstrip()), width // 2)
@@ -86,12 +87,12 @@ def _table(texts: list[str], width: int) -> Iterator[Line]:
         yield from wrap(joined(cells, (" │ ", Ink.FAINT)), width)
 
 
-def inline(text: str) -> list[Span]:
-    if len(text) > _LONGEST_PARSED or not ("*" in text or "`" in text):
+def inline(text: str, escapes: bool = False) -> list[Span]:
+    if len(text) > _LONGEST_PARSED or not ("*" in text or "`" in text or escapes):
         return [(text, Ink.TEXT)]
     spans: list[Span] = []
     ink = Ink.TEXT
-    for token in _parser().parseInline(text)[0].children or ():
+    for token in _parser(escapes).parseInline(text)[0].children or ():
         if token.type == "code_inline":
             spans.append((token.content, ink | Ink.CODE))
         elif token.markup.startswith("*"):
@@ -102,7 +103,8 @@ def inline(text: str) -> list[Span]:
 
 
 @cache
-def _parser() -> "MarkdownIt":
+def _parser(escapes: bool) -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
-    return MarkdownIt("zero").enable(["emphasis", "backticks"])
+    parser = MarkdownIt("zero").enable(["emphasis", "backticks"])
+    return parser.enable("escape") if escapes else parser

@@ -1,0 +1,61 @@
+"""Finds the lines of a large file that may show a text, at the speed of reading it and in flat memory."""
+
+import os
+import re
+from collections.abc import Iterator
+from typing import BinaryIO
+
+import stringzilla
+
+_BLOCK = 128 * 1024
+_LONGEST_LINE = 16 * 1024 * 1024
+"""A longer one is taken in pieces."""
+_LOWER_CASE = bytes(range(256)).lower()
+
+
+class Sieve:
+    """In a file, colours may lie between the words of a text, and JSON escapes its punctuation.
+
+    So a line passes if it holds every word, in any case. The caller checks what the line really shows.
+    """
+
+    def __init__(self, text: str) -> None:
+        words = re.findall(r"\w+", text) or re.findall(r"\S", text)
+        self._folds_unicode = any(not char.isascii() and char.lower() != char.upper() for char in text)
+        self._words = sorted({word.lower().encode() for word in words}, key=len, reverse=True)
+
+    def blocks_backwards(self, file: BinaryIO, size: int) -> Iterator[tuple[int, list[tuple[int, bytes]]]]:
+        """For each block, the bytes that are still unread, and its passing lines with their offsets."""
+        end = size
+        while end > 0:
+            start, block = _block_before(file, end)
+            yield start, self._passing(block, start)
+            end = start
+
+    def _passing(self, block: bytes, offset: int) -> list[tuple[int, bytes]]:
+        if self._folds_unicode:
+            lowered = block.decode(errors="replace").lower().encode()
+        else:
+            lowered = stringzilla.translate(block, _LOWER_CASE)
+        for rank, word in enumerate(self._words):
+            if stringzilla.find(lowered, word) < 0:
+                self._words.insert(0, self._words.pop(rank))  # it is likely to rule out the next block too
+                return []
+        passing, rarest = [], self._words[0]
+        for line, lowered_line in zip(block.split(b"\n"), lowered.split(b"\n"), strict=True):
+            if rarest in lowered_line and all(word in lowered_line for word in self._words):
+                passing.append((offset, line))
+            offset += len(line) + 1
+        return passing[::-1]
+
+
+def _block_before(file: BinaryIO, end: int) -> tuple[int, bytes]:
+    """The whole lines that end at this offset, and where they begin."""
+    length = _BLOCK
+    while True:
+        start = max(0, end - length)
+        data = os.pread(file.fileno(), end - start, start)
+        cut_line = data.find(b"\n", 0, len(data) - 1) + 1 if start else 0
+        if cut_line or not start or length >= _LONGEST_LINE:
+            return start + cut_line, data[cut_line:]
+        length *= 2
