@@ -1,4 +1,8 @@
-"""The entry point. Agents run `hook` and `checkin` on every tool call, so those skip argparse."""
+"""The entry point.
+
+Agents run `hook` and `checkin` on every tool call, so those skip argparse. So does a `status` that a monitor
+answers.
+"""
 
 import gc
 import os
@@ -8,6 +12,9 @@ from store.errors import UsageError, UserError, spell_os_error
 from store.files import layout
 from store.known_secrets import known
 from store.secret_choice import secrets_among
+
+PLAIN_STATUS_FLAGS = frozenset({"--json", "--ended"})
+"""A `status` with no others is put to the monitor first."""
 
 _VALUED_FLAGS = ("-C", "--db", "--now")
 _INTERRUPTED = 130
@@ -42,9 +49,9 @@ def execute(arguments: list[str]) -> int:
             if "--read-only" in flags:
                 raise UserError("a check-in writes to a mailbox; run it without --read-only")
             return checkin.run(flags.get("-C"), flags.get("--now"), rest)
-        from console.commands.parser import run
-
-        return run(arguments)
+        if command == "status" and PLAIN_STATUS_FLAGS.issuperset(rest) and _names_only_a_place(arguments):
+            return _status(arguments, flags, rest)
+        return _parse_and_run(arguments)
     except UserError as error:
         return complain(str(error), error.exit_code)
     except BrokenPipeError:
@@ -53,6 +60,42 @@ def execute(arguments: list[str]) -> int:
         return _INTERRUPTED
     except OSError as error:
         return complain(spell_os_error(error), 1)
+
+
+def _parse_and_run(arguments: list[str]) -> int:
+    from console.commands.parser import run
+
+    return run(arguments)
+
+
+def _names_only_a_place(arguments: list[str]) -> bool:
+    """Whether the global flags say no more than which fleet is meant, in a way that the parser would take."""
+    flags, _, rest = split_arguments(arguments)
+    if "--home" in flags:
+        return arguments[: -len(rest) - 1] == ["--home"]
+    return flags.keys() <= {"-C", "--db"} and not any(value.startswith("-") for value in flags.values())
+
+
+def _status(arguments: list[str], flags: dict[str, str], rest: list[str]) -> int:
+    from console.commands.output_form import form_of_stdout
+    from console.workspace.asking import Inquiry
+
+    database = flags.get("--db") or os.environ.get("AGENT_CONSOLE_DB") or None
+    inquiry = Inquiry(layout.workspace_to_open(flags.get("-C"), database), database)
+    try:
+        match inquiry.ask("status", flags=rest, form=vars(form_of_stdout())):
+            case {"code": int(code), "output": str(output)}:
+                try:  # noqa: SIM105 - contextlib is slow to import
+                    sys.stdout.write(output)
+                except BrokenPipeError:
+                    pass  # a reader that has gone does not change the exit code
+                return code
+        code = _parse_and_run(arguments)
+        if inquiry.is_ignored:
+            complain(f"the monitor does not answer, and may be frozen. Read {layout.MONITOR_LOG}.")
+        return code
+    finally:
+        inquiry.close()
 
 
 def complain(message: str, code: int = UsageError.exit_code) -> int:

@@ -2,6 +2,7 @@
 
 import gc
 from argparse import Namespace
+from contextlib import closing
 
 from console.actions import monitors, reloading
 from console.actions.catalog import prepare, refuse_agents
@@ -38,11 +39,13 @@ def monitor(options: Options, args: Namespace) -> int:
         if args.detach:
             prepare(operator)
             return report(monitors.start(operator, Request()), args.json)
+        from console.commands.answers import Answers
         from console.monitor import service
 
         gc.enable()
         if not args.once:
-            service.run_until_stopped(workspace)
+            with closing(Answers(options)) as answers:
+                service.run_until_stopped(workspace, answer=answers)
             return 0
         decisions = service.run_once(workspace)
     if args.json:

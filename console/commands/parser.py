@@ -64,10 +64,11 @@ def run(arguments: list[str]) -> int:
 def _workspace_of(args: argparse.Namespace, database: str | None) -> str:
     if args.home and args.workspace:
         raise UsageError("--home and -C each name a workspace; give one of them.")
-    root = layout.find_workspace(args.workspace)
-    is_named = args.workspace or database or os.environ.get("AGENT_CONSOLE_WORKSPACE")
-    is_outside = not (is_named or layout.is_workspace(root) or args.begins_workspace)
-    return layout.home_workspace() if args.home or is_outside else root
+    if args.home:
+        return layout.home_workspace()
+    if args.begins_workspace:
+        return layout.find_workspace(args.workspace)
+    return layout.workspace_to_open(args.workspace, database)
 
 
 def _without_program(arguments: list[str]) -> tuple[list[str], tuple[str, ...]]:

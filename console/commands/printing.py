@@ -1,33 +1,51 @@
 """Tables and JSON on standard output."""
 
 import json
-import os
-import shutil
-import sys
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from datetime import UTC, datetime
+from io import StringIO
 
+from console.commands.output_form import OutputForm, form_of_stdout
 from store.text import clean, without_invisible
 
 _COLOURS = {"red": "31;1", "yellow": "33", "dim": "2"}
+_capture: ContextVar[tuple[OutputForm, StringIO] | None] = ContextVar("capture", default=None)
+
+
+@contextmanager
+def captured(form: OutputForm) -> Iterator[StringIO]:
+    """Keep what this thread says, for another process whose standard output has this form."""
+    output = StringIO()
+    token = _capture.set((form, output))
+    try:
+        yield output
+    finally:
+        _capture.reset(token)
+
+
+def _form() -> OutputForm:
+    capture = _capture.get()
+    return capture[0] if capture else form_of_stdout()
 
 
 def say(text: str = "") -> None:
     """A reader that has gone (`| head`) changes neither the work nor the exit code."""
+    capture = _capture.get()
     with suppress(BrokenPipeError):
-        print(without_invisible(text))  # a file's name is stored as it is, so that it can be opened
+        # A file's name is stored as it is, so that it can be opened.
+        print(without_invisible(text), file=capture[1] if capture else None)
 
 
 def say_json(value: object) -> None:
-    say(json_of(value, indent=2 if sys.stdout.isatty() else None))
+    say(json_of(value, indent=2 if _form().columns else None))
 
 
 def json_of(value: object, indent: int | None = None) -> str:
     """As standard output can take it."""
-    is_utf8 = (sys.stdout.encoding or "").lower().replace("-", "") == "utf8"
     text = without_invisible(json.dumps(value, ensure_ascii=False, indent=indent, default=_spell))
-    return text if is_utf8 else json.dumps(json.loads(text), indent=indent)
+    return text if _form().is_utf8 else json.dumps(json.loads(text), indent=indent)
 
 
 def _spell(value: object) -> str:
@@ -41,10 +59,7 @@ def moment(at: datetime) -> str:
 
 
 def coloured(text: str, colour: str | None) -> str:
-    is_wanted = (
-        colour and sys.stdout.isatty() and "NO_COLOR" not in os.environ and os.environ.get("TERM") != "dumb"
-    )
-    return f"\x1b[{_COLOURS[colour]}m{text}\x1b[0m" if colour and is_wanted else text
+    return f"\x1b[{_COLOURS[colour]}m{text}\x1b[0m" if colour and _form().has_colour else text
 
 
 def say_table(
@@ -53,7 +68,8 @@ def say_table(
     """On a terminal, the last column is cut to fit."""
     cells = [list(header), *([_cell(value) for value in row] for row in rows)]
     widths = [max(_width(row[column]) for row in cells) for column in range(len(header) - 1)]
-    room = shutil.get_terminal_size().columns - sum(widths) - 2 * len(widths) if sys.stdout.isatty() else None
+    columns = _form().columns
+    room = columns - sum(widths) - 2 * len(widths) if columns else None
     lines = []
     for row, colour in zip(cells, ("dim", *(colours or [None] * (len(cells) - 1))), strict=True):
         padded = [text + " " * (width - _width(text)) for text, width in zip(row, widths, strict=False)]

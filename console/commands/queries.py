@@ -30,19 +30,24 @@ _FIRST_AGENT = "agent-console add worker -- python3 worker.py"
 
 def status(options: Options, args: Namespace) -> int:
     with snapshot(options) as look:
-        summary, now = look.summary, look.workspace.now()
-        views = sorted(look.fleet.agents.values(), key=lambda view: view.order)
-        if args.ended:
-            views += sorted(look.departed(), key=lambda view: view.since, reverse=True)
-        signs = _sampled(look, views)
-        if args.json:
-            agents = [_agent_json(look, view, signs[view.id], now) for view in views]
-            monitors = [shapes.of_monitor(monitor) for monitor in summary.monitors]
-            warnings = [asdict(warning) for warning in summary.warnings]
-            money = shapes.of_money(summary.money)
-            say_json({"monitors": monitors, "agents": agents, "warnings": warnings, **money})
-        else:
-            _say_status(look, views, signs, now)
+        return report_status(look, Sampler(look.workspace), args)
+
+
+def report_status(look: Snapshot, sampler: Sampler, args: Namespace) -> int:
+    """A monitor runs this too, for a caller that would get the same from it."""
+    summary, now = look.summary, look.workspace.now()
+    views = sorted(look.fleet.agents.values(), key=lambda view: view.order)
+    if args.ended:
+        views += sorted(look.departed(), key=lambda view: view.since, reverse=True)
+    signs = _sampled(sampler, views)
+    if args.json:
+        agents = [_agent_json(look, view, signs[view.id], now) for view in views]
+        monitors = [shapes.of_monitor(monitor) for monitor in summary.monitors]
+        warnings = [asdict(warning) for warning in summary.warnings]
+        money = shapes.of_money(summary.money)
+        say_json({"monitors": monitors, "agents": agents, "warnings": warnings, **money})
+    else:
+        _say_status(look, views, signs, now)
     is_troubled = summary.needing_attention or any(monitor.needs_attention for monitor in summary.monitors)
     return _NEEDS_ATTENTION if is_troubled or summary.money.brake else 0
 
@@ -51,7 +56,7 @@ def show(options: Options, args: Namespace) -> int:
     with snapshot(options, lambda ingest: ingest.spend.catch_up_with(args.agent)) as look:
         view, now = look.agent(args.agent), look.workspace.now()
         history = agent_history(look.workspace, view)
-        signs = _sampled(look, [view])[view.id]
+        signs = _sampled(Sampler(look.workspace), [view])[view.id]
         if args.json:
             say_json(_agent_json(look, view, signs, now) | shapes.of_history(history))
         else:
@@ -59,10 +64,8 @@ def show(options: Options, args: Namespace) -> int:
     return 0
 
 
-def _sampled(look: Snapshot, views: list[AgentView]) -> dict[str, VitalSigns]:
-    return dict.fromkeys((view.id for view in views), VitalSigns()) | Sampler(look.workspace).sample_once(
-        views
-    )
+def _sampled(sampler: Sampler, views: list[AgentView]) -> dict[str, VitalSigns]:
+    return dict.fromkeys((view.id for view in views), VitalSigns()) | sampler.sample_once(views)
 
 
 def _agent_json(look: Snapshot, view: AgentView, signs: VitalSigns, now: datetime) -> shapes.Json:

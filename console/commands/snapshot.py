@@ -45,23 +45,30 @@ def snapshot(options: Options, read_on: Callable[[Ingest], None] | None = None) 
 
     `read_on` takes in what only this command needs.
     """
-    warnings = []
+    unsaved = None
     try:
         ingest = _ingested(options, read_on)
     except DatabaseAwayError as error:
         if options.read_only or "://" in (options.database or ""):
             raise
-        warnings.append(Problem(options.database or layout.DATABASE, f"nothing new was saved: {error}"))
+        unsaved = f"nothing new was saved: {error}"
         ingest = _ingested(replace(options, read_only=True), read_on)
     with closing(ingest.workspace) as workspace:
-        if not warnings and (writer := workspace.store.database.suspended_writer()):
-            warnings.append(Problem(options.database or layout.DATABASE, writer))
-        if ingest.config_problem:
-            warnings.append(Problem(layout.CONFIG, ingest.config_problem))
         trouble = local_trouble(workspace)
-        fleet = FleetView(workspace)
-        summary = with_trouble(fleet.update().summary, trouble)
-        yield Snapshot(workspace, fleet, replace(summary, warnings=(*warnings, *summary.warnings)))
+        yield snapshot_of(ingest, FleetView(workspace), trouble, unsaved)
+
+
+def snapshot_of(
+    ingest: Ingest, fleet: FleetView, trouble: str | None, unsaved: str | None = None
+) -> Snapshot:
+    """Of a workspace that has just been taken in. `unsaved` says why that could not be saved."""
+    workspace, warnings = ingest.workspace, []
+    if problem := unsaved or workspace.store.database.suspended_writer():
+        warnings.append(Problem(workspace.options.database or layout.DATABASE, problem))
+    if ingest.config_problem:
+        warnings.append(Problem(layout.CONFIG, ingest.config_problem))
+    summary = with_trouble(fleet.update().summary, trouble)
+    return Snapshot(workspace, fleet, replace(summary, warnings=(*warnings, *summary.warnings)))
 
 
 def _ingested(options: Options, read_on: Callable[[Ingest], None] | None) -> Ingest:

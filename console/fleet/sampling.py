@@ -3,7 +3,7 @@
 import os
 import time
 from collections import deque
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from statistics import fmean
@@ -27,6 +27,7 @@ SHORTEST_INTERVAL = 0.1
 """Seconds between two readings that give a CPU figure."""
 
 _POINT_SECONDS = 1.5
+_RECENT_SECONDS = 3.0
 _LONGEST_INTERVAL = 10.0
 _POINTS, _MINUTES = 30, 240
 _CPU_POINTS_JUDGED = 5
@@ -79,6 +80,8 @@ class Sampler:
         self._meters: dict[str, Meter | None] = {}
         self._traces: dict[str, _Trace] = {}
         self._last_lines: dict[str, tuple[str, str | None]] = {}
+        self._earlier: dict[str, tuple[Measurement, ...]] = {}
+        """By run, the readings of the last `sample_once`, the later first."""
 
     def sample(self, views: Collection[AgentView]) -> dict[str, VitalSigns]:
         """The signs of those agents that we run. A run's first sample has no CPU figure yet."""
@@ -87,13 +90,24 @@ class Sampler:
         return {view.id: self._signs(view, readings) for view in views}
 
     def sample_once(self, views: Collection[AgentView]) -> dict[str, VitalSigns]:
-        """With CPU figures, which takes `SHORTEST_INTERVAL` if anything here can be measured."""
-        first = self.sample(views)
-        readings = [trace.baseline for trace in self._traces.values() if trace.baseline]
-        if not readings:
-            return first
-        time.sleep(max(0.0, max(each.at for each in readings) + SHORTEST_INTERVAL - time.monotonic()))
-        return self.sample(views)
+        """One look, with CPU figures and no history.
+
+        A figure takes two readings, `SHORTEST_INTERVAL` apart. One from an earlier look spares the wait, if
+        it is recent or the run has used no CPU since.
+        """
+        views = [view for view in views if owner_of(view.agent).starts_runs]
+        readings = self._read(views)
+        before = {key: _baseline(self._earlier.get(key, ()), each) for key, each in readings.items()}
+        if waiting := {key: readings[key] for key, baseline in before.items() if baseline is None}:
+            latest = max(each.at for each in waiting.values())
+            time.sleep(max(0.0, latest + SHORTEST_INTERVAL - time.monotonic()))
+            readings, before = self._read(views), before | waiting
+        self._traces, self._last_lines, self._earlier = {}, {}, {}
+        for view in views:
+            if (run := view.agent.runs.current) and run.id in readings and (baseline := before.get(run.id)):
+                self._traces[view.id] = _Trace(run.id, baseline)
+                self._earlier[run.id] = readings[run.id], baseline
+        return {view.id: self._signs(view, readings) for view in views}
 
     def _read(self, views: list[AgentView]) -> dict[str, Measurement]:
         workspace = self._workspace
@@ -160,6 +174,17 @@ class Sampler:
         with self._workspace.store.lock:
             file = self._workspace.fleet.files.get(key)
         return (file and file.signature) or ""
+
+
+def _baseline(earlier: Iterable[Measurement], reading: Measurement) -> Measurement | None:
+    """An earlier reading from which this one gives a figure for the present."""
+    for before in earlier:
+        age, used = reading.at - before.at, reading.cpu_seconds - before.cpu_seconds
+        if age >= SHORTEST_INTERVAL and used == 0:
+            return replace(before, at=max(before.at, reading.at - _RECENT_SECONDS))
+        if SHORTEST_INTERVAL <= age <= _RECENT_SECONDS and used > 0:
+            return before
+    return None
 
 
 def _signature_of(path: str) -> str:

@@ -19,6 +19,7 @@ from console.effects.locks import lock_path, locked
 from console.monitor.log import Decision, log, log_line
 from console.monitor.loop import Monitor
 from console.monitor.upkeep import housekeeping
+from console.monitor.upkeep.answering import Answer, answering
 from console.monitor.upkeep.metrics import Figures, serve_metrics
 from console.monitor.upkeep.systemd import Systemd
 from console.workspace.workspace import Workspace
@@ -55,8 +56,10 @@ def run_once(workspace: Workspace) -> list[Decision]:
     return decisions
 
 
-def run_until_stopped(workspace: Workspace, lifeline: threading.Event | None = None) -> None:
-    """Once `lifeline` is set, it stops, and its agents with it."""
+def run_until_stopped(
+    workspace: Workspace, lifeline: threading.Event | None = None, answer: Answer | None = None
+) -> None:
+    """Once `lifeline` is set, it stops, and its agents with it. `answer` takes commands' questions."""
     systemd = Systemd(os.environ)
     with (
         _sole_monitor(workspace, lambda decision: log.info("%s", log_line(decision))) as monitor,
@@ -68,6 +71,8 @@ def run_until_stopped(workspace: Workspace, lifeline: threading.Event | None = N
         held = _inode_of(lock) or -1
         log.info("monitoring %s as pid %d", workspace.root, os.getpid())
         pause = monitor.run_pass(None)
+        if answer:
+            stack.enter_context(answering(workspace.options, answer))
         systemd.ready()
         monitor.wakeups.start(_WATCH_STEP_MS)
         warm_up()

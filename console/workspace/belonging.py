@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
 from console.rules.state import is_monitored
@@ -28,7 +29,8 @@ def is_same_folder(one: str | Path, other: str | Path) -> bool:
 
 
 def runs_of(root: Path, runs: Iterable[FoundRun]) -> list[FoundRun]:
-    return [run for run in runs if is_same_folder(run.workspace, root)]
+    is_here = cache(partial(is_same_folder, root))
+    return [run for run in runs if is_here(run.workspace)]
 
 
 def recorded_runs(store: Store, host: str | None = None) -> set[str]:

@@ -13,7 +13,7 @@ from sqlalchemy.exc import DBAPIError
 from store.db.database import Database
 from store.errors import DatabaseAwayError, UserError
 from store.files import layout
-from store.files.holding import holders, process_status
+from store.files.holding import holders, process_status, unsuspended
 from store.text import one_line
 
 _NETWORK_FILE_SYSTEMS = {"nfs", "nfs4", "cifs", "smb3", "smbfs", "afs", "ceph", "lustre", "fuse.sshfs"}
@@ -41,6 +41,8 @@ class SqliteDatabase(Database):
         return watch_commits(self.path, on_change)
 
     def suspended_writer(self) -> str | None:
+        if self._is_free():  # to list the system's locks takes 10 ms, in which nobody can take one
+            return None
         for pid in holders(f"{self.path}-shm", exclusive=True):
             with suppress(OSError):
                 status = process_status(pid)
@@ -48,6 +50,15 @@ class SqliteDatabase(Database):
                     who = f"Process {pid} ({one_line(' '.join(status['Name']))})"
                     return f"{who} is suspended in mid-write; run `kill -CONT {pid}`, or end it."
         return None
+
+    def _is_free(self) -> bool:
+        """Whether a writer could begin at once. A reader cannot tell."""
+        if not self.writable:
+            return False
+        with suppress(sqlite3.Error), unsuspended(), closing(self._connect()) as connection:
+            connection.executescript("PRAGMA busy_timeout=0; BEGIN IMMEDIATE; ROLLBACK")
+            return True
+        return False
 
     def caveat(self) -> str | None:
         if (kind := _file_system(self.path, _mounts())) not in _SHARED_FOLDERS:

@@ -50,6 +50,13 @@ def find_workspace(named: str | None = None) -> str:
     return nearest_workspace(os.getcwd()) or os.getcwd()
 
 
+def workspace_to_open(named: str | None, database: str | None) -> str:
+    """As `find_workspace`, but outside any workspace, and with nothing named, it is the user's own."""
+    root = find_workspace(named)
+    is_named = named or database or os.environ.get("AGENT_CONSOLE_WORKSPACE")
+    return root if is_named or is_workspace(root) else home_workspace()
+
+
 def nearest_workspace(folder: str) -> str | None:
     while not is_workspace(folder):
         parent = os.path.dirname(folder)

@@ -9,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from console.fleet import sampling
+from console.runners.measuring import Measurement
 from console.ui import sign_watch
 from store.sizes import MEGABYTE
 from tests.support.fleet import CommandLineFleet
@@ -60,6 +61,15 @@ def test_one_look_sees_a_script_spin(scripts):
         wait_for(lambda: 25 < scripts.agent("spins")["cpu_percent"] < 120)
     finally:
         flag.unlink()
+
+
+@pytest.mark.parametrize(
+    ("age", "used", "interval"),
+    [(0.05, 0, None), (0.05, 0.01, None), (2, 0.5, 2), (2, -1, None), (60, 0.01, None), (60, 0, 3)],
+)
+def test_an_earlier_reading_serves_if_it_is_recent_or_no_cpu_was_used_since(age, used, interval):
+    baseline = sampling._baseline([Measurement(100 - age, 5 - used, 0)], Measurement(100, 5, 0))
+    assert (baseline and 100 - baseline.at) == interval
 
 
 def test_the_command_is_masked(scripts):

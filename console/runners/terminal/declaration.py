@@ -3,6 +3,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from console.runners.finding import FoundRun
 from console.runners.process.declaration import ProcessType
 from console.runners.protocol import Runner, Sink
 from store.records.agents import RunnerSpec
@@ -23,6 +24,9 @@ class TerminalType(ProcessType):
         from console.runners.terminal.run import TerminalRunner
 
         return TerminalRunner(runs, sink)
+
+    def find_runs(self) -> list[FoundRun]:
+        return []  # ours have the same wrapper as the process runner's, so that finds them
 
     def table(self) -> Any:
         from pydantic import StrictBool
