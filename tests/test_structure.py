@@ -29,6 +29,7 @@ def test_only_rules_change_an_agents_lifecycle():
         path.rpartition("/")[0]
         for path, node in NODES
         if isinstance(node, ast.Call)
+        and path != "store/db/significance.py"  # its copies are versions, and never enter the live fleet
         and ast.unparse(node.func) == "replace"
         and groups & {keyword.arg for keyword in node.keywords}
     }

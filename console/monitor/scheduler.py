@@ -16,13 +16,14 @@ from console.notify.announcer import Announcer
 from console.rules.agenda import Agenda
 from console.rules.crashes import awaits_comparison
 from console.rules.reviews import deadline_of
-from console.rules.state import SILENT_AFTER, is_monitored, next_change
+from console.rules.state import is_monitored, next_change
 from console.transitions.journal import MONITOR, record
 from console.workspace.workspace import Workspace
 from store.db.transaction import Transaction
 from store.records.agents import Agent
 from store.records.cases import Incident, Review
 from store.records.events import EventKind
+from store.records.hosts import SILENT_AFTER
 from store.records.policy import Policy
 
 _NOTICED_AFTER = SILENT_AFTER + timedelta(seconds=3)

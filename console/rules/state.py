@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from console.owners.protocol import Presence
 from console.owners.registry import owner_of
@@ -14,13 +14,10 @@ from console.rules.sessions import is_judged_elsewhere
 from console.rules.stuck import stuck_of, ways_to_be_stuck
 from store.records.agents import Agent
 from store.records.cases import Review
-from store.records.hosts import Host
+from store.records.hosts import SILENT_AFTER, Host
 from store.records.policy import Policy
 from store.records.sessions import RequestKind
 from store.records.vocabulary import Activity, Phase, Reason, State
-
-SILENT_AFTER = timedelta(seconds=7)
-"""A monitor passes every two seconds."""
 
 
 @dataclass(frozen=True, slots=True)

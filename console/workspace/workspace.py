@@ -40,7 +40,7 @@ class Workspace:
         self.root = options.root
         self._fingerprints = Fingerprints(self.root)
         known.consult(str(self.root), self._fingerprints.spans_in)
-        self.clock = Clock(options.now)
+        self.clock = Clock(options.at or options.now)
         self._config: tuple[str | None, Config] | None = None
         self.in_force: Config | None = None
         """What a monitor acts on, whatever the file says now. Nobody else has one."""
@@ -49,8 +49,7 @@ class Workspace:
         saves = not (options.read_only or options.now or self.is_empty)
         if saves:
             layout.close_to_strangers(str(self.root))
-        self.store = Store(database_at(options.database, self.root, self.clock, saves), self.clock)
-        self.store.refresh()
+        self.store = _open_store(options, self.clock, saves)
         self._unwritable = saves and not self.store.saves
         self.fleet = self.store.fleet
         if self.store.database.is_shared and self.store.saves and layout.is_workspace(str(self.root)):
@@ -97,6 +96,8 @@ class Workspace:
     @property
     def read_only(self) -> str | None:
         """Why actions are refused."""
+        if self.options.at:
+            return "this is the past, which is read-only; run it without --at to act"
         if self.options.read_only:
             return "this is read-only; run it without --read-only to act"
         if self._unwritable:
@@ -153,6 +154,22 @@ class Workspace:
         config = load_config(self.root)
         known.learn(secret_values(config, os.environ))
         return config
+
+
+def _open_store(options: Options, clock: Clock, saves: bool) -> Store:
+    database = database_at(options.database, options.root, clock, saves)
+    if options.at:
+        from store.db.past import PastStore
+
+        store: Store = PastStore(database, clock)
+    else:
+        store = Store(database, clock)
+    try:
+        store.refresh()
+    except UserError:
+        database.close()
+        raise
+    return store
 
 
 def _begin_home(root: Path) -> None:

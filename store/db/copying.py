@@ -27,7 +27,7 @@ def copy_into(source: Connection, target: Connection) -> dict[str, int]:
     """Between databases of the current schema. Returns the rows copied, by table."""
     revision = target.execute(select(rows.FLEET.c.revision).with_for_update()).scalar_one()
     tables = rows.FLEET.metadata.sorted_tables
-    kept = (table for table in tables if table.name not in ("fleet", "hosts"))
+    kept = (table for table in tables if table.name not in ("fleet", "hosts", "stamps", "versions"))
     if any(target.execute(select(table).limit(1)).first() for table in kept):
         raise UserError(
             "the target database already holds a fleet, and was left untouched. Use an empty one."
@@ -44,6 +44,7 @@ def copy_into(source: Connection, target: Connection) -> dict[str, int]:
         for table in tables:
             if "revision" in table.c:
                 target.execute(table.update().values(revision=newest))
+        target.execute(rows.FLEET.update().values(versioned=rows.FLEET.c.versioned + revision))
     return counts
 
 

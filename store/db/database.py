@@ -29,6 +29,8 @@ class Database(ABC):
         self.writable = writable
         self.generation = 0
         """Changes when the database is replaced by another."""
+        self.narrow: Callable[[Connection, Any], Any] | None = None
+        """Every query passes through it, if it is set before the first."""
         self._connection: Connection | None = None
         self._older_schema: str | None = None
 
@@ -142,6 +144,8 @@ class Database(ABC):
             elif version != SCHEMA:
                 self._older_schema = version
                 _read_missing_columns_as_null(connection)
+            if self.narrow and version == SCHEMA:
+                _narrow_queries(connection, self.narrow)
         except BaseException:
             connection.close()
             raise
@@ -196,6 +200,12 @@ class Database(ABC):
 
     @abstractmethod
     def _explain(self, error: DBAPIError) -> UserError: ...
+
+
+def _narrow_queries(connection: Connection, narrow: Callable[[Connection, Any], Any]) -> None:
+    @event.listens_for(connection, "before_execute", retval=True)
+    def adapt(_: Connection, statement: Any, many: Any, one: Any, options: Any) -> tuple[Any, Any, Any]:
+        return narrow(connection, statement) if statement.is_select else statement, many, one
 
 
 def _read_missing_columns_as_null(connection: Connection) -> None:

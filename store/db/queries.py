@@ -85,7 +85,7 @@ def stored_text(store: Store, key: str) -> str | None:
         if key in store.unsaved.texts or connection is None:
             return store.unsaved.texts.get(key)
         text: str | None = connection.execute(select(rows.TEXTS.c.text).filter_by(key=key)).scalar()
-        return text
+        return store.replaced_text(key) if text is None else text
 
 
 def departed_agents(store: Store, agent_id: str | None = None) -> list[Agent]:
@@ -96,4 +96,9 @@ def departed_agents(store: Store, agent_id: str | None = None) -> list[Agent]:
         statement = statement.where(table.c.key == agent_id)
     with store.lock, store.database.reading() as connection:
         found = [rows.agent_of(*row) for row in connection.execute(statement)] if connection else []
+        found += [
+            agent
+            for agent in store.replaced_rows(Agent)
+            if isinstance(agent, Agent) and agent.gone and agent_id in (None, agent.id)
+        ]
         return [agent for agent in found if agent.id not in store.fleet.agents]

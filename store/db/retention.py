@@ -7,10 +7,12 @@ from sqlalchemy import delete, select
 from store.db import rows
 from store.db.ledger import forget_calls
 from store.db.store import Store
+from store.db.versions import BASE_SERVES_FOR, GRAIN, STAMPS, VERSIONS
 from store.records.history import Sample
 from store.records.outbox import Job, Notice
 
 _BATCH = 20_000
+_VERSIONS_A_BATCH = 5000
 _CALLS_KEPT_FOR = timedelta(days=60)
 """Twice as long as Claude Code keeps a transcript, from which a fork could copy them."""
 
@@ -34,3 +36,18 @@ def thin(store: Store, before: datetime, after_number: int = 0) -> int | None:
             forget_calls(connection, store.clock.now() - _CALLS_KEPT_FOR)
         store.database.commit(connection)
     return found[-1][0] if old and len(found) == _BATCH else None
+
+
+def forget_versions(store: Store, before: datetime) -> bool:
+    """Let history begin no earlier than this. It does one batch, and returns whether another is due."""
+    fleet, until = rows.FLEET.c, VERSIONS.c.until
+    unneeded = before - GRAIN - BASE_SERVES_FOR  # a later version may be compressed against an earlier one
+    last_of_batch = select(until).where(until < unneeded).order_by(until).offset(_VERSIONS_A_BATCH).limit(1)
+    with store.lock, store.database.writing() as connection:
+        connection.execute(rows.FLEET.update().where(fleet.history_from < before).values(history_from=before))
+        limit = connection.execute(last_of_batch).scalar()
+        connection.execute(delete(VERSIONS).where(until <= (limit or unneeded)))
+        if limit is None:
+            connection.execute(delete(STAMPS).where(STAMPS.c.since <= unneeded))
+        store.database.commit(connection)
+    return limit is not None

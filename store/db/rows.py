@@ -121,14 +121,14 @@ def replace_rows(connection: Connection, table: Table, rows: list[dict[str, Any]
 
 
 def save(connection: Connection, kind: type[Record], records: Mapping[str, Record], revision: int) -> None:
-    rows = [{"key": key, "revision": revision, **_values(record)} for key, record in records.items()]
+    rows = [{"key": key, "revision": revision, **values_of(record)} for key, record in records.items()]
     replace_rows(connection, TABLE_OF[kind], rows)
 
 
 def append(connection: Connection, happenings: Iterable[HistoryEntry]) -> None:
     by_kind: dict[type, list[dict[str, Any]]] = {}
     for happening in happenings:
-        by_kind.setdefault(type(happening), []).append(_values(happening))
+        by_kind.setdefault(type(happening), []).append(values_of(happening))
     for kind, rows in by_kind.items():
         connection.execute(_inserting(TABLE_OF[kind]), rows)
 
@@ -138,6 +138,6 @@ def _getter(kind: type) -> Callable[[object], Sequence[Any]]:
     return attrgetter(*_columns(kind).values())
 
 
-def _values(record: Record | HistoryEntry) -> dict[str, Any]:
+def values_of(record: Record | HistoryEntry) -> dict[str, Any]:
     kind: type = type(record)
     return dict(zip(_columns(kind), _getter(kind)(record), strict=True))

@@ -3,11 +3,11 @@
 import os
 import socket
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, Connection, bindparam, func, select
+from sqlalchemy import ColumnElement, Connection, bindparam, case, func, select
 
 from store.clock import Clock
 from store.db import rows
@@ -16,16 +16,31 @@ from store.db.database import Database
 from store.db.fleet import KINDS, Fleet, Record
 from store.db.ledger import Ledger
 from store.db.transaction import Transaction
+from store.db.versions import keep_versions
 from store.records.outbox import Job, Notice
 
 _READ_FLEET = select(rows.FLEET.c.revision, rows.FLEET.c.home)
+_FLEET = rows.FLEET.c
 _TAKE_REVISION = (
-    rows.FLEET.update().values(revision=rows.FLEET.c.revision + 1).returning(rows.FLEET.c.revision)
+    rows.FLEET.update()
+    .values(
+        revision=_FLEET.revision + 1,
+        versioned=_FLEET.revision + 1,
+        # After a write that kept no versions, nothing earlier can be shown as it was.
+        history_from=case(
+            (_FLEET.versioned == _FLEET.revision, _FLEET.history_from),
+            else_=bindparam("now", type_=_FLEET.history_from.type),
+        ),
+    )
+    .returning(_FLEET.revision)
 )
 _FIND_SOURCE = select(rows.SOURCES.c.key).where(rows.SOURCES.c.key == bindparam("source"))
 
 
 class Store:
+    as_of: datetime | None = None
+    """The past moment that it shows, if it is a `PastStore`."""
+
     def __init__(self, database: Database, clock: Clock) -> None:
         self.database = database
         self.clock = clock
@@ -61,6 +76,13 @@ class Store:
         """With what that open transaction has entered."""
         return Ledger(self.database.reading, self.unsaved.ledger, *([tx.ledger] if tx else []))
 
+    def replaced_rows(self, kind: type[Record]) -> Sequence[Record]:
+        """Rows of its moment that the tables no longer hold. A query of their table must add these."""
+        return ()
+
+    def replaced_text(self, key: str) -> str | None:
+        return None
+
     def set_saving(self, saves: bool) -> None:
         with self.lock:
             self.database.reopen(writable=saves)
@@ -76,7 +98,7 @@ class Store:
                 self.unsaved.absorb(change)
                 return
             with self.database.writing() as connection:
-                revision = connection.execute(_TAKE_REVISION).scalar_one()
+                revision = connection.execute(_TAKE_REVISION, {"now": self.clock.now()}).scalar_one()
                 self._catch_up(connection, revision - 1)
                 with self._changing() as change:
                     yield change
@@ -108,6 +130,7 @@ class Store:
         return bool(found) or source in self.unsaved.sources
 
     def _save(self, connection: Connection, change: Transaction, revision: int) -> None:
+        keep_versions(connection, change)
         for kind, records in change.records.items():
             rows.save(connection, kind, records, revision)
         rows.append(connection, change.happenings)

@@ -1,7 +1,7 @@
 """The schema. Each table stores the record of the same name (see `rows`); a change needs a migration."""
 
 from collections.abc import Callable
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import Annotated, Any
 
@@ -39,25 +39,25 @@ class Json(TypeDecorator[Any]):
     def _adapter(self) -> TypeAdapter[Any]:
         return TypeAdapter(self.shape | None, config=ConfigDict(alias_generator=released.stored_name))
 
-    def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
-        if value is None:
-            return None
+    def to_text(self, value: Any) -> str:
         if value == ():
             return "[]"
         text = self._adapter.dump_json(value, by_alias=True).decode()
         return self.spelling.write(text) if self.spelling else text
 
+    def from_text(self, text: str | None) -> Any:
+        if text is None:
+            return None
+        if text == "[]":
+            return ()
+        return self._read(self.spelling.read(text) if self.spelling else text)
+
+    def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
+        return None if value is None else self.to_text(value)
+
     def result_processor(self, dialect: Dialect, coltype: Any) -> Callable[[str | None], Any]:
         """One call a value, where `process_result_value` takes two: a large fleet has many values."""
-
-        def read(text: str | None) -> Any:
-            if text is None:
-                return None
-            if text == "[]":
-                return ()
-            return self._read(self.spelling.read(text) if self.spelling else text)
-
-        return read
+        return self.from_text
 
     @cached_property
     def _read(self) -> Callable[[str], Any]:
@@ -79,6 +79,20 @@ class Word(TypeDecorator[Any]):
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
         return None if value is None else self.words(value)
+
+
+class Microseconds(TypeDecorator[datetime]):
+    """A time in 8 bytes, where SQLite's text takes 26."""
+
+    impl = BigInteger
+    cache_ok = True
+    _EPOCH, _UNIT = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> int | None:
+        return None if value is None else (value - self._EPOCH) // self._UNIT
+
+    def process_result_value(self, value: int | None, dialect: Dialect) -> datetime | None:
+        return None if value is None else self._EPOCH + value * self._UNIT
 
 
 class VarcharJson(Json):
@@ -139,6 +153,9 @@ class FleetRow(Row, table=True):
     revision: int = Field(sa_type=BigInteger)
     home: str | None
     """The host of a SQLite fleet, which keeps its name when the workspace is moved."""
+    history_from: datetime | None = Field(sa_type=Microseconds)
+    versioned: int | None = Field(sa_type=BigInteger)
+    """The latest revision whose writer kept versions. One of the first release keeps none."""
 
 
 class AgentRow(Revised, table=True):
@@ -432,3 +449,30 @@ class AccountRow(Row, table=True):
     __tablename__ = "accounts"
     key: int = _digest()
     account: Any = _json(spend.Account, nullable=False)
+
+
+class StampRow(Row, table=True):
+    """Since when a row has been as it is. One that has no stamp is older than history (see `versions`)."""
+
+    __tablename__ = "stamps"
+    row: int = _digest()
+    kind: str
+    """The name of its table."""
+    key: str
+    since: datetime = Field(sa_type=Microseconds)
+    is_turn: bool
+    earned_from: datetime = Field(sa_type=Microseconds)
+    """Since then it has earned versions that it has not spent."""
+    base: datetime | None = Field(sa_type=Microseconds)
+
+
+class VersionRow(Row, table=True):
+    __tablename__ = "versions"
+    row: int = _digest()
+    since: datetime = Field(sa_type=Microseconds, primary_key=True)
+    until: datetime = Field(sa_type=Microseconds, index=True)
+    is_turn: bool
+    base: datetime | None = Field(sa_type=Microseconds)
+    """The `since` of the version that it is compressed against."""
+    data: bytes | None
+    """None for a time in which there was no such row."""

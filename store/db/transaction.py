@@ -32,6 +32,10 @@ class Transaction:
         self._undo.setdefault((kind, key), self.fleet.set(kind, key, record))
         self.records.setdefault(kind, {})[key] = record
 
+    def before(self, kind: type[Record], key: str) -> Record | None:
+        """What a row that was put held when this began."""
+        return self._undo[kind, key]
+
     def add(self, happening: HistoryEntry) -> None:
         self.happenings.append(happening)
 

@@ -1,12 +1,15 @@
 """A host of the fleet, and its monitor."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
 
 from store.records.policy import Policy
 from store.records.spend import Brake, Prices, Spending
 from store.records.vocabulary import Language
+
+SILENT_AFTER = timedelta(seconds=7)
+"""A monitor passes every two seconds."""
 
 
 class MonitorRequest(StrEnum):

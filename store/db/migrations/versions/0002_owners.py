@@ -37,6 +37,7 @@ def upgrade() -> None:
     op.add_column("hosts", sa.Column("workspace", sa.String()))
     op.add_column("hosts", sa.Column("monitor_schema", sa.String()))
     _add_ledger()
+    _add_versions()
 
 
 def _add_ledger() -> None:
@@ -59,6 +60,31 @@ def _add_ledger() -> None:
     ):
         key = sa.Column("key", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), autoincrement=False)
         op.create_table(table, key, *columns, sa.PrimaryKeyConstraint("key", name=f"pk_{table}"))
+
+
+def _add_versions() -> None:
+    for name in ("history_from", "versioned"):
+        op.add_column("fleet", sa.Column(name, sa.BigInteger()))
+    digest = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+    op.create_table(
+        "stamps",
+        sa.Column("row", digest, autoincrement=False),
+        *_required(sa.String, "kind key"),
+        *_required(sa.BigInteger, "since earned_from"),
+        *_required(sa.Boolean, "is_turn"),
+        sa.Column("base", sa.BigInteger()),
+        sa.PrimaryKeyConstraint("row", name="pk_stamps"),
+    )
+    op.create_table(
+        "versions",
+        sa.Column("row", digest, autoincrement=False),
+        *_required(sa.BigInteger, "since until"),
+        *_required(sa.Boolean, "is_turn"),
+        sa.Column("base", sa.BigInteger()),
+        sa.Column("data", sa.LargeBinary()),
+        sa.PrimaryKeyConstraint("row", "since", name="pk_versions"),
+    )
+    op.create_index("ix_versions_until", "versions", ["until"])
 
 
 def _required(kind: Any, names: str) -> list[sa.Column[Any]]:
