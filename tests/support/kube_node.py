@@ -23,15 +23,21 @@ class Output:
 
     lines: list = field(default_factory=list)  # pairs of a time and a text
     ended: bool = False
+    changed: threading.Condition = field(default_factory=threading.Condition)
+
+    def add(self, text="", end=False):
+        with self.changed:
+            self.lines += [(datetime.now(UTC), line) for line in text.removesuffix("\n").split("\n") if text]
+            self.ended = end
+            self.changed.notify_all()
 
 
 class StandInNode:
     def __init__(self, api):
         self._api = api
-        self.changed = threading.Condition()
         self.closed = threading.Event()
         self.outputs = defaultdict(list)  # by namespace, pod and container: each run's, oldest first
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _LogRequest)
+        self._server = _LogServer(("127.0.0.1", 0), _LogRequest)
         self._server.node = self
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         tls.load_cert_chain(api.certificate, api.folder / "server.key")
@@ -54,23 +60,18 @@ class StandInNode:
 
     def __exit__(self, *_):
         self.closed.set()
-        with self.changed:
-            self.changed.notify_all()
+        for outputs in list(self.outputs.values()):
+            outputs[-1].add(end=True)
         self._server.shutdown()
         self._server.server_close()
         for thread in self._threads:
             thread.join()
 
     def begin(self, container):
-        with self.changed:
-            self.outputs[container].append(Output())
+        self.outputs[container].append(Output())
 
     def write(self, container, text, end=False):
-        with self.changed:
-            output = self.outputs[container][-1]
-            output.lines += [(datetime.now(UTC), line) for line in text.splitlines()]
-            output.ended = end
-            self.changed.notify_all()
+        self.outputs[container][-1].add(text, end)
 
     def _let_deleted_pods_go(self):
         while not self.closed.wait(0.2):
@@ -84,11 +85,14 @@ class StandInNode:
     def _delete(self, path, namespace, pod):
         name = pod["metadata"]["name"]
         options = {"gracePeriodSeconds": 0, "preconditions": {"uid": pod["metadata"]["uid"]}}
-        with self.changed:
-            for container in [key for key in self.outputs if key[:2] == (namespace, name)]:
-                self.outputs.pop(container)[-1].ended = True
-            self.changed.notify_all()
+        for container in list(self.outputs):
+            if container[:2] == (namespace, name):
+                self.outputs.pop(container)[-1].add(end=True)
         self._api.http.request("DELETE", f"{path}/{name}", json=options, timeout=5)
+
+
+class _LogServer(ThreadingHTTPServer):
+    request_queue_size = 1024  # a monitor asks for every pod's log at once
 
 
 class _LogRequest(BaseHTTPRequestHandler):
@@ -108,15 +112,14 @@ class _LogRequest(BaseHTTPRequestHandler):
             self._send(outputs[-1], query)
 
     def _send(self, output, query):
-        node = self.server.node
         since = datetime.fromisoformat(query.get("sinceTime", "1970-01-01T00:00:00Z"))
         sent = max(0, len(output.lines) - int(query.get("tailLines", len(output.lines))))
         while True:
-            with node.changed:
+            with output.changed:
                 lines, sent = output.lines[sent:], len(output.lines)
-                is_last = output.ended or node.closed.is_set() or query.get("follow") != "true"
+                is_last = output.ended or query.get("follow") != "true"
                 if not lines and not is_last:
-                    node.changed.wait()
+                    output.changed.wait()
             for time, line in lines:
                 stamp = f"{time:%Y-%m-%dT%H:%M:%S.%f}000Z " if query.get("timestamps") == "true" else ""
                 if time >= since:
