@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from console.actions.names import HELP
-from console.fleet.views import AgentView, MonitorView, TaskView
+from console.fleet.views import AgentView, DocumentView, MonitorView, TaskView
 from console.ingest.ingest import Ingest
 from console.workspace.workspace import Workspace
 from store.records.cases import Incident
@@ -17,7 +17,7 @@ from store.records.reports import Argument
 from store.records.vocabulary import Phase
 
 DONE, FAILED, UNVERIFIED = 0, 1, 5
-Subject = AgentView | Incident | TaskView | MonitorView
+Subject = AgentView | Incident | TaskView | DocumentView | MonitorView
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +31,11 @@ class Request:
     request_id: str | None = None
     """The session's request that the operator saw."""
     title: str | None = None
-    """The task's title as the operator saw it, since task ids get reused."""
+    """A new task's title; or a task's or thread's as the operator saw it, since ids get reused."""
+    role: str | None = None
+    priority: int | None = None
+    after: tuple[str, ...] = ()
+    """The tasks that a new one waits on."""
     reviewer: str | None = None
     """An agent's id or `operator`; None for the best eligible one."""
     phase: Phase = Phase.SYNTHESIS
@@ -103,6 +107,8 @@ class Input(Enum):
     APPROVALS = "approvals"
     CORRECTION = "correction"
     QUESTION = "question"
+    TASK = "task"
+    ROLE = "role"
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,8 +127,10 @@ class Action:
     changes_config: bool = False
     """The console then has a dialog of its own for it, which works out the effect from the file."""
     begins_workspace: bool = False
+    """It is let into a folder that is no workspace yet, and deals with that itself."""
     takes_incident: bool = False
     """A selected incident is its subject, in place of that incident's agent."""
+    takes_thread: bool = False
     is_fleet_wide: bool = False
 
     @property

@@ -6,8 +6,9 @@ from dataclasses import asdict
 from typing import Any, TypeVar
 
 from console.commands import shapes
+from console.commands.main import complain
 from console.commands.printing import moment, say, say_json, say_table
-from console.commands.snapshot import snapshot
+from console.commands.snapshot import Snapshot, snapshot
 from console.commands.times import since_of
 from console.fleet.briefs import incident_detail
 from console.fleet.lookup import find_incident, find_outage, is_outage
@@ -15,7 +16,9 @@ from console.fleet.wording import spell_diagnosis
 from console.workspace.options import Options
 from store.db.queries import history, search_notes, standing_corrections
 from store.durations import short_age
+from store.files.layout import UPSTREAM
 from store.records.history import Event
+from store.workspace.places import DECISION_TREES, TASK_TREES
 
 T = TypeVar("T")
 
@@ -23,6 +26,7 @@ T = TypeVar("T")
 def tasks(options: Options, args: Namespace) -> int:
     with snapshot(options) as look:
         views = sorted(look.fleet.tasks.values(), key=lambda view: view.order)
+    _name_unread(look, TASK_TREES)
     return _list(
         args,
         views,
@@ -30,14 +34,41 @@ def tasks(options: Options, args: Namespace) -> int:
         ("TASK", "STATUS", "ROLE", "AGENT", "WAITS ON", "TITLE"),
         lambda view: (
             view.id,
-            view.task.status + (" (reply pending)" if view.pending else ""),
+            (view.task.stated_status or view.task.status) + (" (reply pending)" if view.pending else ""),
             view.task.role,
-            view.task.agent_id,
+            view.task.agent_id or view.task.assignee,
             ", ".join(view.waits_on) or None,
             view.task.title,
         ),
-        "No tasks. They are files such as tasks/available/TASK-001.md.",
+        "No tasks. They are Markdown files in tasks/ or backlog/, and `agent-console task add` writes one.",
     )
+
+
+def decisions(options: Options, args: Namespace) -> int:
+    with snapshot(options) as look:
+        views = sorted(look.fleet.documents.values(), key=lambda view: view.order)
+    _name_unread(look, DECISION_TREES)
+    return _list(
+        args,
+        views,
+        shapes.of_document,
+        ("ID", "STATUS", "DATE (UTC)", "TITLE"),
+        lambda view: (
+            view.id,
+            view.document.standing,
+            view.document.at and view.document.at.date(),
+            view.document.title,
+        ),
+        "No decisions. They are Markdown files in decisions/ or docs/adr/.",
+    )
+
+
+def _name_unread(look: Snapshot, trees: Sequence[str]) -> None:
+    """On standard error, so that a list never looks complete when it is not."""
+    folders = tuple(f"{tree}/" for tree in (*trees, UPSTREAM))
+    for warning in look.summary.warnings:
+        if warning.path.startswith(folders):
+            complain(f"{warning.path}: {warning.message}")
 
 
 def incidents(options: Options, args: Namespace) -> int:

@@ -22,6 +22,8 @@ Adder = Callable[..., argparse.ArgumentParser]
 _GLOBAL_FLAGS = ("-C", "--home", "--db", "--read-only", "--now")
 _BEGIN_A_WORKSPACE = ("init", "add", "connect", "mcp")
 """Outside any workspace these use the current folder, and the others the user's own workspace."""
+_ABOUT_TASKS = ("tasks", "task", "decisions", "reply")
+"""Outside any workspace these use the nearest folder that has another tool's tasks or decisions."""
 _OTHER_TOOLS_COMMANDS = {
     **dict.fromkeys(("top", "ps", "ls", "list"), "status"),
     **dict.fromkeys(("describe", "inspect", "info"), "show"),
@@ -68,7 +70,13 @@ def _workspace_of(args: argparse.Namespace, database: str | None) -> str:
         return layout.home_workspace()
     if args.begins_workspace:
         return layout.find_workspace(args.workspace)
-    return layout.workspace_to_open(args.workspace, database)
+    root = layout.workspace_to_open(args.workspace, database)
+    is_outside = root == layout.home_workspace() != layout.find_workspace(args.workspace)
+    if is_outside and args.is_about_tasks:
+        from store.workspace.scan import nearest_with_tasks_or_decisions
+
+        return str(nearest_with_tasks_or_decisions(Path.cwd()) or root)
+    return root
 
 
 def _without_program(arguments: list[str]) -> tuple[list[str], tuple[str, ...]]:
@@ -99,6 +107,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--now", metavar="TIME", type=_time, help="an ISO 8601 time that replaces the clock")
     parser.add_argument("--version", action="store_true", help="show the version")
     parser.set_defaults(handler="interactive:console", json=False, ended=False, begins_workspace=False)
+    parser.set_defaults(is_about_tasks=False)
     commands = parser.add_subparsers(metavar="COMMAND", title="commands")
 
     def add(
@@ -106,12 +115,21 @@ def build_parser() -> argparse.ArgumentParser:
     ) -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=text, description=text, allow_abbrev=False, aliases=aliases)
         command.set_defaults(handler=handler, begins_workspace=name in _BEGIN_A_WORKSPACE)
+        command.set_defaults(is_about_tasks=name in _ABOUT_TASKS)
         if json:
             command.add_argument("--json", action="store_true", help="print JSON")
         return command
 
     add("demo", "interactive:demo", "a live sample fleet in a temporary folder", json=False)
-    for add_group in (_add_queries, _add_actions, _add_review, _add_monitor, _add_for_agents, _add_setup):
+    for add_group in (
+        _add_queries,
+        _add_actions,
+        _add_task,
+        _add_review,
+        _add_monitor,
+        _add_for_agents,
+        _add_setup,
+    ):
         add_group(add)
     return parser
 
@@ -128,6 +146,7 @@ def _add_queries(add: Adder) -> None:
     usage.add_argument("--since", metavar="TIME", help="like 2026-03-01, 03:10 or 12h (default: midnight)")
     usage.add_argument("--by", choices=("agent", "model", "day"), default="agent", help="(default: agent)")
     add("tasks", "lists:tasks", "the tasks, and what each waits on")
+    add("decisions", "lists:decisions", "the threads, facts and decision records")
     add("incidents", "lists:incidents", "the incidents").add_argument(
         "incident", nargs="?", metavar="INCIDENT", help="print this one's report"
     )
@@ -220,7 +239,33 @@ def _add_actions(add: Adder) -> None:
     action("ask", "AGENT_OR_INCIDENT", several=False).add_argument(
         "text", metavar="TEXT", help="the question"
     )
-    action("reply", "TASK", several=False).add_argument("text", metavar="TEXT", help="your decision")
+    action("reply", "TASK_OR_THREAD", several=False).add_argument(
+        "text", metavar="TEXT", help="your decision"
+    )
+
+
+def _add_task(add: Adder) -> None:
+    steps = add("task", "", "add, assign or release a task", json=False).add_subparsers(
+        required=True, dest="step"
+    )
+    adding, assign, release = (
+        steps.add_parser(
+            name, help=HELP[f"task-{name}"], description=HELP[f"task-{name}"], allow_abbrev=False
+        )
+        for name in ("add", "assign", "release")
+    )
+    adding.add_argument("title", metavar="TITLE")
+    adding.add_argument("--role", metavar="ROLE", help="who may claim it (default: any)")
+    adding.add_argument("--priority", type=_count, metavar="N", help="0 is the most urgent (default: 1)")
+    adding.add_argument("--after", action="append", metavar="TASK", help="one that it waits on; repeatable")
+    adding.add_argument("--text", metavar="TEXT", help="its description, as Markdown")
+    assign.add_argument("targets", nargs=1, metavar="TASK")
+    assign.add_argument("role", metavar="ROLE")
+    release.add_argument("targets", nargs=1, metavar="TASK")
+    for name, step in steps.choices.items():
+        step.set_defaults(handler="actions:act", action=f"task-{name}")
+        step.add_argument("--reason", metavar="TEXT", help="why, for the record")
+        step.add_argument("--json", action="store_true", help="print JSON")
 
 
 def _add_review(add: Adder) -> None:

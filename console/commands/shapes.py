@@ -5,6 +5,7 @@ from dataclasses import asdict
 from console.fleet.views import (
     AgentHistory,
     AgentView,
+    DocumentView,
     FleetMoney,
     MonitorView,
     ReviewDetail,
@@ -217,6 +218,22 @@ def of_task(view: TaskView) -> Json:
         "waits_on": view.waits_on,
         "failures": view.failures,
         "pending": view.pending,
+        "foreign": task.is_foreign,
+        "stated_status": task.stated_status,
+        "assignee": task.assignee,
+    }
+
+
+def of_document(view: DocumentView) -> Json:
+    document = view.document
+    return {
+        "id": document.id,
+        "kind": document.kind,
+        "title": document.title,
+        "status": document.status,
+        "at": document.at,
+        "task_id": document.task_id,
+        "path": view.path,
     }
 
 

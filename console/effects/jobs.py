@@ -10,7 +10,6 @@ from datetime import timedelta
 
 from console.config.environment import environment_of, resuming_entry
 from console.effects.analyst import read_diagnosis, run_analyst
-from console.effects.arrivals import has_arrived
 from console.effects.locks import lock_path, locked
 from console.effects.resume_command import resume_plan_of
 from console.effects.run_command import run_command
@@ -29,19 +28,21 @@ from store.records.entries import Document, Task
 from store.records.events import EventKind
 from store.records.files import file_key
 from store.records.outbox import Job, JobKind
-from store.workspace import changes
-from store.workspace.changes import Written
+from store.workspace import changes, task_changes
 from store.workspace.compose import IncidentFacts
 from store.workspace.crash_history import clear_agent
 from store.workspace.lookup import PathTest
 
-Conclusion = Callable[[Transaction], Written | None]
+Conclusion = Callable[[Transaction], None]
 """What to store once the work is done."""
 
 _RESUME_TIMEOUT = timedelta(minutes=1)
 _REPORTS_TURN_SECONDS = 60.0
 _LONGEST_RETRY = timedelta(minutes=1)
-_TRIED_ONCE = (JobKind.RESUME, JobKind.WAKE, JobKind.REPLY, JobKind.ANALYSE)
+_TRIED_ONCE = (
+    *(JobKind.RESUME, JobKind.WAKE, JobKind.ANALYSE),
+    *(JobKind.REPLY, JobKind.REPLY_TO_THREAD, JobKind.ASSIGN_TASK, JobKind.RELEASE_TASK),
+)
 
 
 class JobRunner:
@@ -54,6 +55,9 @@ class JobRunner:
             JobKind.RESUME: self._resume,
             JobKind.WAKE: self._wake,
             JobKind.REPLY: self._reply,
+            JobKind.REPLY_TO_THREAD: self._reply_to_thread,
+            JobKind.ASSIGN_TASK: self._assign_task,
+            JobKind.RELEASE_TASK: self._release_task,
             JobKind.WRITE_TASK: self._write_task,
             JobKind.FINISH_TASK: self._finish_task,
             JobKind.WRITE_REPORT: self._write_report,
@@ -72,7 +76,7 @@ class JobRunner:
             store.refresh()
             if (job := self._fleet.jobs.get(job_id)) and not job.awaits:
                 self._run(job)
-            if (left := self._fleet.jobs.get(job_id)) is None or left.awaits:
+            if job_id not in self._fleet.jobs:
                 with suppress(OSError):
                     lock_path(self._root, lock).unlink()
 
@@ -87,11 +91,8 @@ class JobRunner:
                     _fail(tx, job, error)
             return
         with self._workspace.store.write() as tx:
-            written = conclude(tx)
-            awaits = None
-            if written and written.pushed and not has_arrived(tx, job, written.path):
-                awaits = written.path
-            tx.put(replace(job, awaits=awaits, gone=awaits is None, error=None))
+            conclude(tx)
+            tx.put(replace(job, gone=True, error=None))
 
     def _resume(self, job: Job) -> Conclusion:
         agent = self._fleet.agents.get(job.subject)
@@ -128,8 +129,20 @@ class JobRunner:
         return lambda tx: None
 
     def _reply(self, job: Job) -> Conclusion:
-        written = changes.reply_to_task(self._root, job.subject, job.text, job.title)
-        return lambda tx: written
+        task_changes.reply_to_task(self._root, job.subject, job.text, job.title)
+        return lambda tx: None
+
+    def _reply_to_thread(self, job: Job) -> Conclusion:
+        task_changes.reply_to_thread(self._root, job.subject, job.text, job.actor, job.created_at, job.title)
+        return lambda tx: None
+
+    def _assign_task(self, job: Job) -> Conclusion:
+        task_changes.assign_task(self._root, job.subject, job.text, job.title)
+        return lambda tx: None
+
+    def _release_task(self, job: Job) -> Conclusion:
+        task_changes.release_task(self._root, job.subject, job.text, job.title)
+        return lambda tx: None
 
     def _case_of(self, job: Job) -> tuple[IncidentFacts, PathTest]:
         """The incident's facts, and a test for the files that the store knows to be about something else."""
@@ -145,27 +158,25 @@ class JobRunner:
     def _write_task(self, job: Job) -> Conclusion:
         written = changes.write_crash_task(self._root, *self._case_of(job))
 
-        def conclude(tx: Transaction) -> Written:
+        def conclude(tx: Transaction) -> None:
             incident = replace(tx.fleet.incidents[job.subject], task=written.path)
             tx.put(incident)
             if incident.wound_up:
                 order(tx, JobKind.FINISH_TASK, job.host, incident.id)
-            return written
 
         return conclude
 
     def _finish_task(self, job: Job) -> Conclusion:
-        written = changes.finish_crash_task(self._root, *self._case_of(job))
-        return lambda tx: written
+        changes.finish_crash_task(self._root, *self._case_of(job))
+        return lambda tx: None
 
     def _write_report(self, job: Job) -> Conclusion:
         written = changes.write_report(self._root, *self._case_of(job))
 
-        def conclude(tx: Transaction) -> Written:
+        def conclude(tx: Transaction) -> None:
             tx.put(replace(tx.fleet.incidents[job.subject], report=written.path))
             if self._config.analyst_command:
                 order(tx, JobKind.ANALYSE, job.host, job.subject)
-            return written
 
         return conclude
 
@@ -180,8 +191,8 @@ class JobRunner:
         if wants_diagnosis:
             self._take_diagnosis(facts, output, logs)
         with self._turn_at_reports():
-            written = changes.add_analysis(self._root, report, output, self._config.language)
-        return lambda tx: written
+            changes.add_analysis(self._root, report, output, self._config.language)
+        return lambda tx: None
 
     def _take_diagnosis(self, facts: IncidentFacts, output: str, logs: list[str]) -> None:
         try:
@@ -199,8 +210,8 @@ class JobRunner:
         if report is None:
             raise UserError(f"the report of {job.subject} has not been written yet")
         with self._turn_at_reports():
-            written = changes.add_section(self._root, report, job.text)
-        return lambda tx: written
+            changes.add_section(self._root, report, job.text)
+        return lambda tx: None
 
     @contextmanager
     def _turn_at_reports(self) -> Iterator[None]:
@@ -214,17 +225,16 @@ class JobRunner:
         with self._turn_at_reports():
             written = changes.archive_report(self._root, self._fleet.incidents[job.subject].report or "")
 
-        def conclude(tx: Transaction) -> Written:
+        def conclude(tx: Transaction) -> None:
             tx.put(replace(tx.fleet.incidents[job.subject], report=written.path))
-            return written
 
         return conclude
 
     def _write_resolution(self, job: Job) -> Conclusion:
         review = self._fleet.reviews[job.subject]
         text = resolution_text(self._workspace, review)
-        written = changes.write_resolution(self._root, review.id, review.opened_at, text)
-        return lambda tx: written
+        changes.write_resolution(self._root, review.id, review.opened_at, text)
+        return lambda tx: None
 
 
 def _fail(tx: Transaction, job: Job, error: UserError) -> None:

@@ -3,9 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from console.fleet.views import TaskView
+from console.fleet.views import DocumentView, TaskView
+from store.db.fleet import Fleet
 from store.records.entries import Document, Task
 from store.records.files import File
+from store.records.outbox import JobKind
 from store.records.vocabulary import STAGE_OF, TaskStatus
 
 _FINISHED = (TaskStatus.DONE, TaskStatus.FAILED)
@@ -85,9 +87,32 @@ class TaskGraph:
             touched.update(task.dependencies)
             for needed in task.dependencies:
                 self._dependents[needed].add(task_id)
-            if task.crashed_agent is None and task.incident_id is None:  # those are for people
+            is_for_people = task.crashed_agent or task.incident_id
+            if not is_for_people and not task.is_foreign:
                 self._open_by_role[task.role].add(task_id)
         return touched
+
+
+def find_task(fleet: Fleet, name: str) -> TaskView | None:
+    """By its id in any case, without what it waits on."""
+    graph, task_ids = TaskGraph(), set()
+    for file in fleet.files.values():
+        if isinstance(task := file.entry, Task) and task.id.casefold() == name.casefold():
+            graph.change(None, file)
+            task_ids.add(task.id)
+    task_id = name if name in task_ids else min(task_ids, default=name)
+    pending = any(job.kind is JobKind.REPLY and job.subject == task_id for job in fleet.jobs.values())
+    return graph.view(task_id, pending)
+
+
+def find_document(fleet: Fleet, name: str, title: str | None = None) -> DocumentView | None:
+    """By its id in any case. Of several, a thread comes first, and then one with this title."""
+    views = (
+        DocumentView(file.entry, file.host, file.path)
+        for file in fleet.files.values()
+        if isinstance(file.entry, Document) and file.entry.id.casefold() == name.casefold()
+    )
+    return min(views, key=lambda v: (v.document.kind != "thread", v.document.title != title), default=None)
 
 
 def _task(file: File) -> Task:

@@ -112,11 +112,22 @@ class TaskView:
 
 @dataclass(frozen=True, slots=True)
 class DocumentView:
-    """A thread, fact or review resolution."""
+    """A thread, fact, decision record or review resolution."""
 
     document: Document
     host: str
     path: str
+
+    @property
+    def id(self) -> str:
+        return self.document.id
+
+    @property
+    def order(self) -> tuple[bool, float, str]:
+        """Questions that have waited longest come first, then the rest from the newest."""
+        document = self.document
+        at = document.at.timestamp() if document.at else 0.0
+        return not document.is_open, at if document.is_open else -at, self.path
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,13 +5,15 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from console.effects.arrivals import confirm_arrivals
 from console.ingest import observed
 from console.ingest.batches import Backlog, Diagnose, write_diagnosed
 from console.ingest.mailboxes import cursor_of
+from console.rules.state import is_monitored
 from console.transitions.journal import WORKSPACE, record
 from console.workspace.workspace import Workspace
+from store.db.database import SCHEMA
 from store.db.transaction import Transaction
+from store.errors import UserError
 from store.files import layout
 from store.files.logs import tail
 from store.records.agents import Agent
@@ -20,10 +22,14 @@ from store.records.events import EventKind
 from store.records.files import File, file_key
 from store.records.vocabulary import Category
 from store.text import clean
-from store.workspace.scan import INCIDENTS, is_read, scan, signature
+from store.workspace.fields import UnreadableFile
+from store.workspace.places import INCIDENTS
+from store.workspace.source import FileSource
 
 _LOGS = f"{layout.OBSERVED_LOGS}/"
 _STATE = f"{layout.STATE}/"
+_TO_RETRY = "unread"
+"""A signature that no file has, so that the next sweep reads it again."""
 _TAKEN_TOGETHER = 16
 """So many files share a batch however slow they are, so that a move or a crash is seen whole."""
 
@@ -43,18 +49,21 @@ class _FileChange:
     """The end of what a log gained."""
 
 
-def changed_files(workspace: Workspace, paths: Collection[str] | None) -> list[str]:
+def changed_files(workspace: Workspace, source: FileSource, paths: Collection[str] | None) -> list[str]:
     """Those of these paths, or with None of all, that differ from the store, in the order to take them."""
     store = workspace.store
+    if _is_left_to_older_monitor(workspace):
+        return []
+    paths = None if paths is None else source.concerned(paths)
     if paths is None:
-        present: dict[str, str | None] = dict(scan(workspace.root))
+        present: dict[str, str | None] = dict(source.everything())
         unlistable = tuple(path for path in present if path.endswith("/"))
         with store.lock:
             files = list(store.fleet.files.values())
         known = {f.path: f.signature for f in files if f.host == store.host and not f.path.startswith(_STATE)}
         present |= {path: None for path in known.keys() - present.keys() if not path.startswith(unlistable)}
     else:
-        present = {path: signature(workspace.root, path) for path in paths if is_read(path)}
+        present = {path: source.signature(path) for path in paths}
         known = {path: file.signature for path in present if (file := _file_of(workspace, path))}
     changed = [path for path, current in present.items() if current != known.get(path)]
     reports = sorted((path for path in changed if path.startswith(INCIDENTS)), reverse=True)  # newest first
@@ -62,12 +71,21 @@ def changed_files(workspace: Workspace, paths: Collection[str] | None) -> list[s
     # The crash history has the longest tails, and crashes decide what a log proves and what a report is of.
     others.sort(key=lambda path: (path.startswith(_LOGS), path != layout.CRASH_HISTORY))
     # Removals come last, so that a task that moved is never missing between two batches.
-    return sorted(others + reports, key=lambda path: present[path] is None)
+    changed = sorted(others + reports, key=lambda path: present[path] is None)
+    source.expect(changed)
+    return changed
 
 
-def ingest_files(workspace: Workspace, backlog: Backlog) -> None:
+def _is_left_to_older_monitor(workspace: Workspace) -> bool:
+    """One from before an upgrade reads fewer places, and would keep undoing what we took in."""
+    host = workspace.host
+    is_older = (host.monitor_schema or "") < SCHEMA and host.monitor_pid != os.getpid()
+    return is_older and is_monitored(host, workspace.now())
+
+
+def ingest_files(workspace: Workspace, source: FileSource, backlog: Backlog) -> None:
     """Take in one batch of the backlog."""
-    read = {path: _read(workspace, path) for path in backlog.turns(at_least=_TAKEN_TOGETHER)}
+    read = {path: _read(workspace, source, path) for path in backlog.turns(at_least=_TAKEN_TOGETHER)}
     changes = [change for change in read.values() if change]
 
     def take(tx: Transaction, diagnose: Diagnose) -> list[str]:
@@ -90,11 +108,9 @@ def _stored(workspace: Workspace, path: str) -> str | None:
     return file.signature if file else None
 
 
-def _read(workspace: Workspace, path: str) -> _FileChange | None:
+def _read(workspace: Workspace, source: FileSource, path: str) -> _FileChange | None:
     """Returns None if the store has the file as it is."""
-    from store.workspace.read import UnreadableFile, read
-
-    change = _FileChange(path, _stored(workspace, path), signature(workspace.root, path))
+    change = _FileChange(path, _stored(workspace, path), source.signature(path))
     if change.signature == change.replaces:
         return None
     if change.signature is None:
@@ -105,9 +121,11 @@ def _read(workspace: Workspace, path: str) -> _FileChange | None:
             text = clean(tail(full)) if workspace.store.database.is_shared else ""
             status, added = os.stat(full), tail(full, start=cursor.offset if cursor else 0)
             return replace(change, log=status, reading=Reading(None, text), last_words=added or tail(full))
-        return replace(change, reading=read(workspace.root, path))
+        return replace(change, reading=source.read(path))
     except UnreadableFile as error:
         return replace(change, problem=str(error))
+    except UserError as error:
+        return replace(change, signature=_TO_RETRY, problem=f"cannot be read from {layout.UPSTREAM}. {error}")
     except OSError as error:
         return replace(change, problem=f"cannot be read ({error.strerror}); mend or remove it")
 
@@ -127,7 +145,9 @@ class _Intake:
             self._take_file(change)
         for agent_id in sorted(self._touched & tx.fleet.agents.keys()):
             observed.settle(tx, agent_id, self._skew)
-        confirm_arrivals(tx)
+        for job in list(tx.fleet.jobs.values()):
+            if job.awaits and job.host == tx.host:  # an older release pushed it, and waited for the sync
+                tx.put(replace(job, gone=True))
 
     def _take_file(self, change: _FileChange) -> None:
         tx = self._tx

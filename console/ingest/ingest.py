@@ -16,6 +16,8 @@ from console.workspace.workspace import Workspace
 from store.errors import UsageError
 from store.files import layout
 from store.mailbox.folder import DIRECTIVE
+from store.workspace.scan import has_tasks_or_decisions
+from store.workspace.source import FileSource
 
 _MAILBOXES = f"{layout.MAILBOXES}/"
 _SWEEP_SECONDS = 5.0
@@ -35,6 +37,7 @@ class Ingest:
         self._is_monitor = is_monitor
         self._rewinds = workspace.store.rewinds
         self._files, self._mailboxes = Backlog(), Backlog()
+        self._source = FileSource(workspace.root)
         self._swept_at = self._sweep_cost = 0.0
         self._needs_sweep = True
         self.sessions = SessionIntake(workspace)
@@ -72,7 +75,7 @@ class Ingest:
         """
         workspace = self.workspace
         workspace.notice_first_files()
-        if workspace.is_empty or not layout.is_workspace(str(workspace.root)):
+        if not self._has_files():
             self._files, self._mailboxes, self._needs_sweep = Backlog(), Backlog(), True
             if workspace.is_empty:
                 self._look_at_sessions(at_once=paths is None)
@@ -98,6 +101,13 @@ class Ingest:
         if not self._is_monitor:
             self.directives.sync(write=mailboxes)
 
+    def _has_files(self) -> bool:
+        """Outside a workspace, another tool's tasks and decisions are shown, and nothing is saved."""
+        workspace = self.workspace
+        if workspace.is_empty:
+            return bool(workspace.fleet.files) or has_tasks_or_decisions(workspace.root)
+        return layout.is_workspace(str(workspace.root))
+
     def _look_at_sessions(self, at_once: bool) -> None:
         """Transcripts can be long, so a running monitor spares everyone else the reading."""
         workspace = self.workspace
@@ -120,7 +130,7 @@ class Ingest:
 
     def _sweep(self) -> None:
         cpu = time.thread_time()
-        self._files.add(changed_files(self.workspace, None))
+        self._files.add(changed_files(self.workspace, self._source, None))
         self._mailboxes.add(names := mailbox_names(self.workspace))
         self._sweep_cost = time.thread_time() - cpu + len(names) * _SECONDS_A_MAILBOX
         self._swept_at, self._needs_sweep = time.monotonic(), False
@@ -128,7 +138,7 @@ class Ingest:
             self.directives.recheck_some()
 
     def _note(self, paths: Collection[str]) -> None:
-        self._files.add(changed_files(self.workspace, paths))
+        self._files.add(changed_files(self.workspace, self._source, paths))
         for path in paths:
             if path.startswith(_MAILBOXES):
                 name, _, file = path.removeprefix(_MAILBOXES).partition("/")
@@ -138,7 +148,7 @@ class Ingest:
                     self._mailboxes.add([name])
 
     def _take_batch(self) -> None:
-        ingest_files(self.workspace, self._files)
+        ingest_files(self.workspace, self._source, self._files)
         ingest_mailboxes(self.workspace, self._mailboxes, rotate=self._is_monitor)
 
     def _take_config(self) -> None:

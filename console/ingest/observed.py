@@ -22,7 +22,7 @@ from store.records.events import EventKind
 from store.records.files import file_key
 from store.records.history import Crash
 from store.records.vocabulary import IncidentStatus, Reason
-from store.workspace.scan import ARCHIVE
+from store.workspace.places import ARCHIVE
 
 Diagnose = Callable[[str], Diagnosis]
 _REPORT_MAY_PRECEDE = timedelta(minutes=30)

@@ -12,7 +12,7 @@ from store.records.cases import Incident
 from store.records.outbox import JobKind, Notice, NoticeKind
 from store.records.policy import Policy
 from store.records.vocabulary import IncidentStatus, Reason
-from store.workspace.scan import ARCHIVE
+from store.workspace.places import ARCHIVE
 
 _BETWEEN_ALARMS = timedelta(minutes=5)
 

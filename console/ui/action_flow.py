@@ -38,6 +38,7 @@ class ActionFlow:
     """Actions on several targets that are under way. This process takes them in turn."""
     _drafts: dict[str, str] = field(default_factory=dict)
     """Replies not yet delivered, by task. They are offered again, so that nothing typed is lost."""
+    _unwritten_task: Request | None = None
 
     def objection(self, action: Action) -> str | None:
         """Why the action is not available just now."""
@@ -52,7 +53,7 @@ class ActionFlow:
 
     async def begin(self, action: Action) -> None:
         """Open the action's dialog. Its targets are fixed here, by id, however the rows move afterwards."""
-        from console.ui import diagnosis_forms, forms
+        from console.ui import diagnosis_forms, forms, task_forms
 
         if objection := self.objection(action):
             raise UserError(objection)
@@ -62,6 +63,8 @@ class ActionFlow:
         request = Request(("the fleet",) if action.is_fleet_wide else tuple(map(forms.name_of, subjects)))
         if isinstance(first, AgentView) and first.review and needs in (Input.REVIEWER, Input.VERDICT):
             request = Request((first.review.id,))
+        if isinstance(first, TaskView):
+            request = Request(request.targets, title=first.task.title)
         rows, show = self.browser.tab.rows, self.app.layout.dialogs.append
 
         def perform(completed: Request) -> None:
@@ -84,7 +87,12 @@ class ActionFlow:
         elif needs is Input.QUESTION:
             draft = self._drafts.get(request.targets[0], "")
             show(diagnosis_forms.question_form(effects[0], draft, request, perform))
-        elif needs is Input.TEXT and isinstance(first, TaskView):
+        elif needs is Input.TASK:
+            draft_task = self._unwritten_task or Request(("to the queue",))
+            show(task_forms.new_task_form(self.view_state, effects[0], draft_task, perform))
+        elif needs is Input.ROLE and isinstance(first, TaskView):
+            show(task_forms.assign_form(self.view_state, first, effects[0], request, perform))
+        elif needs is Input.TEXT and isinstance(first, TaskView | DocumentView):
             show(forms.reply_form(first, effects[0], self._drafts.get(first.id, ""), request, perform))
         elif needs is Input.TEXT:
             draft = self._drafts.get(request.targets[0], "")
@@ -107,22 +115,21 @@ class ActionFlow:
             show(RequestDialog(asked, request, approve, deny, show))
 
     def _nothing_selected(self, action: Action) -> str:
-        selected = self.browser.tab.rows.selected
-        if action.subject is TaskView and isinstance(selected, DocumentView) and selected.document.is_open:
-            return f"{action.label} is for tasks. A thread is only shown here: answer where it was asked"
         noun, tab = _NOUNS_AND_TABS[action.subject]
         key = self.view_state.keymap.key(f"tab_{tab}")
         way = "" if self.browser.tab.name == tab else f"; {key} lists them"
         return f"{action.label} needs {noun}, and none is selected{way}"
 
     def _subjects(self, action: Action) -> Sequence[Subject]:
-        """The chosen rows; or their agents, or those agents' incidents or questions, as the action needs."""
+        """The chosen rows; or their agents, or those agents' incidents or tasks, as the action needs."""
         if action.subject is MonitorView:
             return self.view_state.summary.monitors[:1]
         items = self.browser.chosen(action.takes_several)
         if items and isinstance(items[0], action.subject):
             return items
         if items and isinstance(items[0], Incident) and action.takes_incident:
+            return items
+        if items and isinstance(items[0], DocumentView) and action.takes_thread:
             return items
         agent_ids = dict.fromkeys(map(self.browser.tab.agent_of, items))
         views = [self.view_state.agents[name] for name in agent_ids if name in self.view_state.agents]
@@ -131,8 +138,9 @@ class ActionFlow:
         if action.subject is Incident:
             found = (self.view_state.incidents.get(view.agent.cases.incident_id or "") for view in views)
             return list(filter(None, found))
-        questions = (view.agent.question.task_id for view in views if view.agent.question)
-        return [self.view_state.tasks[key] for key in questions if key in self.view_state.tasks]
+        held = (view.agent.question or view.agent.claim for view in views)
+        task_ids = (each.task_id for each in held if each)
+        return [self.view_state.tasks[key] for key in task_ids if key in self.view_state.tasks]
 
     def perform(self, action: Action, request: Request) -> None:
         outcomes: dict[str, Outcome] = {}
@@ -143,6 +151,8 @@ class ActionFlow:
             outcomes[outcome.target] = outcome
             if outcome.code in _TONES:
                 self._drafts.pop(outcome.target, None)
+                if request is self._unwritten_task:
+                    self._unwritten_task = None
             self.messages.say(*_progress(action, len(targets), list(outcomes.values())), targets)
             if outcome.answer and not self.app.layout.dialogs:  # it must not take the keys from a form
                 from console.ui.diagnosis_forms import answer_page
@@ -161,7 +171,9 @@ class ActionFlow:
 
         self.messages.supersede(targets)
         self.messages.say(f"{action.label} {some(request.targets, 4)}…", Tone.UNDER_WAY, targets)
-        if request.text:
+        if action is ACTIONS["task-add"]:
+            self._unwritten_task = request
+        elif request.text:
             self._drafts[request.targets[0]] = request.text
         if len(targets) > 1:
             self.batches.append(request)

@@ -10,7 +10,7 @@ from console.actions.model import Action, Input, Request, Subject
 from console.actions.resume import CROWD
 from console.fleet.review_wording import offered_conditions
 from console.fleet.session_wording import last_words
-from console.fleet.views import AgentView, MonitorView, TaskView
+from console.fleet.views import AgentView, DocumentView, MonitorView, TaskView
 from console.fleet.wording import counted, headline, some, spell_diagnosis
 from console.rules.reviewers import Candidate
 from console.rules.reviews import fault_in
@@ -95,13 +95,16 @@ def quit_question(leave: Callable[[], None]) -> Question:
     return Question("Quit now?", blocks([said]), leave, verb="Quit")
 
 
-def reply_form(view: TaskView, effect: str, draft: str, request: Request, perform: Perform) -> Question:
+def reply_form(
+    view: TaskView | DocumentView, effect: str, draft: str, request: Request, perform: Perform
+) -> Question:
+    title = view.task.title if isinstance(view, TaskView) else view.document.title
     reply = TextBox(draft, placeholder="your decision")
 
     def accept() -> None:
-        perform(replace(request, text=required(reply, "Write your decision"), title=view.task.title))
+        perform(replace(request, text=required(reply, "Write your decision"), title=title))
 
-    said = [text(view.task.title, Ink.BOLD), inline(effect)]
+    said = [text(title, Ink.BOLD), inline(effect)]
     return Question(f"Reply to {view.id}", blocks(said), accept, {"Reply": reply}, "Send")
 
 
@@ -230,7 +233,7 @@ def _summary(subject: Subject, now: datetime) -> Line:
         return joined([status(subject.state, urgent=subject.needs_attention), text(headline(subject, now))])
     if isinstance(subject, Incident):
         return joined([text(subject.agent_id), text(spell_diagnosis(subject.diagnosis))])
-    return ()
+    return text(subject.task.title, Ink.BOLD) if isinstance(subject, TaskView) else ()
 
 
 def blocks(paragraphs: Sequence[Line]) -> Callable[[int], Iterator[Line]]:

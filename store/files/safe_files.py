@@ -53,9 +53,12 @@ def read_text(path: AnyPath, limit: int, follow_links: bool = True) -> str:
 
     It raises OSError past `limit` bytes (EFBIG), and if the file fits no encoding (EILSEQ).
     """
+    return decoded(read_bytes(path, limit, follow_links), path)
+
+
+def decoded(data: bytes, path: AnyPath) -> str:
     from charset_normalizer import from_bytes  # slow to import
 
-    data = _read_bytes(path, limit, follow_links)
     # Not preemptive: a `charset=` that a file merely quotes says nothing about the file.
     readings = from_bytes(data, cp_isolation=_ENCODINGS.split(), threshold=99, preemptive_behaviour=False)
     # They are ranked by how much they look like prose, which UTF-8 with symbols such as `a×b≥c` does not.
@@ -71,7 +74,7 @@ def _with_unix_line_ends(text: str) -> str:
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n")  # a lone CR is a quoted progress bar
 
 
-def _read_bytes(path: AnyPath, limit: int, follow_links: bool) -> bytes:
+def read_bytes(path: AnyPath, limit: int, follow_links: bool = True) -> bytes:
     with open_regular(path, follow_links) as file:
         size = os.fstat(file.fileno()).st_size
         data = file.read(size + 1) if size <= limit else b""

@@ -23,7 +23,10 @@ _LONGEST_BATCH_MS = 40
 _CHECK_SECONDS = 1.0
 _BURST = 4096  # the kernel's queue may have overflowed, which nothing reports
 _FLAT = ("", layout.STATE)
-_TREES = ("tasks", "current_tasks", "decisions", layout.OBSERVED_LOGS, layout.MAILBOXES)
+_TREES = (
+    *("tasks", "current_tasks", "decisions", "backlog", ".backlog"),
+    *(f"{layout.UPSTREAM}/refs/heads", layout.OBSERVED_LOGS, layout.MAILBOXES),
+)
 _ROOT_FILES = (layout.CRASH_HISTORY, layout.CONFIG)
 
 _log = logging.getLogger(__name__)

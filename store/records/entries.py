@@ -23,6 +23,11 @@ class Task:
     incident_id: str | None = None
     """Set on a task that we wrote."""
     kind: Literal["task"] = "task"
+    is_foreign: bool = False
+    """It lies in another tool's layout. Only such a task has the next two."""
+    stated_status: str | None = None
+    """In its file's own words."""
+    assignee: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +55,12 @@ class Document:
     task_id: str | None = None
     incident_id: str | None = None
     """Set on a report that we wrote."""
+    status: str | None = None
+    """A decision's, such as `accepted`; or a thread's, which is `answered` once a person has replied."""
+
+    @property
+    def standing(self) -> str:
+        return "unanswered" if self.is_open else self.status or self.kind
 
 
 @dataclass(frozen=True, slots=True)

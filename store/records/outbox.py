@@ -9,6 +9,9 @@ class JobKind(StrEnum):
     RESUME = "resume"
     WAKE = "wake"
     REPLY = "reply"
+    REPLY_TO_THREAD = "reply_to_thread"
+    ASSIGN_TASK = "assign_task"
+    RELEASE_TASK = "release_task"
     WRITE_TASK = "write_task"
     FINISH_TASK = "finish_task"
     WRITE_REPORT = "write_report"
@@ -26,7 +29,7 @@ class Job:
     host: str
     kind: JobKind
     subject: str
-    """The id of the agent, task, incident or review."""
+    """The id of the agent, task, incident or review, or the path of the thread."""
     actor: str
     created_at: datetime
     due_at: datetime
@@ -35,7 +38,7 @@ class Job:
     attempts: int = 0
     error: str | None = None
     awaits: str | None = None
-    """Pushed upstream, and pending until this path arrives in the workspace."""
+    """Set only by the first release, which pushed a change and waited for the sync to bring this path."""
     gone: bool = False
 
     @property

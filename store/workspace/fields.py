@@ -6,6 +6,9 @@ from datetime import UTC, datetime
 from store.files import layout
 from store.text import one_line
 
+LARGEST_FILE = 4 * 1024 * 1024
+LONGEST_TITLE = 300
+
 
 class UnreadableFile(Exception):
     """A file cannot be understood. The message gives the cause and the next step, without the path."""

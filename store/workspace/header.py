@@ -33,6 +33,11 @@ class Header:
     end: int
     """Where the lines between the two `---` lie in the file's text."""
 
+    @classmethod
+    def of(cls, values: dict[str, str]) -> "Header":
+        """Values from elsewhere in a file, to be read as those of a header are."""
+        return cls({_normalised(key): [value] for key, value in values.items()}, "", 0, 0)
+
     def value(self, key: str) -> str | None:
         """A short value such as an id or a time, after which `#` begins a comment."""
         return self._scalar(key, " #")
@@ -88,15 +93,19 @@ def parse_header(text: str) -> Header:
 def with_entries(text: str, changes: dict[str, str | None]) -> str:
     """The file with these header entries set, or dropped where None. Every other line stays as it is."""
     header = parse_header(text)
+    if text[header.start : header.end].lstrip().startswith("{"):
+        raise UnreadableFile("its header is one {...} mapping: write one 'key: value' on each line")
     changed = {_normalised(key) for key in changes}
+    unwritten = {_normalised(key): f"{key}: {value}\n" for key, value in changes.items() if value is not None}
     kept = []
     dropping = False
     for line in textwrap.dedent(text[header.start : header.end]).split("\n")[:-1]:
         if match := _KEY.match(line):
             dropping = _normalised(match[1]) in changed
+            kept.append(unwritten.pop(_normalised(match[1]), ""))
         if not dropping or line.startswith("#"):
             kept.append(f"{line}\n")
-    kept += [f"{key}: {value}\n" for key, value in changes.items() if value is not None]
+    kept += unwritten.values()
     return text[: header.start] + "".join(kept) + text[header.end :]
 
 

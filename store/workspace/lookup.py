@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from store.files.safe_files import open_regular, read_text
-from store.workspace import scan
-from store.workspace.fields import UnreadableFile
+from store.workspace import places
+from store.workspace.fields import LARGEST_FILE, UnreadableFile
 from store.workspace.header import has_header, parse_header
 from store.workspace.markdown import Mark, find_mark
-from store.workspace.read import LARGEST_FILE
+from store.workspace.places import FileKind
 
 PathTest = Callable[[str], bool]
 
@@ -25,17 +25,22 @@ def no_path(path: str) -> bool:
 def files_in(tree: Path, folders: Iterable[str], is_unrelated: PathTest = no_path) -> Iterator[str]:
     for folder in folders:
         paths = (f"{folder}/{name}" for name in names_in(tree / folder))
-        yield from sorted(path for path in paths if not is_unrelated(path) and scan.is_read(path))
+        yield from sorted(path for path in paths if not is_unrelated(path) and is_ours(path))
+
+
+def is_ours(path: str) -> bool:
+    """Whether it is a file of the layout that we write."""
+    return places.kind_of(places.showable(path)) not in (None, FileKind.UNREAD, FileKind.FOREIGN_TASK)
 
 
 def next_task_id(*trees: Path, is_unrelated: PathTest = no_path) -> str:
     """An id above all in use. Failure notes and locks count, or the new task would inherit them."""
-    folders = (*scan.TASK_FOLDERS, scan.FAILURES, f"{scan.LOCKS}/manual")
+    folders = (*places.TASK_FOLDERS, places.FAILURES, f"{places.LOCKS}/manual")
     # One search of all the names takes a fraction of the time of one match for each.
     names = "/".join(name for tree in set(trees) for folder in folders for name in names_in(tree / folder))
     number = max(map(int, _NUMBER.findall(f"/{names}/")), default=0) + 1
     # A task that was just deleted may still be on record, and `marked` would pass over its successor.
-    while any(is_unrelated(f"{folder}/TASK-{number:03}.md") for folder in scan.TASK_FOLDERS):
+    while any(is_unrelated(f"{folder}/TASK-{number:03}.md") for folder in places.TASK_FOLDERS):
         number += 1
     return f"TASK-{number:03}"
 

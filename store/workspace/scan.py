@@ -1,42 +1,48 @@
-"""Which files of a workspace we read, and a signature of each that changes when the file does."""
+"""The files of a workspace's folder that concern us, and a signature of each that changes when it does."""
 
 import os
 from pathlib import Path
 
 from store.files import layout
-from store.records.vocabulary import TaskStatus
-
-TASK_FOLDERS = {f"tasks/{status}": status for status in TaskStatus}
-FAILURES = "tasks/failures"
-LOCKS = "current_tasks"
-THREADS = "decisions/threads"
-FACTS = "decisions/facts"
-INCIDENTS = "decisions/incidents"
-ARCHIVE = "decisions/incidents/archive"
-REVIEWS = "decisions/reviews"
-
-_FOLDERS = frozenset(
-    (*TASK_FOLDERS, FAILURES, LOCKS, THREADS, FACTS, INCIDENTS, ARCHIVE, REVIEWS, layout.OBSERVED_LOGS)
+from store.workspace.places import (
+    BAD_LETTER,
+    DECISION_TREES,
+    FLEET_FOLDERS,
+    TASK_TREES,
+    TREES,
+    kind_in,
+    kind_of,
+    showable,
 )
-_DEEPEST_LOCK = 8
-_EDITORS_PREFIXES = (".", "#", "~")
+
+DEEPEST_FOLDER = 8
+_TOO_DEEP = "too deep"
 
 
-def scan(root: Path) -> dict[str, str]:
+def scan(root: Path, trees: tuple[str, ...] = (*TREES, layout.OBSERVED_LOGS)) -> dict[str, str]:
     """Path to signature. A folder that cannot be listed appears itself, with a trailing slash."""
     found: dict[str, str] = {}
     if history := signature(root, layout.CRASH_HISTORY):
         found[layout.CRASH_HISTORY] = history
-    for folder in sorted(_FOLDERS):
-        _scan_folder(root, folder, found)
+    for tree in trees:
+        _scan_folder(root, tree, found)
     return found
+
+
+def has_tasks_or_decisions(root: Path) -> bool:
+    """In any tool's layout. That alone makes no workspace, since many projects have such folders."""
+    return any(os.path.isdir(root / tree) for tree in (*TASK_TREES, *DECISION_TREES))
+
+
+def nearest_with_tasks_or_decisions(folder: Path) -> Path | None:
+    return next(filter(has_tasks_or_decisions, (folder, *folder.parents)), None)
 
 
 def signature(root: Path, path: str) -> str | None:
     """What `scan` would give for this path, or None when nothing is there."""
-    if path.endswith("/"):
+    if path.endswith("/") or BAD_LETTER in path:
         found: dict[str, str] = {}
-        _scan_folder(root, path.removesuffix("/"), found)
+        _scan_folder(root, path.rpartition("/")[0], found)
         return found.get(path)
     full = f"{root}/{path}"
     try:
@@ -50,51 +56,43 @@ def signature(root: Path, path: str) -> str | None:
             return f"error:{error.errno}"
 
 
-def is_read(path: str) -> bool:
-    folder, _, name = path.rpartition("/")
-    if folder in _FOLDERS or _holds_locks(folder):
-        return _is_wanted(folder, name)
-    return path == layout.CRASH_HISTORY
-
-
-def _holds_locks(folder: str) -> bool:
-    return folder.partition("/")[0] == LOCKS and "/." not in folder and folder.count("/") <= _DEEPEST_LOCK
-
-
-def _is_wanted(folder: str, name: str) -> bool:
-    if folder == layout.OBSERVED_LOGS:
-        return name.endswith(".log") and not layout.agent_id_fault(name.removesuffix(".log"))
-    name = name.lower()
-    if not name.endswith(".md") or name.startswith(_EDITORS_PREFIXES) or name == "readme.md":
-        return False
-    if not name.isprintable() and not _is_text(name):
-        return False
-    return folder not in (INCIDENTS, ARCHIVE) or name.startswith(("incident-", "incident_"))
-
-
-def _is_text(name: str) -> bool:
-    """Whether the name can be stored and shown: it is UTF-8, without control characters."""
-    return not any(char < " " or "\x7f" <= char <= "\x9f" or "\ud800" <= char <= "\udfff" for char in name)
+def is_too_deep(folder: str) -> bool:
+    return folder.count("/") > DEEPEST_FOLDER
 
 
 def _scan_folder(root: Path, folder: str, found: dict[str, str]) -> None:
-    may_nest = _holds_locks(folder)
     try:
         with os.scandir(f"{root}/{folder}") as entries:
+            if is_too_deep(folder):
+                found[f"{folder}/"] = _TOO_DEEP
+                return
             for entry in entries:
-                path = f"{folder}/{entry.name}"
-                if may_nest and entry.is_dir(follow_symlinks=False):
-                    if _holds_locks(path) and _is_text(entry.name):
+                path = f"{folder}/{showable(entry.name)}"
+                if path in FLEET_FOLDERS or _is_plain_folder(entry):
+                    if kind_in(path):
                         _scan_folder(root, path, found)
-                elif _is_wanted(folder, entry.name):
+                elif kind_of(path):
                     try:
                         found[path] = _signature_of(entry.stat())
-                    except OSError:
-                        if broken := signature(root, path):
+                    except OSError as error:
+                        broken = f"error:{error.errno}" if BAD_LETTER in path else signature(root, path)
+                        if broken:
                             found[path] = broken
-    except OSError as error:
-        if not isinstance(error, FileNotFoundError) or os.path.islink(f"{root}/{folder}"):
+    except (FileNotFoundError, NotADirectoryError) as error:
+        # A script that happens to be called `tasks` or `backlog` is no fault.
+        is_misplaced = isinstance(error, NotADirectoryError) and folder in FLEET_FOLDERS
+        if is_misplaced or (isinstance(error, FileNotFoundError) and os.path.islink(f"{root}/{folder}")):
             found[f"{folder}/"] = f"error:{error.errno}"
+    except OSError as error:
+        found[f"{folder}/"] = f"error:{error.errno}"
+
+
+def _is_plain_folder(entry: os.DirEntry[str]) -> bool:
+    """One that is named like a task, or not in UTF-8, is listed as a file, and so gets its warning."""
+    name = entry.name
+    return (
+        entry.is_dir(follow_symlinks=False) and not name.endswith(".md") and BAD_LETTER not in showable(name)
+    )
 
 
 def _signature_of(status: os.stat_result) -> str:

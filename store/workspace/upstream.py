@@ -2,18 +2,17 @@
 
 import os
 import random
-import signal
 import subprocess
 import tempfile
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
 from store.errors import UserError
 from store.files import layout
 from store.text import one_line
+from store.workspace.git import fleet_branch, run_git
 
 T = TypeVar("T")
 
@@ -69,20 +68,12 @@ class _Clone:
             "clone", "--shared", "--no-checkout", "--template=", "--origin=origin", *settings, upstream, "."
         )
         (self.tree / ".git/info").mkdir(exist_ok=True)
-        (self.tree / ".git/info/sparse-checkout").write_text("/tasks\n/decisions\n")
+        (self.tree / ".git/info/sparse-checkout").write_text("/tasks\n/current_tasks\n/decisions\n")
         head = self._run("symbolic-ref", "--short", "HEAD").stdout.strip()
         branches = self._git("for-each-ref", "--format=%(refname:strip=3)", "refs/remotes/origin").split()
+        self._branch = fleet_branch(head, branches)
         if not branches:
-            self._branch = head
             return
-        # A bare repository's HEAD often names a branch that nobody ever pushed.
-        choices = [name for name in (head, "main", "master") if name in branches] or branches
-        if choices is branches and len(branches) > 1:
-            raise UserError(
-                f"The HEAD of {layout.UPSTREAM} names none of its branches. "
-                "Point it at the fleet's branch with `git symbolic-ref`, then try again."
-            )
-        self._branch = choices[0]
         self._git("checkout", "--force", "--detach", f"refs/remotes/origin/{self._branch}")
 
     def commit(self, subject: str) -> bool:
@@ -117,44 +108,15 @@ class _Clone:
         return done.stdout
 
     def _run(self, *arguments: str) -> subprocess.CompletedProcess[str]:
-        # The repository's hooks inherit this, so it holds none of our secrets and no GIT_* variable.
-        environment = {
-            name: os.environ[name] for name in ("PATH", "HOME", "XDG_CONFIG_HOME") if name in os.environ
-        }
         try:
-            process = subprocess.Popen(
-                ["git", *arguments],
-                cwd=self.tree,
-                env=environment | {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"},
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                encoding="utf-8",
-                errors="replace",
-                start_new_session=True,
-            )
-        except FileNotFoundError:
+            done = run_git(arguments, self.tree, self._deadline - time.monotonic())
+        except subprocess.TimeoutExpired:
             raise UserError(
-                f"Changes reach {layout.UPSTREAM} through git. Install git, then try again."
+                f"git took over {TIME_LIMIT:g} s with {layout.UPSTREAM}. "
+                "Check its hooks and its disk, see whether the change arrived, then try again."
             ) from None
-        with process:
-            try:
-                output, errors = process.communicate(timeout=max(self._deadline - time.monotonic(), 0))
-            except subprocess.TimeoutExpired:
-                _end_group(process)
-                raise UserError(
-                    f"git took over {TIME_LIMIT:g} s with {layout.UPSTREAM}. "
-                    "Check its hooks and its disk, then try again: a repeat doubles nothing."
-                ) from None
-        return subprocess.CompletedProcess(arguments, process.returncode, output, errors)
-
-
-def _end_group(process: subprocess.Popen[str]) -> None:
-    """SIGTERM first, on which git removes its lock files."""
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(process.pid, signal.SIGTERM)
-        time.sleep(0.2)
-        os.killpg(process.pid, signal.SIGKILL)
+        output, errors = (said.decode(errors="replace") for said in (done.stdout, done.stderr))
+        return subprocess.CompletedProcess(arguments, done.returncode, output, errors)
 
 
 def _failure(said: str) -> UserError:

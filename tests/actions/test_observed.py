@@ -11,13 +11,6 @@ from tests.support.waiting import wait_for
 THREE = [at(0), at(1), at(2)]
 
 
-def git(folder, *arguments):
-    identity = ("-c", "user.name=fleet", "-c", "user.email=fleet@example.com")
-    return subprocess.run(
-        ["git", "-C", folder, *identity, *arguments], check=True, capture_output=True, text=True
-    ).stdout
-
-
 @pytest.fixture
 def suspended(fleet):
     fleet.crash_task(9, "builder-1", THREE)
@@ -112,24 +105,6 @@ def test_a_reply_makes_the_task_available(fleet):
         fleet.run("reply", *given).code for given in (("TASK-002", "x"), ("TASK-009", "x"), ("TASK-001", " "))
     ]
     assert codes == [1, 4, 2]
-
-
-@pytest.mark.parametrize("arrives_as", ["available", "needs_input"])
-def test_with_an_upstream_a_reply_is_pushed_and_the_workspace_stays_clean(fleet, arrives_as):
-    fleet.task(1, "blocked")
-    fleet.write(".gitignore", ".agent-upstream.git/\n")
-    git(fleet.root, "init", "-qb", "main")
-    git(fleet.root, "add", ".")
-    git(fleet.root, "commit", "-qm", "tasks")
-    git(fleet.root, "clone", "-q", "--bare", ".", ".agent-upstream.git")
-    assert "pending" in fleet.ok("reply", "TASK-001", "go on").out
-    assert git(fleet.root, "status", "--porcelain") == ""
-    assert "go on" in git(fleet.root / ".agent-upstream.git", "show", "main:tasks/available/TASK-001.md")
-    assert [(task["status"], task["pending"]) for task in fleet.list("tasks")] == [("blocked", True)]
-    git(fleet.root, "pull", "-q", ".agent-upstream.git", "main")
-    (fleet.root / "tasks" / arrives_as).mkdir(exist_ok=True)
-    (fleet.root / "tasks/available/TASK-001.md").rename(fleet.root / "tasks" / arrives_as / "TASK-001.md")
-    assert [(task["status"], task["pending"]) for task in fleet.list("tasks")] == [(arrives_as, False)]
 
 
 def test_a_monitor_writes_the_missing_report_and_never_touches_the_agent(suspended):

@@ -1,4 +1,4 @@
-"""The Decisions tab: threads, facts and the resolutions of reviews."""
+"""The Decisions tab: threads, facts, decision records and the resolutions of reviews."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -18,10 +18,11 @@ from store.text import clean
 class DecisionsTab(Tab[DocumentView, str]):
     name = "decisions"
     share_beside, share_below = 0.45, 0.45
-    empty = ("No decisions", "Threads, facts and resolutions in `decisions/` show here.")
+    empty = ("No decisions", "Threads, facts and records in `decisions/` or `docs/adr/` show here.")
+    hints = ("reply",)
     columns = (
         Column("ID", most=20),
-        Column("KIND"),
+        Column("KIND", most=16),
         Column("AGE", least=5, right=True),
         Column("TITLE", least=30, stretches=True),
     )
@@ -33,17 +34,14 @@ class DecisionsTab(Tab[DocumentView, str]):
         return file_key(item.host, item.path)
 
     def order(self, item: DocumentView) -> Order:
-        """Questions that have waited longest come first, then the rest from the newest."""
-        document = item.document
-        at = document.at.timestamp() if document.at else 0.0
-        return not document.is_open, at if document.is_open else -at
+        return item.order
 
     def is_problem(self, item: DocumentView) -> bool:
         return item.document.is_open
 
     def searched(self, item: DocumentView) -> str:
         document = item.document
-        return f"{document.id} {document.kind} {'unanswered' if document.is_open else ''} {document.title}"
+        return f"{document.id} {document.kind} {document.standing} {document.title}"
 
     def cells(self, item: DocumentView) -> Sequence[Line]:
         document = item.document
@@ -70,4 +68,5 @@ class DecisionsTab(Tab[DocumentView, str]):
 
 
 def _kind(document: Document) -> Line:
-    return text("▲ unanswered", Ink.WARN) if document.is_open else text(f"○ {document.kind}", Ink.MUTED)
+    glyph, ink = ("▲", Ink.WARN) if document.is_open else ("○", Ink.MUTED)
+    return text(f"{glyph} {document.standing}", ink)

@@ -12,6 +12,7 @@ from console.ui.live import LiveView
 from console.ui.status import status
 from console.ui.tabs.parts import MARGIN, fact, facts, section, text, when
 from console.ui.tabs.tab import Tab
+from store.records.entries import Task
 from store.records.vocabulary import TaskStatus
 from store.text import clean
 
@@ -24,10 +25,13 @@ Texts = Sequence[tuple[str, str]]
 
 class TasksTab(Tab[TaskView, Texts]):
     name = "tasks"
-    empty = ("No tasks", "Markdown files in `tasks/available/` and its siblings show here.")
+    empty = (
+        "No tasks",
+        "Markdown files in `tasks/` and `backlog/` show here. `-C DIR` opens another folder.",
+    )
     columns = (
         Column("TASK", most=18),
-        Column("STATUS"),
+        Column("STATUS", most=16),
         Column("TITLE", least=30, most=56, stretches=True),
         Column("WAITS ON", most=19, spare=1),
         Column("AGENT", most=18, spare=2),
@@ -35,7 +39,7 @@ class TasksTab(Tab[TaskView, Texts]):
         Column("PRI", right=True, spare=4, drops_early=True),
     )
     share_beside, share_below = 0.4, 0.5
-    hints = ("reply",)
+    hints = ("reply", "task-release", "task-assign", "task-add")
 
     def changes(self, update: Update) -> Mapping[str, TaskView | None]:
         return update.tasks
@@ -51,23 +55,32 @@ class TasksTab(Tab[TaskView, Texts]):
 
     def searched(self, item: TaskView) -> str:
         task = item.task
-        return " ".join(filter(None, (task.id, task.status, task.title, task.role, task.agent_id)))
+        words = (
+            task.id,
+            task.status,
+            task.stated_status,
+            task.title,
+            task.role,
+            task.agent_id,
+            task.assignee,
+        )
+        return " ".join(filter(None, words))
 
     def cells(self, item: TaskView) -> Sequence[Line]:
         task = item.task
         ink = Ink.MUTED if task.status is TaskStatus.DONE else Ink.TEXT
         return (
             text(task.id, Ink.BOLD if self.is_problem(item) else ink),
-            text("↑ reply sent", Ink.ACCENT) if item.pending else status(task.status),
+            text("↑ reply sent", Ink.ACCENT) if item.pending else _status(task),
             text(task.title, ink),
             text(some(item.waits_on, 2), Ink.WARN),
-            text(task.agent_id, Ink.MUTED),
+            text(task.agent_id or task.assignee, Ink.MUTED),
             text(task.role, Ink.MUTED),
             text(None if task.priority is None else str(task.priority), Ink.MUTED),
         )
 
     def heading(self, item: TaskView) -> Line:
-        return joined([text(item.id, Ink.BOLD), status(item.task.status)])
+        return joined([text(item.id, Ink.BOLD), _status(item.task)])
 
     def fetch(self, fleet: LiveView, item: TaskView) -> Texts:
         return [(path, fleet.text_of(item.host, path)) for path in (item.path, *item.failures)]
@@ -88,7 +101,7 @@ class TasksTab(Tab[TaskView, Texts]):
         task = item.task
         holder = self.view_state.agents.get(task.agent_id or "")
         state = status(holder.state, urgent=holder.needs_attention) if holder else ()
-        parts = [text(task.agent_id), state]
+        parts = [text(task.agent_id or task.assignee), state]
         if task.claimed_at:
             parts.append([("claimed ", Ink.TEXT), *when(task.claimed_at, self.view_state.now)])
         return joined(parts)
@@ -97,6 +110,12 @@ class TasksTab(Tab[TaskView, Texts]):
         for task_id in task_ids[:_MOST_RELATED]:
             about = [text("no such task", Ink.BAD)]
             if other := self.view_state.tasks.get(task_id):
-                about = [status(other.task.status), text(other.task.title)]
+                about = [_status(other.task), text(other.task.title)]
             yield cut(joined([text(task_id), *about], GAP), width)
         yield text(some(task_ids[_MOST_RELATED:], 4), Ink.MUTED)
+
+
+def _status(task: Task) -> Line:
+    """Another tool's task keeps its own word for it."""
+    glyph, (word, ink) = status(task.status)
+    return [glyph, ((task.stated_status or word).lower(), ink)]

@@ -11,10 +11,10 @@ import pytest
 from store.errors import NotFoundError, UserError
 from store.files.layout import UPSTREAM
 from store.records.vocabulary import Language
-from store.workspace import changes, upstream
-from store.workspace.changes import Written
+from store.workspace import changes, task_changes, upstream
 from store.workspace.compose import analysis_opening
 from store.workspace.read import read
+from store.workspace.trees import Written
 from tests.store.workspace.samples import AT, TASK, crashes, files, incident, put
 
 WAITING, ANSWERED = "tasks/needs_input/TASK-007.md", "tasks/available/TASK-007.md"
@@ -25,7 +25,7 @@ ARCHIVED = "decisions/incidents/archive/INCIDENT-20260301T080509Z.md"
 def test_reply_moves_the_task_and_drops_its_claim(tmp_path):
     put(tmp_path, WAITING, TASK.replace("\n", "\r\n").encode("utf-16"))
     title = read(tmp_path, WAITING).entry.title
-    assert changes.reply_to_task(tmp_path, "TASK-007", "Use B", title) == Written(ANSWERED, pushed=False)
+    assert task_changes.reply_to_task(tmp_path, "TASK-007", "Use B", title) == Written(ANSWERED, pushed=False)
     kept = [line for line in TASK.splitlines(True) if not line.startswith(("agent_id", "claimed_at"))]
     assert (tmp_path / ANSWERED).read_text() == "".join(kept) + "\n## 用户决策\n\nUse B\n"
     assert files(tmp_path) == [ANSWERED]
@@ -43,7 +43,7 @@ def test_replies_that_are_refused_change_nothing(tmp_path):
         (("../done/TASK-001", "yes"), "There is no"),
     ]:
         with pytest.raises(UserError, match=message):
-            changes.reply_to_task(tmp_path, *arguments)
+            task_changes.reply_to_task(tmp_path, *arguments)
     assert [(tmp_path / path).read_text() for path in files(tmp_path)] == ["another", TASK, TASK]
 
 
@@ -98,7 +98,7 @@ def test_a_file_in_place_of_a_folder_is_explained(tmp_path):
 
 
 STEPS = (
-    lambda root: changes.reply_to_task(root, "TASK-007", "Use B"),
+    lambda root: task_changes.reply_to_task(root, "TASK-007", "Use B"),
     lambda root: changes.write_crash_task(root, incident()),
     lambda root: changes.write_report(root, incident()),
     lambda root: changes.add_analysis(root, REPORT, "an idea", Language.ZH),
@@ -245,5 +245,44 @@ def test_a_refusing_or_hanging_hook_is_explained(fleet, monkeypatch, script, lim
     hook(fleet, script)
     monkeypatch.setattr(upstream, "TIME_LIMIT", limit)
     with pytest.raises(UserError, match=message):
-        changes.reply_to_task(fleet, "TASK-007", "yes")
+        task_changes.reply_to_task(fleet, "TASK-007", "yes")
     assert WAITING in pushed(fleet)
+
+
+def test_a_release_and_a_threads_reply_can_be_repeated_after_dying_at_any_write(tmp_path, monkeypatch):
+    claimed, thread = "tasks/claimed/TASK-007.md", "decisions/threads/THR-1.md"
+
+    def change(root):
+        task_changes.release_task(root, "TASK-007", f"builder-1 {AT}")
+        task_changes.reply_to_thread(root, thread, "Use B", "ana", AT)
+
+    def mortal(real):
+        def call(*arguments, **options):
+            if next(calls) >= fatal:
+                raise Killed
+            return real(*arguments, **options)
+
+        return call
+
+    for fatal in range(12):
+        root, calls, finished = tmp_path / str(fatal), count(), False
+        put(root, claimed, TASK)
+        put(root, thread, "---\nid: THR-1\n---\n")
+        put(root, "current_tasks/manual/TASK-007.md", "---\nagent_id: builder-1\n---\n")
+        (root / ".agent-console").mkdir()
+        with monkeypatch.context() as patch, suppress(Killed):
+            for name in ("link", "unlink", "replace", "fsync"):
+                patch.setattr(os, name, mortal(getattr(os, name)))
+            change(root)
+            finished = True
+        change(root)
+        assert [path for path in files(root) if not path.startswith(".agent-console")] == [thread, ANSWERED]
+        assert (root / thread).read_text().count("Use B") == 1
+    assert finished, "some write lies beyond the last point tried"
+
+
+def test_a_release_spares_a_later_claim(tmp_path):
+    put(tmp_path, "tasks/claimed/TASK-007.md", TASK)
+    with pytest.raises(UserError, match="since been claimed by builder-1"):
+        task_changes.release_task(tmp_path, "TASK-007", f"builder-2 {AT}")
+    assert files(tmp_path) == ["tasks/claimed/TASK-007.md"]

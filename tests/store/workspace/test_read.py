@@ -12,10 +12,11 @@ from store.files.layout import CRASH_HISTORY
 from store.records.entries import Document, Lock, Task
 from store.records.vocabulary import TaskStatus
 from store.workspace.crash_history import clear_agent
-from store.workspace.fields import parse_time
+from store.workspace.fields import LARGEST_FILE, UnreadableFile, parse_time
 from store.workspace.header import parse_header
-from store.workspace.read import LARGEST_FILE, UnreadableFile, read, read_task
-from store.workspace.scan import is_read, scan, signature
+from store.workspace.places import kind_of
+from store.workspace.read import read, read_task
+from store.workspace.scan import scan, signature
 from tests.store.workspace.samples import AT, TASK, put
 from tests.support.real_data import DATA, needs_real_data
 
@@ -146,12 +147,12 @@ def test_a_bad_file_is_listed_and_explained(tmp_path, content, cause):
 def test_bad_values_are_a_caveat(tmp_path):
     text = (
         TASK.replace("builder-1", "../x")
-        .replace("priority: 1", "priority: high")
+        .replace("priority: 1", "priority: soon")
         .replace("2026-03-01T", "03/01/26 ")
     )
     result = reading(tmp_path, PATH, text)
     assert (result.entry.agent_id, result.entry.priority, result.entry.claimed_at) == (None, None, None)
-    assert all(word in result.caveat for word in ("../x", "high", "03/01/26"))
+    assert all(word in result.caveat for word in ("../x", "soon", "03/01/26"))
 
 
 def test_scan_lists_only_what_we_read(tmp_path):
@@ -165,17 +166,18 @@ def test_scan_lists_only_what_we_read(tmp_path):
     others = [
         f"{PATH}~",
         "tasks/done/.#T.md",
-        "tasks/other/T.md",
-        "decisions/incidents/SUMMARY.md",
+        "tasks/build.py",
+        "decisions/index.json",
+        "decisions/attachments/plan.pdf",
+        "decisions/incidents/IMPLEMENTATION-SUMMARY.md",
         "decisions/facts/README.md",
         ".agent-logs/out.md",
         "current_tasks/.git/x.md",
-        "tasks/done/\x1b.md",
     ]
     for path in wanted + others:
         put(tmp_path, path, "x")
     before = scan(tmp_path)
-    assert set(before) == set(wanted) == set(filter(is_read, wanted + others))
+    assert set(before) == set(wanted) == set(filter(kind_of, wanted + others))
     (tmp_path / PATH).chmod(0o400)
     assert signature(tmp_path, PATH) != before[PATH]
     assert signature(tmp_path, "tasks/done/absent.md") is None
@@ -201,7 +203,9 @@ def test_a_folder_that_cannot_be_listed(tmp_path):
             "decisions/threads/x.md",
             "---\nid: THR-001\ntopic: Task TASK-003: [a] b\nstatus: Open\n"
             "started_at: 2026-03-01T08:05:09Z\n---\n",
-            Document("thread", "THR-001", "Task TASK-003: [a] b", AT, True, task_id="TASK-003"),
+            Document(
+                "thread", "THR-001", "Task TASK-003: [a] b", AT, True, task_id="TASK-003", status="open"
+            ),
         ),
         (
             "tasks/failures/TASK-003_attempt_2.md",
