@@ -21,7 +21,7 @@ from console.coding_agents.hook_routing import USER_ENTRY, is_project_entry
 
 SERVER = "agent-console"
 _CODEX_LACKS = ("PostToolUseFailure", "Notification", "StopFailure")
-_PASSED_ON = ["AGENT_CONSOLE_AGENT", "AGENT_CONSOLE_MAILBOX"]
+_PASSED_ON = ["AGENT_CONSOLE_AGENT", "AGENT_CONSOLE_MAILBOX", "AGENT_CONSOLE_OUTPUT"]
 _CLAUDE_WAITING = {"timeout": 7 * 24 * 3600}
 _CODEX_WAITING = {
     "timeout": CODEX_WAIT_SECONDS + 10,

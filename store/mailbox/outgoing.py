@@ -6,6 +6,7 @@ import time
 
 from store.errors import UsageError
 from store.mailbox.folder import DIRECTIVE, INBOX, LONGEST_LINE, Folder
+from store.mailbox.printed import OUTPUT, print_line
 from store.text import mask_known
 
 TYPE_CHECKING = False
@@ -20,6 +21,14 @@ def append_line(folder: str | os.PathLike[str], fields: "Mapping[str, object]") 
     line = spelled.encode(errors="replace") + b"\n"
     if len(line) > LONGEST_LINE:
         raise ValueError(f"the line is longer than {LONGEST_LINE // 1024} KiB; shorten its texts")
+    if output := os.environ.get(OUTPUT):
+        print_line(output, line)
+    else:
+        append_bytes(folder, line)
+
+
+def append_bytes(folder: str | os.PathLike[str], line: bytes) -> None:
+    """One or more whole lines. Raises OSError."""
     with Folder(folder) as mailbox:
         descriptor = mailbox.open(INBOX, os.O_RDWR | os.O_APPEND | os.O_CREAT)
     try:

@@ -32,7 +32,8 @@ PROGRAMS = Path(
 )
 # Not those that look after nodes: they would evict the pods of a node that never reports.
 _CONTROLLERS = (
-    "deployment,replicaset,statefulset,job,garbagecollector,namespace,serviceaccount,root-ca-cert-publisher"
+    "deployment,replicaset,statefulset,job,garbagecollector,namespace,serviceaccount,root-ca-cert-publisher,"
+    "persistentvolume-binder,pvc-protection"
 )
 
 
