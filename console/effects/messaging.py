@@ -16,7 +16,7 @@ from console.coding_agents.discovery import Discovery
 from console.coding_agents.processes import has_keyboard
 from console.coding_agents.program import InputBox, SaidKind
 from console.coding_agents.registry import program_named
-from console.coding_agents.transcript_file import rows_from
+from console.coding_agents.transcript_file import rows_backwards, rows_from
 from console.effects import panes
 from console.effects.run_command import run_command
 from store.errors import UserError
@@ -26,6 +26,8 @@ from store.text import without_invisible
 
 _LOOK_SECONDS = 0.05
 _PAINTS_WITHIN, _STOPS_WITHIN = 5.0, 2.0
+_QUEUE_MOVES_WITHIN = 10.0
+"""Longer, since an Esc too many would end the queued message's turn as well."""
 _ESCAPES = 3
 """In an editor's insert mode, the first only leaves that mode."""
 _COMMAND_TIMEOUT = timedelta(seconds=30)
@@ -72,17 +74,22 @@ class Messenger:
 
     def interrupt(self) -> Session | None:
         """The session once its turn was seen to end. A queued message may have begun the next."""
-        prompted_at = self.look().prompted_at
+        before = self.look()
+        has_queue = _has_queued_message(before)
+
+        def is_in_next_turn() -> bool:
+            return self.look().prompted_at != before.prompted_at
 
         def has_ended() -> bool:
-            session = self.look()
-            return session.activity is Activity.IDLE or session.prompted_at != prompted_at
+            return self.look().activity is Activity.IDLE or is_in_next_turn()
 
         for _ in range(_ESCAPES):
             if has_ended():  # at an idle prompt, Esc would open a menu
                 break
             panes.press(_keyboard_of(self.look())[0], "Escape")
-            self._wait(_STOPS_WITHIN, has_ended)
+            self._wait(_QUEUE_MOVES_WITHIN if has_queue else _STOPS_WITHIN, has_ended)
+        if has_queue:  # it is idle for a moment in between
+            self._wait(_STOPS_WITHIN, is_in_next_turn)
         return self.look() if has_ended() else None
 
     def _type(self, session: Session, text: str) -> None:
@@ -128,6 +135,16 @@ class Messenger:
             if time.monotonic() >= deadline or self._cancel.wait(_LOOK_SECONDS):
                 return False
         return True
+
+
+def _has_queued_message(session: Session) -> bool:
+    if session.transcript is None:
+        return False
+    rows = rows_backwards(program_named(session.program), Path(session.transcript), _READ_AFTER)
+    kinds = (step.kind for row in rows for step in reversed(row.steps or ()))
+    return (
+        next((kind for kind in kinds if kind in (SaidKind.QUEUED, SaidKind.PROMPT)), None) is SaidKind.QUEUED
+    )
 
 
 def _keyboard_of(session: Session) -> tuple[TmuxPane, panes.PaneScreen]:
