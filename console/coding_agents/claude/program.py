@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -28,6 +29,7 @@ _ACTIVITIES = {
 }
 _CONVERSATION_ID = re.compile(r"[0-9A-Za-z][0-9A-Za-z-]{5,63}")
 _TICKS = re.compile(r"[0-9]{1,20}")
+_REWRITTEN_WITHIN, _REREAD_SECONDS = 0.5, 0.005
 _LONGEST_RECORD = 64 * 1024
 _LONGEST_FOLDER_NAME = 200
 
@@ -44,7 +46,9 @@ class ClaudeCode(Program):
 
     def sightings(self, home: Path) -> Iterator[Sighting]:
         paths = sorted((home / "sessions").glob("*.json"))
-        self._records = {path: _read_record(path) or self._records.get(path, {}) for path in paths}
+        self._records = {
+            path: _read_record(path) or self._records.get(path) or _await_record(path) for path in paths
+        }
         for path, record in self._records.items():
             with suppress(OSError):  # it has just ended
                 if sighting := self._sighting(home, record, path):
@@ -132,6 +136,16 @@ def _read_record(path: Path) -> dict[str, Any] | None:
     except (OSError, ValueError, RecursionError):
         return None
     return record if isinstance(record, dict) else None
+
+
+def _await_record(path: Path) -> dict[str, Any]:
+    """It is rewritten in place. Caught in between by a first look, its session would seem to have ended."""
+    with suppress(OSError):
+        while 0 <= time.time() - path.stat().st_mtime < _REWRITTEN_WITHIN:
+            time.sleep(_REREAD_SECONDS)
+            if (record := _read_record(path)) is not None:
+                return record
+    return {}
 
 
 def _is_from_a_container(record: dict[str, Any]) -> bool:
