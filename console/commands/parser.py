@@ -143,8 +143,11 @@ def _add_queries(add: Adder) -> None:
     logs.add_argument("-n", "--lines", type=_count, default=200, metavar="N", help="how many (default: 200)")
     _agent(add("peek", "terminals:peek", "an agent's screen"))
     usage = add("usage", "usage:usage", "tokens and cost")
-    usage.add_argument("--since", metavar="TIME", help="like 2026-03-01, 03:10 or 12h (default: midnight)")
+    _since(usage, "midnight")
     usage.add_argument("--by", choices=("agent", "model", "day"), default="agent", help="(default: agent)")
+    _since(add("digest", "digest:digest", "what happened and what is open, for a handover"), "12h")
+    search = _since(add("search", "search:search", "find a text in logs, conversations and reports"), "ever")
+    search.add_argument("text", metavar="TEXT", help="taken as it is, but for case")
     add("tasks", "lists:tasks", "the tasks, and what each waits on")
     add("decisions", "lists:decisions", "the threads, facts and decision records")
     add("incidents", "lists:incidents", "the incidents").add_argument(
@@ -154,9 +157,10 @@ def _add_queries(add: Adder) -> None:
     add("reviews", "lists:reviews", "the reviews")
     notes = add("notes", "lists:notes", "search the notes of past interventions")
     notes.add_argument("text", nargs="*", metavar="TEXT", help="words that a note must hold")
-    events = add("events", "lists:events", "what happened, and who did it")
-    events.add_argument("--agent", metavar="AGENT", help="only this agent's")
-    for listing in (notes, events):
+    events = _since(add("events", "lists:events", "what happened, and who did it"), "ever")
+    for listing in (events, search):
+        _completes(listing.add_argument("--agent", metavar="AGENT", help="only this agent's"), "agent")
+    for listing in (notes, events, search):
         listing.add_argument(
             "--limit", type=_count, default=1000, metavar="N", help="the latest N, or 0 for all (1000)"
         )
@@ -339,6 +343,13 @@ def _add_setup(add: Adder) -> None:
 
 def _agent(command: argparse.ArgumentParser) -> argparse.ArgumentParser:
     _completes(command.add_argument("agent", metavar="AGENT"), "agent")
+    return command
+
+
+def _since(command: argparse.ArgumentParser, default: str) -> argparse.ArgumentParser:
+    command.add_argument(
+        "--since", metavar="TIME", help=f"like 2026-03-01, 03:10 or 12h (default: {default})"
+    )
     return command
 
 
