@@ -2,7 +2,7 @@ import pytest
 
 from store.errors import UserError
 from store.files.safe_files import read_text
-from store.workspace.changes import reply_to_task
+from store.workspace.task_changes import reply_to_task
 from tests.store.workspace.samples import TASK
 
 
