@@ -18,7 +18,17 @@ from benchmarks.bench import Bench
 from benchmarks.fleets import SIZES
 from benchmarks.processes import Failed, adopt_orphans, end_all
 from benchmarks.results import Figure
-from benchmarks.rows import answering, backlogs, changing, money, sessions, starting, supervising, using
+from benchmarks.rows import (
+    answering,
+    backlogs,
+    changing,
+    money,
+    replay,
+    sessions,
+    starting,
+    supervising,
+    using,
+)
 from benchmarks.tools import CACHE, Tools
 
 ROWS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
@@ -37,6 +47,7 @@ ROWS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "suspensions": backlogs.suspensions,
     "sessions": sessions.sessions,
     "usage": money.usage,
+    "replay": replay.replay,
     "status": starting.status,
     "hooks": starting.hooks,
     "approval": answering.approval,

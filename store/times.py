@@ -27,6 +27,10 @@ def parse_time(text: str, now: datetime) -> datetime:
         ) from None
 
 
+def spell_moment(at: datetime) -> str:
+    return f"{at.astimezone():%a %Y-%m-%d %H:%M:%S %Z}"
+
+
 def local_hour(at: datetime) -> datetime:
     """The start of its hour. In some zones that is not the start of an hour in UTC."""
     return at.astimezone().replace(minute=0, second=0, microsecond=0).astimezone(UTC)

@@ -80,6 +80,10 @@ def interrupt(operator: Operator, request: Request) -> Iterator[Outcome]:
 
 def pane_of(workspace: Workspace, agent: Agent) -> TmuxPane:
     run, session = agent.runs.current, live_session(agent)
+    if workspace.store.as_of:
+        raise UserError(
+            "screens are not kept, so only the present has one; its log or conversation goes back"
+        )
     if agent.host != workspace.store.host:
         raise UserError(f"{agent.id} runs on {agent.host}; its terminal can be reached only from there")
     pane = (

@@ -39,8 +39,9 @@ def lines_of(step: Said, whole: bool = False) -> list[str]:
 class ConversationFollower:
     """Begins with at least the last so many lines, and then gives what is added."""
 
-    def __init__(self, program: Program, path: Path, backlog: int) -> None:
-        self._program, self._path, self._backlog = program, path, backlog
+    def __init__(self, program: Program, path: Path, backlog: int, end: int | None = None) -> None:
+        """With an `end`, it gives nothing after that offset."""
+        self._program, self._path, self._backlog, self._end = program, path, backlog, end
         self._offset: int | None = None
         self._start = 0
 
@@ -51,7 +52,9 @@ class ConversationFollower:
     def read(self) -> list[str]:
         if self._offset is None or self._offset > self._path.stat().st_size:
             self._offset = 0
-            return self._read_back(None)
+            return self._read_back(self._end)
+        if self._end is not None:
+            return []
         lines = []
         for row in rows_from(self._program, self._path, self._offset, _PER_READ):
             lines += _lines(row.steps or ())

@@ -15,7 +15,7 @@ from console.commands.snapshot import snapshot
 from console.fleet.details import conversation_of, log_of, log_path_of
 from console.workspace.options import Options
 from console.workspace.workspace import Workspace
-from store.errors import UserError
+from store.errors import UsageError, UserError
 from store.files.logs import LogFollower
 from store.records.agents import Agent
 
@@ -24,6 +24,8 @@ _MOST_BACKLOG_READS = 20
 
 
 def logs(options: Options, args: Namespace) -> int:
+    if args.follow and options.at:
+        raise UsageError("the past has nothing to follow; leave out -f or --at")
     with snapshot(options) as look:
         workspace, agent = look.workspace, look.agent(args.agent).agent
         if conversation := conversation_of(workspace, agent, args.lines):
@@ -47,6 +49,8 @@ def logs(options: Options, args: Namespace) -> int:
         say_json(lines)
     elif lines:
         say("\n".join(lines))
+    elif options.at:
+        print(f"Nothing is known of what {agent.id} had written by then.", file=sys.stderr)
     elif agent.session:
         print(f"{agent.id} has no conversation yet, or none that you may read here.", file=sys.stderr)
     else:

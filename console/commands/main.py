@@ -16,7 +16,7 @@ from store.secret_choice import secrets_among
 PLAIN_STATUS_FLAGS = frozenset({"--json", "--ended"})
 """A `status` with no others is put to the monitor first."""
 
-_VALUED_FLAGS = ("-C", "--db", "--now")
+_VALUED_FLAGS = ("-C", "--db", "--now", "--at")
 _INTERRUPTED = 130
 
 
@@ -36,6 +36,8 @@ def execute(arguments: list[str]) -> int:
     known.learn(secrets_among({**os.environ, "--db": flags.get("--db", "")}))
     if flags.pop("--home", None) is not None:
         flags.setdefault("-C", layout.home_workspace())
+    if "--at" in flags:
+        flags["--read-only"] = ""
     if command == "hook":
         from console.commands import hook
 
@@ -47,7 +49,7 @@ def execute(arguments: list[str]) -> int:
             from console.commands import checkin
 
             if "--read-only" in flags:
-                raise UserError("a check-in writes to a mailbox; run it without --read-only")
+                raise UserError("a check-in writes to a mailbox; run it without --read-only or --at")
             return checkin.run(flags.get("-C"), flags.get("--now"), rest)
         if command == "status" and PLAIN_STATUS_FLAGS.issuperset(rest) and _names_only_a_place(arguments):
             return _status(arguments, flags, rest)

@@ -19,7 +19,7 @@ from store.files.holding import defer_suspension
 from store.records.vocabulary import Category
 
 Adder = Callable[..., argparse.ArgumentParser]
-_GLOBAL_FLAGS = ("-C", "--home", "--db", "--read-only", "--now")
+_GLOBAL_FLAGS = ("-C", "--home", "--db", "--read-only", "--now", "--at")
 _BEGIN_A_WORKSPACE = ("init", "add", "connect", "mcp")
 """Outside any workspace these use the current folder, and the others the user's own workspace."""
 _ABOUT_TASKS = ("tasks", "task", "decisions", "reply")
@@ -57,6 +57,8 @@ def run(arguments: list[str]) -> int:
         return 0
     database = args.db or os.environ.get("AGENT_CONSOLE_DB") or None
     options = Options(Path(_workspace_of(args, database)), database, args.read_only, args.now)
+    if args.at is not None:
+        options = options.looking_back(_past_time(args.at, args.now or datetime.now(UTC)))
     defer_suspension()
     module, _, function = ("setup:version" if args.version else args.handler).partition(":")
     code: int = getattr(import_module(f"console.commands.{module}"), function)(options, args)
@@ -105,6 +107,9 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--db", metavar="URL", help="a SQLite path or a postgresql:// URL")
     parser.add_argument("--read-only", action="store_true", help="change nothing on disk, and refuse actions")
     parser.add_argument("--now", metavar="TIME", type=_time, help="an ISO 8601 time that replaces the clock")
+    parser.add_argument(
+        "--at", metavar="TIME", help="show the fleet as it was: 03:10, 12h or an ISO 8601 time"
+    )
     parser.add_argument("--version", action="store_true", help="show the version")
     parser.set_defaults(handler="interactive:console", json=False, ended=False, begins_workspace=False)
     parser.set_defaults(is_about_tasks=False)
@@ -371,6 +376,18 @@ def _time(text: str) -> datetime:
     except ValueError:
         pass
     raise argparse.ArgumentTypeError(f"{text[:40]!r} is not an ISO 8601 time, like 2026-03-01T12:00:00Z")
+
+
+def _past_time(text: str, now: datetime) -> datetime:
+    from store.times import parse_time
+
+    try:
+        at = parse_time(text, now)
+    except ValueError as error:
+        raise UsageError(f"--at: {error}") from None
+    if at > now:
+        raise UsageError(f"--at: {text.strip()} is in the future; give an earlier time")
+    return max(at, datetime(1971, 1, 1, tzinfo=UTC))
 
 
 def _duration(text: str) -> timedelta:

@@ -49,6 +49,8 @@ def serve_mcp(options: Options, args: Namespace) -> int:
 def backup(options: Options, args: Namespace) -> int:
     from console.commands.snapshot import snapshot
 
+    if options.at:
+        raise UsageError("a backup holds all of history, and cannot be made of one moment; leave out --at")
     target = Path(args.file).absolute()
     if os.path.lexists(target):
         raise UserError(f"{target} exists, and a backup never overwrites. Name a new file.")

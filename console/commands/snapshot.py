@@ -1,5 +1,6 @@
 """One look at the fleet, for a command that only reads."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
@@ -15,6 +16,7 @@ from console.workspace.workspace import Workspace
 from store.db.queries import departed_agents
 from store.errors import DatabaseAwayError
 from store.files import layout
+from store.times import spell_moment
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,8 @@ def snapshot(options: Options, read_on: Callable[[Ingest], None] | None = None) 
             raise
         unsaved = f"nothing new was saved: {error}"
         ingest = _ingested(replace(options, read_only=True), read_on)
+    if options.at:  # on standard error, so that JSON stays JSON
+        print(f"As of {spell_moment(options.at)}, not now.", file=sys.stderr)
     with closing(ingest.workspace) as workspace:
         trouble = local_trouble(workspace)
         yield snapshot_of(ingest, FleetView(workspace), trouble, unsaved)
@@ -73,6 +77,8 @@ def snapshot_of(
 
 def _ingested(options: Options, read_on: Callable[[Ingest], None] | None) -> Ingest:
     ingest = Ingest(Workspace(options))
+    if options.at:
+        return ingest  # the files are today's
     try:
         ingest.everything()
         if read_on:

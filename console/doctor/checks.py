@@ -62,7 +62,7 @@ def examine(options: Options, notify: bool) -> Iterator[Finding]:
     told_below = {warning for entry in config.agents.values() for warning in entry.named_warnings}
     try:
         database_at(options.database, options.root, Clock(options.now), False).check_for_monitor()
-        with closing(Workspace(replace(options, read_only=True))) as workspace:
+        with closing(Workspace(replace(options, read_only=True, at=None))) as workspace:
             host = workspace.store.host
             environ = monitor_environment(workspace) or environ
             yield from (each for each in _check_store(workspace) if each.message not in told_below)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from console.coding_agents.conversation import ConversationFollower
 from console.coding_agents.registry import program_named
+from console.fleet.past_output import log_length_then, transcript_length_at
 from console.fleet.views import AgentHistory, AgentView
 from console.fleet.wording import current_diagnosis
 from console.owners.registry import owner_of
@@ -12,13 +13,16 @@ from console.rules.sessions import speaks_for
 from console.workspace.workspace import Workspace
 from store.db.queries import history, stored_text
 from store.files import layout
+from store.files.logs import tail
 from store.records.agents import Agent
 from store.records.cases import Incident
 from store.records.files import file_key
 from store.records.history import Crash, Event, Note, Sample
+from store.text import clean
 
 _SEEN_BEFORE = 3
 _CONVERSATION_LINES = 1000
+_PAST_LOG_LINES, _PAST_LOG_BYTES = 2000, 512 * 1024
 
 
 def agent_history(workspace: Workspace, view: AgentView) -> AgentHistory:
@@ -62,20 +66,29 @@ def conversation_of(workspace: Workspace, agent: Agent, backlog: int) -> Convers
         return None
     if agent.host != workspace.store.host or not os.access(session.transcript, os.R_OK):
         return None
-    return ConversationFollower(program_named(session.program), Path(session.transcript), backlog)
+    program, path, at = program_named(session.program), Path(session.transcript), workspace.store.as_of
+    return ConversationFollower(
+        program, path, backlog, transcript_length_at(program, path, at) if at else None
+    )
 
 
 def log_of(workspace: Workspace, agent: Agent) -> Path | str:
-    """The file, if it is on this host. Else the stored text: its recent tail, or that of its last crash."""
+    """The file, if it is on this host. Else the stored text: its recent tail, or that of its last crash.
+
+    In the past it is never the file, which has grown since.
+    """
     if conversation := conversation_of(workspace, agent, _CONVERSATION_LINES):
         return "\n".join(conversation.read())
     path = workspace.root / log_path_of(agent)
     is_local = agent.host == workspace.store.host
-    if is_local and path.exists():
+    if is_local and workspace.store.as_of:
+        if length := log_length_then(workspace, log_path_of(agent)):
+            return clean(tail(path, _PAST_LOG_LINES, _PAST_LOG_BYTES, end=length))
+    elif is_local and path.exists():
         return path
     text = stored_text(workspace.store, file_key(agent.host, log_path_of(agent)))
     if text:
         return text
     if crashes := history(workspace.store, Crash, 1, agent_id=agent.id):
         return crashes[0].log_tail
-    return path if is_local else ""
+    return path if is_local and not workspace.store.as_of else ""

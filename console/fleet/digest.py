@@ -1,6 +1,6 @@
 """What happened in a stretch of time, and what is still open, for whoever takes over."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -97,7 +97,7 @@ def digest_of(workspace: Workspace, fleet: FleetView, summary: Summary, since: d
             now,
             tuple(_outages(recent, events, now)),
             crashes,
-            tuple(sorted(_since(reviews, since), key=lambda review: review.opened_at)),
+            tuple(sorted(_since(reviews, since), key=lambda review: (review.opened_at, review.id))),
             tuple(event for event in events if _is_action(event, fleet)),
             tuple(sorted(_tasks_done(fleet, events, since, now), key=lambda done: done.at)),
             spend_by(workspace, "agent", local_hour(since))[0],
@@ -111,7 +111,7 @@ def _since(reviews: Iterable[Review], since: datetime) -> Iterator[Review]:
 
 def _outages(incidents: list[Incident], events: list[Event], now: datetime) -> Iterator[PastOutage]:
     groups: dict[str, list[Incident]] = {}
-    for incident in sorted(incidents, key=lambda each: each.opened_at):
+    for incident in sorted(incidents, key=lambda each: (each.opened_at, each.id)):
         groups.setdefault(incident.outage or incident.id, []).append(incident)
     repairs = [event for event in events if event.kind in _REPAIRS]
     for group in groups.values():
@@ -130,8 +130,12 @@ def _outages(incidents: list[Incident], events: list[Event], now: datetime) -> I
 def _is_action(event: Event, fleet: FleetView) -> bool:
     if event.actor in _NOT_PEOPLE:
         return event.kind in _DONE_BY_THE_MONITOR
-    is_by_an_agent = event.actor == event.agent_id or event.actor in fleet.agents
-    return not is_by_an_agent and event.kind not in _CONSEQUENCES
+    return is_by_a_person(event, fleet.agents)
+
+
+def is_by_a_person(event: Event, agent_ids: Container[str]) -> bool:
+    is_by_an_agent = event.actor == event.agent_id or event.actor in agent_ids
+    return not (is_by_an_agent or event.actor in _NOT_PEOPLE or event.kind in _CONSEQUENCES)
 
 
 def _tasks_done(fleet: FleetView, events: list[Event], since: datetime, now: datetime) -> Iterator[DoneTask]:

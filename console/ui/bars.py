@@ -7,6 +7,7 @@ from datetime import datetime
 from functools import cache
 from pathlib import Path
 
+from console.fleet.moment import Replayed
 from console.fleet.money import spell_brake, spell_rate, spell_today
 from console.fleet.views import MonitorState, MonitorView
 from console.fleet.wording import counted
@@ -22,6 +23,7 @@ from store.durations import short_age
 from store.files.layout import CONFIG
 from store.records.vocabulary import State
 from store.text import one_line
+from store.times import spell_moment
 
 _BRAND: Line = [("agent-console", KEY)]
 _LONGEST_PATH = 32
@@ -39,7 +41,7 @@ def title_line(view_state: ViewState, options: Options, width: int) -> Line:
     summary = view_state.summary
     marks = [
         text(" STALE " if summary.stale else None, Ink.BAD | Ink.BADGE),
-        text("read-only" if summary.read_only else None, Ink.WARN),
+        text("read-only" if summary.read_only and not view_state.replayed else None, Ink.WARN),
         _monitor(summary.monitors[0], view_state) if summary.monitors else (),
     ]
     right = [GAP, *joined(marks, GAP)]
@@ -77,12 +79,18 @@ def tab_line(
     line = [span for tab in tabs for span in label(tab, " ")]
     if width_of(line) > width:
         line = joined((label(tab, "") for tab in tabs), (" ", Ink.TEXT))
-    as_of = text(f"  as of {frozen_at.astimezone():%Y-%m-%d %H:%M %Z}", Ink.MUTED) if frozen_at else ()
+    as_of = (
+        text(f"  as of {frozen_at.astimezone():%Y-%m-%d %H:%M %Z}", Ink.MUTED)
+        if frozen_at and not view_state.replayed
+        else ()
+    )
     return spread(line, as_of, width) if width_of([*line, *as_of]) <= width else line
 
 
 def banners(view_state: ViewState, hint: str | None, in_batch: bool, width: int) -> Iterator[Line]:
     summary = view_state.summary
+    if view_state.replayed:
+        yield _replay_banner(view_state.replayed, view_state, width)
     if summary.stale:
         words = f"This is the last known state, and the console keeps trying: {one_line(summary.stale, 150)}"
         yield from wrap(text(words, Ink.BAD), width, text("■ ", Ink.BAD))
@@ -104,8 +112,16 @@ def banners(view_state: ViewState, hint: str | None, in_batch: bool, width: int)
         can_reload = first.path == CONFIG and not summary.read_only and len(summary.warnings) == 1
         way = ("reload", "checks it") if can_reload else ("warnings", "lists")
         yield _banner(lead, pointer(view_state, *way), width)
-    if hint:
+    if hint and not view_state.replayed:
         yield from wrap(inline(hint), width, text("› ", KEY))
+
+
+def _replay_banner(replayed: Replayed, view_state: ViewState, width: int) -> Line:
+    when = [(" REPLAY ", Ink.ACCENT | Ink.BADGE | Ink.BOLD), (f" {spell_moment(replayed.at)}", Ink.BOLD)]
+    count = replayed.needing_attention_now
+    needy = text(f"now {count:,} need{'s' if count == 1 else ''} you" if count else None, Ink.WARN)
+    way = joined([needy, pointer(view_state, "back", "returns")])
+    return spread(joined([when, text("read-only", Ink.MUTED)]), [GAP, *way], width)
 
 
 def _banner(line: Line, way: Line, width: int) -> Line:

@@ -77,13 +77,17 @@ class Browser:
     def switch_pane(self) -> None:
         self.is_reading, self.is_zoomed = not self.is_reading, False
 
-    def back(self) -> None:
+    def back(self) -> bool:
+        """False if there was nothing to back out of."""
         if self.is_reading:
             self.is_reading = self.is_zoomed = False
         elif self.tab.rows.marks:
             self.tab.rows.marks.clear()
         elif self.tab.is_narrowed:
             self.tab.widen()
+        else:
+            return False
+        return True
 
     def begin_filter(self) -> None:
         self.tab.table.search = Field(self.tab.query)

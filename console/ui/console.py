@@ -91,8 +91,17 @@ class Console:
         self._set_dark(theme == "dark")
 
     def take(self, update: Update) -> None:
-        self.view_state.now = self._live.now()
-        if State.SUSPENDED in self.view_state.summary.states.keys() - update.summary.states.keys():
+        before, replayed = self.view_state.replayed, self._live.replayed
+        is_present = not (before or replayed)
+        self.view_state.now, self.view_state.replayed = self._live.now(), replayed
+        if (before and before.at) != (replayed and replayed.at):
+            self.view_state.signs = {}
+            self._browser.tab.table.outdate()
+            self._detail.forget()
+        if (
+            is_present
+            and State.SUSPENDED in self.view_state.summary.states.keys() - update.summary.states.keys()
+        ):
             self._hint = None  # it tells how to get a suspended agent going, and none is left
         troubled = self.view_state.take(update)
         self._browser.take(update)
@@ -100,11 +109,13 @@ class Console:
             self._detail.fetch_again()
         if self._settles_at is None:
             self._settles_at = time.monotonic() + _SETTLING_SECONDS
-        elif troubled:
+        elif before and replayed and replayed.needing_attention_now > before.needing_attention_now:
+            self._app.bell()
+        elif troubled and is_present:
             self._app.bell()
             self._messages.expire()  # or "it is back" would stand under an agent that is down again
             self._show_first_trouble(self._settles_at)
-        count = self.view_state.summary.needing_attention
+        count = replayed.needing_attention_now if replayed else update.summary.needing_attention
         alarm = f"({count}!) " if count else ""
         self._app.set_window_title(f"{alarm}agent-console {self._options.root.name}")
 
@@ -117,7 +128,7 @@ class Console:
     async def keep_last_look(self) -> None:
         """Say what happened since the operator last looked, and note that they are looking."""
         options, live = self._options, self._live
-        if options.now or self._hint:  # another time, or the demo
+        if options.now or options.at or self._hint:  # another time, or the demo
             return
         self._last_look = await in_thread(last_look, options)
         if self._last_look:
@@ -130,10 +141,10 @@ class Console:
         if options.read_only or not self.view_state.summary.is_workspace:
             return
         try:
-            await in_thread(note_look, options, live.now())
+            await in_thread(note_look, options, live.present())
             await asyncio.Event().wait()
         finally:
-            note_look(options, live.now())
+            note_look(options, live.present())
 
     async def take_keys(self) -> None:
         """Handle each key to its end before the next, so that keys typed ahead reach the dialog it opens."""
@@ -235,8 +246,8 @@ class Console:
             self._app.exit()
 
     def _back(self) -> None:
-        if not self._messages.dismiss():
-            self._browser.back()
+        if not (self._messages.dismiss() or self._browser.back()):
+            self._live.show(None)
 
     def _palette(self) -> None:
         from console.ui.pages import palette

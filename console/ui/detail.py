@@ -31,6 +31,11 @@ class Detail:
     def fetch_again(self) -> None:
         self._fetched_for = None
 
+    def forget(self) -> None:
+        """What was fetched is of another moment."""
+        self._fetched = self._fetched_for = None
+        self._is_outdated = True
+
     def follow(self, tab: AnyTab, item: object) -> None:
         subject = (tab.name, tab.identity(item))
         if subject != self._subject:

@@ -6,6 +6,7 @@ database, so a console calls them from workers and never while it paints.
 
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from datetime import datetime
@@ -18,10 +19,9 @@ from console.actions.model import Action, Operator, Outcome, Request, Subject
 from console.coding_agents.conversation import ConversationFollower
 from console.config.model import Config
 from console.fleet import briefs, details
-from console.fleet.fleet_view import FleetView
+from console.fleet.moment import Moment, Replayed, in_place_of
 from console.fleet.oversight import local_trouble, with_trouble
 from console.fleet.review_detail import detail_for_operator
-from console.fleet.sampling import Sampler
 from console.fleet.standing import candidates_for
 from console.fleet.views import (
     AgentHistory,
@@ -52,6 +52,7 @@ from store.records.sessions import PendingRequest
 if TYPE_CHECKING:
     from console.fleet.digest import Digest
     from console.fleet.search.searching import TextSearch
+    from console.fleet.timeline.reading import TimelineReader
 
 T = TypeVar("T")
 
@@ -60,20 +61,26 @@ _SURVEY_SECONDS = 3.0
 _QUIET_SECONDS = 0.1
 _FEW_LETTERS = 3
 _RECENT_EVENTS = 1000
+_MOST_EVENTS_SHOWN = 10_000
+_IN_THE_PAST = "this is the past, which is read-only; go back to the present to act"
 _UNSAVED = 1 << 60
 """Events that only this console has seen are numbered from here."""
 
 
 class LiveView:
     def __init__(self, options: Options) -> None:
-        """Raises UserError for a bad config or a database that cannot be used."""
-        self._workspace = workspace = Workspace(options)
+        """Raises UserError for a bad config, a database that cannot be used, or a time before history."""
+        past = Moment(Workspace(options)) if options.at else None
+        self._workspace = workspace = Workspace(replace(options, at=None))
         self.config: Config = (
             workspace.config_to_use() if workspace.host.monitor_pid else workspace.read_config()
         )
         self._operator = Operator(Ingest(workspace), operator_name())
-        self._fleet = FleetView(workspace)
-        self._sampler = Sampler(workspace)
+        self._present = Moment(workspace)
+        self._shown = past or self._present
+        self._wanted_at = options.at
+        self.replayed: Replayed | None = None
+        """The past moment that the latest update is of."""
         self._wakeups = Wakeups(workspace)
         self._summary: Summary | None = None
         self._mail_at = 0.0
@@ -82,6 +89,8 @@ class LiveView:
         self._is_behind = False
         self._events_seen = (-1, 0)
         self._unsaved: dict[int, Event] = {}
+        self._sent_events: deque[int] = deque(maxlen=_MOST_EVENTS_SHOWN)
+        self._whole_past: Update | None = None
 
     def start(self, on_update: Callable[[Update], None], on_failure: Callable[[Exception], None]) -> None:
         """Both are called on our thread, with no lock held. The first update has everything.
@@ -103,46 +112,71 @@ class LiveView:
         self._wakeups.ring()
 
     def now(self) -> datetime:
+        """The time of what is shown. Does not block."""
+        return self._shown.workspace.now()
+
+    def present(self) -> datetime:
         """Does not block."""
         return self._workspace.now()
 
+    def show(self, at: datetime | None) -> None:
+        """Have the next update be of that past moment, or with None of the present. Does not block."""
+        self._wanted_at = at
+        self._wakeups.ring()
+
     def agent_history(self, view: AgentView) -> AgentHistory:
-        return details.agent_history(self._workspace, view)
+        return details.agent_history(self._shown.workspace, view)
 
     def vital_signs(self, views: Collection[AgentView]) -> dict[str, VitalSigns]:
-        return self._sampler.sample(views)
+        shown = self._shown
+        signs = shown.sampler.sample(views)
+        return signs if shown is self._shown else {}
 
     def incident_detail(self, incident_id: str) -> IncidentDetail:
-        return briefs.incident_detail(self._workspace, incident_id)
+        return briefs.incident_detail(self._shown.workspace, incident_id)
 
     def review_detail(self, review: Review) -> ReviewDetail:
-        return detail_for_operator(self._workspace, review)
+        return detail_for_operator(self._shown.workspace, review)
 
     def text_of(self, host: str, path: str) -> str:
         """The Markdown of a task, failure note or document."""
-        return stored_text(self._workspace.store, file_key(host, path)) or ""
+        return stored_text(self._shown.workspace.store, file_key(host, path)) or ""
 
     def log_of(self, view: AgentView) -> Path | str:
         """A file to follow, which may not exist yet; or stored text, from another host or the last crash."""
-        return details.log_of(self._workspace, view.agent)
+        return details.log_of(self._shown.workspace, view.agent)
 
     def conversation_of(self, view: AgentView, backlog: int) -> ConversationFollower | None:
-        return details.conversation_of(self._workspace, view.agent, backlog)
+        return details.conversation_of(self._shown.workspace, view.agent, backlog)
 
     def digest(self, since: datetime) -> "Digest":
         from console.fleet.digest import digest_of
 
-        return digest_of(self._workspace, self._fleet, self._summary or Summary(), since)
+        shown = self._shown
+        return digest_of(shown.workspace, shown.fleet, self._summary or Summary(), since)
 
     def search(self, text: str) -> "TextSearch":
         from console.fleet.search.searching import TextSearch
 
-        return TextSearch(self._workspace, text)
+        return TextSearch(self._shown.workspace, text)
+
+    def timeline_reader(self) -> "TimelineReader":
+        """Of all history, whatever moment is shown."""
+        from console.fleet.timeline.reading import TimelineReader
+
+        return TimelineReader(self._workspace)
+
+    def check_history(self, at: datetime) -> None:
+        """Raises UserError if it begins later."""
+        from store.db.past import refuse_before_history
+
+        refuse_before_history(self._workspace.store, at)
 
     def screen_reader(self, view: AgentView) -> Callable[[], list[str]]:
-        return partial(talking.screen_of, talking.pane_of(self._workspace, view.agent))
+        return partial(talking.screen_of, talking.pane_of(self._shown.workspace, view.agent))
 
     def attach_command(self, view: AgentView) -> list[str]:
+        self._refuse_in_the_past()
         catalog.prepare(self._operator)
         return talking.prepare_attach(self._operator, view.id)
 
@@ -173,9 +207,14 @@ class LiveView:
 
     def perform(self, action: Action, request: Request) -> Iterator[Outcome]:
         """Yields word of each target as it comes, which may take minutes. Raises a refusal of them all."""
+        self._refuse_in_the_past()
         for outcome in catalog.perform(self._operator, action, request):
             self._wakeups.ring()
             yield outcome
+
+    def _refuse_in_the_past(self) -> None:
+        if self._shown.at:
+            raise UserError(_IN_THE_PAST)
 
     def _follow(self, on_update: Callable[[Update], None]) -> None:
         if self._workspace.fleet.agents:  # what was stored is shown first, since a sweep takes a while
@@ -192,6 +231,7 @@ class LiveView:
         finally:
             session_watch.follow(frozenset())
             self._wakeups.stop()
+            self._shown.workspace.close()
             self._workspace.close()
 
     def _session_changed(self) -> None:
@@ -204,7 +244,7 @@ class LiveView:
         try:
             with self._operator.turn:
                 workspace.store.refresh()
-                is_read_for_us = is_monitored(workspace.host, self.now()) and not workspace.clock.fixed
+                is_read_for_us = is_monitored(workspace.host, workspace.now()) and not workspace.clock.fixed
                 if not is_read_for_us:
                     self._operator.ingest.changes(paths)
                     self._is_behind = self._operator.ingest.has_more
@@ -232,18 +272,51 @@ class LiveView:
         return was_quiet and 0 < letters <= _FEW_LETTERS
 
     def _publish(self, on_update: Callable[[Update], None], stale: str | None) -> None:
+        before = self.replayed
         if stale and self._summary:  # time alone must not turn the last good view into alarms
             update = Update(self._summary, {}, {}, {}, {}, {})
         else:
-            update = self._fleet.update()
-            own = ((layout.CONFIG, self._operator.ingest.config_problem), (".", self._wakeups.problem))
-            warnings = (*(Problem(path, text) for path, text in own if text), *update.summary.warnings)
-            summary = with_trouble(replace(update.summary, warnings=warnings), self._trouble)
-            update = self._with_events(replace(update, summary=summary))
+            try:
+                update = self._of_wanted_moment()
+            except UserError as error:
+                update, stale = Update(self._summary or Summary(), {}, {}, {}, {}, {}), str(error)
         update = replace(update, summary=replace(update.summary, stale=stale))
-        if self._summary is None or update != Update(self._summary, {}, {}, {}, {}, {}):
+        is_same = self._summary and update == Update(self._summary, {}, {}, {}, {}, {})
+        if not is_same or self.replayed != before:
             self._summary = update.summary
+            self._sent_events.extend(number for number, _ in update.events)
             on_update(update)
+
+    def _of_wanted_moment(self) -> Update:
+        at, nothing = self._wanted_at, Update(self._summary or Summary(), {}, {}, {}, {}, {})
+        if at is None and self._shown is self._present:
+            return self._with_events(self._of_the_present())
+        if self._whole_past and at == self._shown.at:
+            update, present = nothing, self._of_the_present()
+        else:
+            left, on_screen = self._shown, self._whole_past or self._present.whole(nothing)
+            if at is None:
+                present, self._whole_past, self._shown = self._of_the_present(), None, self._present
+                self._events_seen, self._unsaved = (-1, 0), {}
+                whole = self._with_events(self._present.whole(present))
+            else:
+                past = left if left.at == at else Moment(Workspace(self._workspace.options.looking_back(at)))
+                whole = self._whole_past = _whole_past(past)
+                present, self._shown = self._of_the_present(), past
+            if left not in (self._present, self._shown):
+                left.workspace.close()
+            update = in_place_of(on_screen, whole, self._sent_events)
+            self._sent_events.clear()
+        self.replayed = Replayed(at, present.summary.needing_attention) if at else None
+        return update
+
+    def _of_the_present(self) -> Update:
+        update = self._present.fleet.update()
+        own = ((layout.CONFIG, self._operator.ingest.config_problem), (".", self._wakeups.problem))
+        warnings = (*(Problem(path, text) for path, text in own if text), *update.summary.warnings)
+        return replace(
+            update, summary=with_trouble(replace(update.summary, warnings=warnings), self._trouble)
+        )
 
     def _with_events(self, update: Update) -> Update:
         store = self._workspace.store
@@ -259,3 +332,10 @@ class LiveView:
         unsaved = [(key, event) for key, event in self._unsaved.items() if shown.get(key) is not event]
         withdrawn = tuple(shown.keys() - self._unsaved.keys())
         return replace(update, events=(*saved, *unsaved[-_RECENT_EVENTS:]), withdrawn_events=withdrawn)
+
+
+def _whole_past(past: Moment) -> Update:
+    for cases in past.workspace.fleet.cases.values():
+        cases.load()
+    update, events = past.fleet.update(), events_after(past.workspace.store, 0, _RECENT_EVENTS)
+    return replace(update, summary=replace(update.summary, read_only=_IN_THE_PAST), events=tuple(events))

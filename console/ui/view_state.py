@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TypeVar
 
+from console.fleet.moment import Replayed
 from console.fleet.views import AgentView, Summary, TaskView, Update, VitalSigns
 from console.fleet.wording import current_diagnosis
 from console.rules.causes import cause_key
@@ -27,6 +28,8 @@ class ViewState:
     """The agents that need attention, by the key of their cause."""
     signs: Mapping[str, VitalSigns] = field(default_factory=dict)
     """Only of the agents on the screen."""
+    replayed: Replayed | None = None
+    """Set while all this is of a past moment, which is then `now`."""
 
     def signs_of(self, view: AgentView) -> VitalSigns:
         """Its latest sample, less what that says of a run that has since ended."""

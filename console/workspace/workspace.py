@@ -99,7 +99,7 @@ class Workspace:
         if self.options.at:
             return "this is the past, which is read-only; run it without --at to act"
         if self.options.read_only:
-            return "this is read-only; run it without --read-only to act"
+            return "this is read-only; run it without --read-only or --at to act"
         if self._unwritable:
             return f"you cannot write {self.store.database.name}, so this is read-only; ask for write access"
         return None

@@ -70,13 +70,19 @@ class Ledger:
         return next((row["account"] for row in self._rows(_ACCOUNTS, [key])), None)
 
     def sums(
-        self, by: str, since: datetime | None = None, agent_id: str | None = None
+        self,
+        by: str,
+        since: datetime | None = None,
+        agent_id: str | None = None,
+        before: datetime | None = None,
     ) -> list[tuple[Any, str, Spent]]:
         """For each model and each value of `at`, `agent_id` or `model`. One pair may come several times."""
         group = _SPEND.c[by].label("by"), _SPEND.c.model
         statement = select(*group, *(func.sum(_SPEND.c[name]) for name in _AMOUNTS)).group_by(*group)
         if since is not None:
             statement = statement.where(_SPEND.c.at >= since)
+        if before is not None:
+            statement = statement.where(_SPEND.c.at < before)
         if agent_id is not None:
             statement = statement.where(_SPEND.c.agent_id == agent_id)
         with self._reading() as connection:
@@ -85,7 +91,9 @@ class Ledger:
             (getattr(spend, by), spend.model, spend.spent)
             for changes in self._unsaved
             for spend in changes.spend
-            if (since is None or spend.at >= since) and agent_id in (None, spend.agent_id)
+            if (since is None or spend.at >= since)
+            and (before is None or spend.at < before)
+            and agent_id in (None, spend.agent_id)
         ]
 
     def _rows(self, table: Table, keys: list[int]) -> Iterable[Any]:

@@ -37,7 +37,13 @@ class BeforeHistoryError(UserError):
             )
         else:
             first = (begins + timedelta(microseconds=999_999)).astimezone().isoformat(timespec="seconds")
-            super().__init__(f"history begins later, at {first}. Give --at that time or a later one.")
+            super().__init__(f"history begins later, at {first}. Give that time or a later one.")
+
+
+def refuse_before_history(store: Store, at: datetime) -> None:
+    begins = history_begins(store)
+    if begins is None or at < begins:
+        raise BeforeHistoryError(begins)
 
 
 class PastStore(Store):
@@ -58,9 +64,8 @@ class PastStore(Store):
         if self.revision:
             return
         with self.lock, self.database.reading() as connection:
-            begins = history_begins(self)
-            if connection is None or begins is None or self.as_of < begins:
-                raise BeforeHistoryError(begins)
+            refuse_before_history(self, self.as_of)
+            assert connection is not None
             super().refresh()
             for host in list(self.fleet.hosts.values()):
                 self.fleet.set(Host, host.key, as_it_was(host, None, self.as_of))

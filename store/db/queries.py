@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any, TypeVar
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from store.db import rows
 from store.db.released import stored_name
@@ -55,6 +55,19 @@ def events_after(store: Store, number: int, limit: int) -> list[tuple[int, Event
             return []
         found = connection.execute(statement.order_by(table.c.number.desc()).limit(limit)).all()
     return [(row[-1], Event(*row[:-1])) for row in reversed(found)]
+
+
+def events_since(store: Store, at: datetime, number: int) -> tuple[int, list[Event]]:
+    """The saved events after both this time and this number, and the number to go on from."""
+    table = rows.TABLE_OF[Event]
+    statement = rows.select_records(Event).where(table.c.number > number, table.c.at > at)
+    with store.lock, store.database.reading() as connection:
+        if connection is None:
+            return number, []
+        last = connection.execute(select(func.max(table.c.number))).scalar() or number
+        found = connection.execute(statement.order_by(table.c.number)).all()
+    record: type = Event
+    return last, [record(*row) for row in found]
 
 
 def search_notes(store: Store, text: str, limit: int | None) -> list[Note]:

@@ -35,7 +35,7 @@ _OF_ONE_ROW = (
     .where(VERSIONS.c.since <= bindparam("end", type_=VERSIONS.c.since.type))
     .order_by(VERSIONS.c.since)
 )
-_STAMP = select(STAMPS.c.since).where(STAMPS.c.row == bindparam("row"))
+_STAMP = select(STAMPS.c.since, STAMPS.c.is_turn).where(STAMPS.c.row == bindparam("row"))
 _expand_base = lru_cache(maxsize=8)(expand)
 
 
@@ -83,6 +83,13 @@ def replaced_since(
     return [StoredVersion(*row) for row in connection.execute(statement, {"kind": table.name, "moment": at})]
 
 
+def changed_since(store: Store, kind: type[Record], at: datetime) -> list[str]:
+    """The keys of the rows, those that are gone too."""
+    statement = select(STAMPS.c.key).where(STAMPS.c.kind == rows.TABLE_OF[kind].name, STAMPS.c.since > at)
+    with store.lock, store.database.reading() as connection:
+        return list(connection.execute(statement).scalars()) if connection else []
+
+
 def versions_of(store: Store, kind: type[Record], key: str, start: datetime, end: datetime) -> list[Version]:
     """Oldest first, from the one that held at the start. The last may be the row as it is now."""
     table = rows.TABLE_OF[kind]
@@ -90,11 +97,12 @@ def versions_of(store: Store, kind: type[Record], key: str, start: datetime, end
     with store.lock, store.database.reading() as connection:
         if connection is None:
             return []
+        store.refresh()  # or the row in memory could be older than its stamp
         stored = [StoredVersion(*row) for row in connection.execute(_OF_ONE_ROW, values)]
-        since = connection.execute(_STAMP, values).scalar() or BEFORE_HISTORY
+        since, is_turn = connection.execute(_STAMP, values).first() or (BEFORE_HISTORY, True)
         current = store.fleet.tables[kind].get(key)
     versions = list(_readable(kind, stored)) if since > start else []
-    return versions if since > end else [*versions, Version(since, None, True, lambda: current)]
+    return versions if since > end else [*versions, Version(since, None, is_turn, lambda: current)]
 
 
 def _readable(kind: type, stored: list[StoredVersion]) -> Iterator[Version]:

@@ -21,7 +21,7 @@ from store.records.agents import Agent
 from store.records.entries import Cursor
 
 STAMPS, VERSIONS = (rows.FLEET.metadata.tables[name] for name in ("stamps", "versions"))
-GRAIN = timedelta(minutes=3)
+GRAIN = timedelta(minutes=5)
 """A row that makes progress all the time earns one version in so long."""
 BASE_SERVES_FOR = timedelta(hours=6)
 BEFORE_HISTORY = datetime(1970, 1, 1, tzinfo=UTC)

@@ -19,14 +19,14 @@ _LAST_LINE_WINDOW = 8192
 _LONGEST_LAST_LINE = 500
 
 
-def tail(path: AnyPath, lines: int = 100, limit: int = 64_000, start: int = 0) -> str:
-    """The last lines after byte `start`, from at most `limit` bytes, as shown. Empty if it is unreadable.
+def tail(path: AnyPath, lines: int = 100, limit: int = 64_000, start: int = 0, end: int | None = None) -> str:
+    """The last lines between two offsets, from at most `limit` bytes, as shown. Empty if it is unreadable.
 
     They are not yet cleaned or masked.
     """
     try:
         with open_regular(path) as file:
-            size = os.fstat(file.fileno()).st_size
+            size = os.fstat(file.fileno()).st_size if end is None else end
             # A log shorter than `start` has been truncated, so all of it is new.
             offset = _start_of_last(file, lines, start if start <= size else 0, size, limit)
             return as_shown(os.pread(file.fileno(), size - offset, offset).decode(errors="replace"))

@@ -10,6 +10,7 @@ from pathlib import Path
 from console.coding_agents.registry import program_named
 from console.fleet.briefs import incident_detail
 from console.fleet.details import log_path_of
+from console.fleet.past_output import log_length_then, transcript_length_at
 from console.fleet.search.sources import LogFile, Searchable, SourceKind, StoredText, TranscriptFile
 from console.workspace.workspace import Workspace
 from store.db.queries import departed_agents, stored_text
@@ -32,9 +33,11 @@ def sources_of(workspace: Workspace, agent_id: str | None, since: datetime | Non
         known = [*workspace.fleet.agents.values(), *departed_agents(workspace.store)]
     agents = [agent for agent in known if is_wanted(agent.id)]
     sources = [
-        *_log_files(workspace.root),
+        *_log_files(workspace),
         *_tails_of_other_hosts(workspace, agents),
-        *_conversations(agent for agent in agents if agent.host == workspace.store.host),
+        *_conversations(
+            (agent for agent in agents if agent.host == workspace.store.host), workspace.store.as_of
+        ),
         *_reports(workspace, is_wanted),
     ]
     now = workspace.now()
@@ -42,13 +45,17 @@ def sources_of(workspace: Workspace, agent_id: str | None, since: datetime | Non
     return sorted(wanted, key=lambda source: source.changed_at or now, reverse=True)
 
 
-def _log_files(root: Path) -> Iterator[Searchable]:
+def _log_files(workspace: Workspace) -> Iterator[Searchable]:
     """By folder, since the log of an agent that was removed stays."""
+    root, at = workspace.root, workspace.store.as_of
     for folder in (layout.LOGS, layout.OBSERVED_LOGS):
         for name in _names_in(root / folder):
             if (match := _LOG_NAME.fullmatch(name)) and not layout.agent_id_fault(match[1]):
                 with suppress(FileNotFoundError):
-                    yield LogFile(match[1], root / folder / name, f"{folder}/{name}")
+                    log = LogFile(match[1], root / folder / name, f"{folder}/{name}")
+                    if at:
+                        log.end_at(log_length_then(workspace, log.name), at)
+                    yield log
 
 
 def _names_in(folder: Path) -> list[str]:
@@ -67,7 +74,7 @@ def _tails_of_other_hosts(workspace: Workspace, agents: list[Agent]) -> Iterator
             yield StoredText(SourceKind.LOG, agent.id, f"{agent.host}:{path}", None, text)
 
 
-def _conversations(agents: Iterator[Agent]) -> Iterator[Searchable]:
+def _conversations(agents: Iterator[Agent], at: datetime | None) -> Iterator[Searchable]:
     seen = set()
     for agent in agents:
         if agent.session is None or agent.session.transcript is None:
@@ -77,7 +84,10 @@ def _conversations(agents: Iterator[Agent]) -> Iterator[Searchable]:
             if path not in seen and os.access(path, os.R_OK):
                 seen.add(path)
                 with suppress(FileNotFoundError):
-                    yield TranscriptFile(agent.id, path, program)
+                    conversation = TranscriptFile(agent.id, path, program)
+                    if at:
+                        conversation.end_at(transcript_length_at(program, path, at), at)
+                    yield conversation
 
 
 def _reports(

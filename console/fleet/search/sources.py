@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -66,7 +67,12 @@ class _FileOfRows:
         self.agent_id: str | None = agent_id
         self.name, self.size = name, status.st_size
         self.changed_at: datetime | None = datetime.fromtimestamp(status.st_mtime, UTC)
-        self._path = path
+        self._path, self._end = path, sys.maxsize
+
+    def end_at(self, length: int, at: datetime) -> None:
+        """Leave out what was written after a past moment."""
+        self.size, self._end = length, length
+        self.changed_at = min(self.changed_at or at, at)
 
     def candidates(self, sieve: Sieve) -> Iterator[tuple[int, list[ShownLine]]]:
         with open_regular(self._path) as file:
@@ -83,7 +89,9 @@ class _FileOfRows:
             if file.seek(max(0, position - _AROUND)):
                 file.seek(-1, os.SEEK_CUR)
                 file.readline(_AROUND + 1)
-            while (start := file.tell()) <= position + _AROUND and (row := file.readline(_LONGEST_ROW)):
+            while (start := file.tell()) < min(position + _AROUND + 1, self._end) and (
+                row := file.readline(_LONGEST_ROW)
+            ):
                 lines = self._shown(file, start, row.removesuffix(b"\n"))
                 (before if start < position else after).extend(line.text for line in lines)
         return before, after

@@ -4,9 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar, Generic, TypeVar
 
+from textual.geometry import Region
+
 from console.fleet.views import Update
 from console.ui.kit.lines import KEY, Ink, Line, inked
 from console.ui.kit.markdown import inline
+from console.ui.kit.pane import Canvas
 from console.ui.kit.rows import Order, Rows, T
 from console.ui.kit.table import Column, TablePane
 from console.ui.live import LiveView
@@ -88,6 +91,10 @@ class Tab(ABC, Generic[T, X]):
 
     def open_label(self) -> str | None:
         """The footer's word for Enter, where that does not open the detail."""
+        return None
+
+    def arrange(self, area: Region, detail: Canvas) -> dict[Canvas, Region] | None:
+        """Its own layout, if it is not a list with a detail beside or below it."""
         return None
 
     def reveal(self, key: str) -> None:
