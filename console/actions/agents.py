@@ -57,6 +57,8 @@ def stop_objection(view: AgentView) -> str | None:
 
 def forget_objection(view: AgentView) -> str | None:
     agent = view.agent
+    if agent.setup is not None and agent.setup.selected_by:
+        return remove_objection(view)
     if agent.setup is not None:
         return f"{view.id} is in the config; take it out with `agent-console remove {table_name(agent)}`"
     if agent.runs.current is not None:
@@ -72,6 +74,8 @@ def table_name(agent: Agent) -> str:
 
 
 def remove_objection(view: AgentView) -> str | None:
+    if view.agent.setup and (selection := view.agent.setup.selected_by):
+        return f"{view.id} is found by the config's {selection}; change that, or its labels"
     return None if view.agent.setup else f"{view.id} is not in the config; forget it instead"
 
 
@@ -87,7 +91,9 @@ def env_objection(view: AgentView) -> str | None:
 
 def stop_effect(operator: Operator, view: AgentView) -> str:
     first = f"Cancels {view.review.id}. " if view.review else ""
-    policy = view.policy
+    source, policy = view.agent.runs.current or view.agent.setup, view.policy
+    if source and (effect := runner_type(source.runner.kind).stop_effect):
+        return first + effect
     return f"{first}Ends it with {policy.stop_signal}, then SIGKILL after {short_age(policy.stop_timeout)}."
 
 

@@ -9,10 +9,11 @@ from enum import Enum
 from string import digits
 from typing import TYPE_CHECKING
 
-from console.ingest.roster import names_of_host, setup_of
+from console.ingest.roster import names_of_host, setup_of, with_known_members
 from console.owners.registry import owner_of
 from console.rules.roster import configured
 from console.rules.runs import is_due_to_start, is_outdated
+from console.runners.registry import runner_type
 from console.workspace.workspace import Workspace
 from store.records.agents import Agent
 
@@ -75,6 +76,7 @@ def changes_by(config: Config, workspace: Workspace, is_monitored: bool) -> Conf
         host, now = workspace.store.host, workspace.now()
         here = names_of_host(workspace.fleet, host)
         known = dict(workspace.fleet.agents)
+        config = with_known_members(config, workspace.fleet, host)
         is_edited = workspace.host.config_signature != workspace.config_signature()
     listed = {entry.id: entry for entry in config.agents.values() if entry.host in here}
     changes = {}
@@ -86,14 +88,19 @@ def changes_by(config: Config, workspace: Workspace, is_monitored: bool) -> Conf
                 changes[entry.id] = change
     for agent in known.values():
         if agent.host == host and agent.setup is not None and agent.id not in listed:
-            changes[agent.id] = Change.STOP if agent.runs.current else Change.DROP
+            changes[agent.id] = Change.STOP if agent.runs.current and not _runs_on(agent) else Change.DROP
     return ConfigChanges(changes, {name: known[name] for name in changes if name in known}, is_edited)
 
 
+def _runs_on(agent: Agent) -> bool:
+    """Whether what its run is of is left as it is, whatever becomes of its entry."""
+    return agent.runs.current is not None and runner_type(agent.runs.current.runner.kind).restarts_itself
+
+
 def _change_between(before: Agent, after: Agent, now: datetime, is_monitored: bool) -> Change | None:
-    if before.runs.is_on and not after.runs.is_on:
+    if before.runs.is_on and not after.runs.is_on and not _runs_on(before):
         return Change.STOP
-    if is_outdated(after):
+    if is_outdated(after) and not _runs_on(before):
         return Change.RESTART
     is_due = owner_of(after).starts_runs and is_due_to_start(after, now)
     if is_due and not (is_monitored and is_due_to_start(before, now)):

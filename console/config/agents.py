@@ -12,8 +12,9 @@ from console.config.other_supervisors import refuse_their_keys
 from console.config.policy import POLICY_KEYS, override_policy
 from console.config.replicas import replicas_of
 from console.config.shell_syntax import command_warning, env_warnings
-from console.config.values import BadKeyError, Name, Text, allow_only, read, under
+from console.config.values import BadKeyError, Name, Table, Text, allow_only, read, under
 from console.runners.registry import RUNNERS, runner_type
+from console.runners.runner_type import RunnerType
 from store.files.accounts import closed_folder, other_account
 from store.files.layout import agent_id_fault
 from store.records.agents import RunnerSpec
@@ -21,12 +22,13 @@ from store.records.policy import Policy
 from store.sizes import spell_size
 
 _TABLES = {kind: runner_type(kind).table() for kind in RUNNERS}
-_WORKED_OUT = {"id", "runner", "sets_activity_timeout", "replica_of", "replica", "warnings"}
+_WORKED_OUT = {"id", "runner", "sets_activity_timeout", "replica_of", "replica", "warnings", "selected_by"}
 _OWN_KEYS = AgentConfig.key_names() - _WORKED_OUT
 _RUNNER_KEYS = {key: field for table in _TABLES.values() for key, field in table.model_fields.items()}
 _SELECTS = {runner_type(kind).key: kind for kind in RUNNERS}
 AGENT_KEYS = _OWN_KEYS.union(_RUNNER_KEYS)
 _TABLE_KEYS = AGENT_KEYS | POLICY_KEYS
+_RESTART_KEYS = {"restart", "restart_delay", "schedule", "stop_signal", "stop_scope", "stop_timeout"}
 _HOME = re.compile(r"(?:~|\$HOME|\$\{HOME\})(?:/+|$)")
 _MOST_ENV_FILES = 20
 _MOST_WARNINGS = 10
@@ -61,7 +63,7 @@ def _read_agent(agent_id: str, table: dict[str, Any], root: Path, policy: Policy
     refuse_their_keys(table)
     allow_only(table, _TABLE_KEYS)
     own = {key: value for key, value in table.items() if key in _OWN_KEYS}
-    own |= {"id": agent_id, "cwd": root, "policy": _read_policy(table, policy), "runner": _read_runner(table)}
+    own |= {"id": agent_id, "cwd": root, "policy": read_policy(table, policy), "runner": _read_runner(table)}
     own["sets_activity_timeout"] = "activity_timeout" in (*table, *table.get("policy", ()))
     if "schedule" in table and own["runner"] is None:
         raise BadKeyError("schedule", "is only for an agent that the monitor starts; add a command")
@@ -120,7 +122,7 @@ def _path(text: str, root: Path, user: str | None) -> Path:
     return root / os.path.expanduser(text)
 
 
-def _read_policy(table: dict[str, Any], base: Policy) -> Policy | None:
+def read_policy(table: dict[str, Any], base: Policy) -> Policy | None:
     """The merged policy, if the table overrides any of it, directly or in its own `policy`."""
     direct = {key: value for key, value in table.items() if key in POLICY_KEYS}
     policy = override_policy(base, direct) if direct else None
@@ -147,7 +149,8 @@ def _read_runner(table: dict[str, Any]) -> RunnerSpec | None:
         return None
     kind = _SELECTS[selector]
     runner = runner_type(kind)
-    settings = _TABLES[kind].model_validate(given).model_dump(mode="json", exclude_defaults=True)
+    spec = spec_of(kind, _TABLES[kind], given)
+    refuse_restart_keys(table, runner)
     if runner.runs_command and "command" not in table:
         raise BadKeyError(selector, "needs a command; add one")
     if not runner.runs_command:
@@ -163,5 +166,19 @@ def _read_runner(table: dict[str, Any]) -> RunnerSpec | None:
         if unused and "review_command" not in table and "resume_command" not in table:
             advice = f"set it when you create the {runner.noun}"
             raise BadKeyError(min(unused), f"has no effect on a {runner.noun}; {advice}")
+    return spec
+
+
+def refuse_restart_keys(table: dict[str, Any], runner: RunnerType) -> None:
+    """Those that say when the monitor starts an agent, and how it ends one."""
+    policy = table.get("policy")
+    keys = _RESTART_KEYS.intersection([*table, *(policy if isinstance(policy, dict) else ())])
+    if keys and runner.restarts_itself:
+        problem = f"has no effect on a {runner.noun}, which the monitor does not restart or signal; remove it"
+        raise BadKeyError(min(keys), problem)
+
+
+def spec_of(kind: str, model: type[Table], given: dict[str, Any]) -> RunnerSpec:
+    settings = model.model_validate(given).model_dump(mode="json", exclude_defaults=True)
     texts = {key: value if isinstance(value, str) else json.dumps(value) for key, value in settings.items()}
     return RunnerSpec(kind, tuple(sorted(texts.items())))

@@ -8,6 +8,7 @@ from console.config.agents import AGENT_KEYS, read_agents
 from console.config.model import Config
 from console.config.other_supervisors import refuse_their_keys, refuse_their_tables
 from console.config.policy import POLICY_KEYS, override_policy
+from console.config.selections import SELECTING_KEYS, read_selections
 from console.config.toml_size import shape_fault
 from console.config.values import BadKeyError, WrittenFloat, allow_only, read, under
 from store.errors import UsageError
@@ -38,9 +39,10 @@ def _read(values: dict[str, Any], root: Path) -> Config:
     if misplaced := POLICY_KEYS.intersection(values):
         raise BadKeyError(min(misplaced), "is a policy key; move it under [policy]")
     refuse_their_tables(values)
-    if misplaced := frozenset(values) & AGENT_KEYS - Config.key_names():
+    keys = Config.key_names().union(SELECTING_KEYS)
+    if misplaced := frozenset(values) & AGENT_KEYS - keys:
         raise BadKeyError(min(misplaced), "is an agent's key; move it into an [agents.NAME] table")
-    allow_only(values, Config.key_names())
+    allow_only(values, keys)
     with under("policy"):
         table = read(dict, values.get("policy", {}))
         if misplaced := frozenset(table) & Config.key_names():
@@ -51,7 +53,10 @@ def _read(values: dict[str, Any], root: Path) -> Config:
         policy = override_policy(Policy(), table)
     with under("agents"):
         agents = read_agents(read(dict, values.get("agents", {})), root, policy)
-    return Config.model_validate(values | {"policy": policy, "agents": agents})
+    selections = read_selections(values, root, policy)
+    values = {key: value for key, value in values.items() if key not in SELECTING_KEYS}
+    config = Config.model_validate(values | {"policy": policy, "agents": agents})
+    return config.model_copy(update={"selections": selections}) if selections else config
 
 
 def config_text(path: Path) -> str:

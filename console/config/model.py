@@ -120,6 +120,8 @@ class AgentConfig(Table):
     replica: int | None = None
     warnings: tuple[str, ...] = ()
     """What in its table a shell would read otherwise, each with the working spelling."""
+    selected_by: str | None = None
+    """The name of the selection that it is, or that found it."""
 
     @property
     def table_name(self) -> str:
@@ -228,3 +230,9 @@ class Config(Table):
     prices: Annotated[Mapping[str, PriceConfig], BeforeValidator(_quoted_models)] = {}
     budget: BudgetConfig | None = None
     keys: Annotated[Mapping[str, Pressed], BeforeValidator(_flatten)] = {}
+    selections: tuple[InstanceOf[AgentConfig], ...] = ()
+    """Not a key: the loader gathers the tables that select agents, such as `[[kubernetes]]`."""
+
+    @classmethod
+    def key_names(cls) -> set[str]:
+        return super().key_names() - {"selections"}

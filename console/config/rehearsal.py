@@ -9,7 +9,12 @@ if TYPE_CHECKING:
 
 
 def refuse_rehearsal(config: "Config", has_supervised: bool = False) -> None:
-    if has_supervised or config.channels or any(agent.runner for agent in config.agents.values()):
+    if (
+        has_supervised
+        or config.channels
+        or config.selections
+        or any(agent.runner for agent in config.agents.values())
+    ):
         raise UserError(
             "--now cannot write where supervised agents or notices are configured, as real processes and "
             "people would act on a false time. Rehearse in a copy without them."

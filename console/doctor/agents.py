@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from console.config.env_files import EnvFileClosedError, unused_env_file
@@ -17,10 +17,30 @@ from console.runners.registry import runner_type
 from console.workspace.options import Options
 from store.errors import UsageError, UserError
 from store.files.accounts import closed_folder, find_account, other_account
+from store.records.agents import RunnerSpec
+
+RunnerChecks = Callable[[RunnerSpec], list[str]]
+
+
+def runner_checks(options: Options) -> RunnerChecks:
+    """Gives the problems that an agent's runner finds."""
+    examiners: dict[str, Callable[[RunnerSpec], Iterable[str]]] = {}
+
+    def problems_of(spec: RunnerSpec) -> list[str]:
+        if spec.kind not in examiners:
+            examiners[spec.kind] = runner_type(spec.kind).examiner(governing_paths(options))
+        problems: list[str] = []
+        try:
+            problems += examiners[spec.kind](spec)
+        except UserError as error:
+            problems.append(str(error))
+        return problems
+
+    return problems_of
 
 
 def examine_agent(
-    options: Options, config: Config, entry: AgentConfig, environ: Mapping[str, str]
+    options: Options, config: Config, entry: AgentConfig, environ: Mapping[str, str], checks: RunnerChecks
 ) -> tuple[list[str], list[str]]:
     """Its problems and its warnings. `environ` is the monitor's."""
     problems: list[str] = []
@@ -35,10 +55,7 @@ def examine_agent(
         problems.append(str(error))
     problems += _command_problems(entry, environment.values)
     if entry.runner:
-        try:
-            problems += runner_type(entry.runner.kind).problems(entry.runner, governing_paths(options))
-        except UserError as error:
-            problems.append(str(error))
+        problems += checks(entry.runner)
     if entry.user:
         problems += user_problems(options, entry.user)
     warnings += _env_file_warnings(environment)

@@ -14,7 +14,7 @@ from console.config.load import load_config
 from console.config.model import AgentConfig, Channel, Config
 from console.config.shell_syntax import command_warning
 from console.config.variables import expand
-from console.doctor.agents import examine_agent, missing_program
+from console.doctor.agents import RunnerChecks, examine_agent, missing_program, runner_checks
 from console.fleet.fleet_view import FleetView
 from console.fleet.views import MonitorState
 from console.fleet.wording import counted
@@ -55,6 +55,8 @@ def examine(options: Options, notify: bool) -> Iterator[Finding]:
         yield Finding(Level.PROBLEM, "config", str(error))
         return
     listed = f"{counted(len(config.agents), 'agent')}, {counted(len(config.channels), 'notice channel')}"
+    if config.selections:
+        listed += f", {counted(len(config.selections), 'selector')}"
     has_file = (options.root / layout.CONFIG).exists()
     yield Finding(Level.OK, "config", listed if has_file else "none, so the defaults hold; `init` writes one")
     host = os.environ.get("AGENT_CONSOLE_HOST")
@@ -68,9 +70,10 @@ def examine(options: Options, notify: bool) -> Iterator[Finding]:
             yield from (each for each in _check_store(workspace) if each.message not in told_below)
     except UserError as error:
         yield Finding(Level.PROBLEM, "database", str(error))
-    local = [entry for entry in config.agents.values() if entry.host in (None, host)]
+    local = [entry for entry in (*config.agents.values(), *config.selections) if entry.host in (None, host)]
+    checks = runner_checks(options)
     for entry in {entry.table_name: entry for entry in local}.values():
-        yield from _check_agent(options, config, entry, environ)
+        yield from _check_agent(options, config, entry, environ, checks)
     if trusted := [entry.id for entry in local if (entry.command or entry.review_command) and not entry.user]:
         names = ", ".join(trusted) if len(trusted) <= 3 else counted(len(trusted), "agent")
         message = (
@@ -126,9 +129,9 @@ def _check_store(workspace: Workspace) -> Iterator[Finding]:
 
 
 def _check_agent(
-    options: Options, config: Config, entry: AgentConfig, environ: Mapping[str, str]
+    options: Options, config: Config, entry: AgentConfig, environ: Mapping[str, str], checks: RunnerChecks
 ) -> Iterator[Finding]:
-    problems, warnings = examine_agent(options, config, entry, environ)
+    problems, warnings = examine_agent(options, config, entry, environ, checks)
     yield from (Finding(Level.PROBLEM, entry.table_name, problem) for problem in problems)
     yield from (Finding(Level.WARNING, entry.table_name, warning) for warning in warnings)
     if not (problems or warnings):

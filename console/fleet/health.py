@@ -51,6 +51,7 @@ def warnings_of(
     warnings += {Problem(layout.CONFIG, said) for each in of_config.values() for said in each}
     warnings += [Problem("monitor", f"{h.problem}{on(h.name)}") for h in fleet.hosts.values() if h.problem]
     for host in fleet.hosts.values():
+        warnings += [Problem(layout.CONFIG, said + on(host.name)) for said in host.selection_problems or ()]
         if is_monitored(host, now) and (host.monitor_schema or "") < SCHEMA:
             step = "run `agent-console monitor stop`, then `monitor --detach`; agents keep running"
             warnings.append(Problem("monitor", f"it is of an older release{on(host.name)}: {step}"))

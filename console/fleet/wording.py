@@ -89,6 +89,8 @@ def headline(view: AgentView, now: datetime) -> str:
             return f"{why} → {'you' if review.reviewer_id == OPERATOR else review.reviewer_id}"
         case State.CRASHED if left:
             return f"restart in {left}; {cause}"
+        case State.CRASHED if _awaits_restart(agent):
+            return f"waits for its restart; {cause}"
         case State.CRASHED:
             return f"restarted; {cause}" if agent.runs.current else cause
         case State.PAUSED:
@@ -107,8 +109,14 @@ def headline(view: AgentView, now: datetime) -> str:
         view.why
         or (agent.work.doing if view.state is State.WORKING else None)
         or spell_claim(agent.claim)
+        or (agent.runs.current.summary if agent.runs.current else None)
         or cause
     )
+
+
+def _awaits_restart(agent: Agent) -> bool:
+    run = agent.runs.current
+    return run is not None and run.started_at is None and runner_type(run.runner.kind).restarts_itself
 
 
 def _waiting_for(view: AgentView, cause: str) -> str:
@@ -178,7 +186,9 @@ def next_steps(view: AgentView) -> tuple[str, ...]:
 def spell_runner(agent: Agent) -> str | None:
     """What runs the agent now, or else what will, unless that goes without saying."""
     source = agent.runs.current or agent.setup
-    return runner_type(source.runner.kind).describe(source.runner) if source else None
+    described = runner_type(source.runner.kind).describe(source.runner) if source else None
+    summary = agent.runs.current.summary if agent.runs.current else None
+    return f"{described}, {summary}" if described and summary else described
 
 
 def spell_symptom(signs: VitalSigns, silence: timedelta) -> str | None:
@@ -239,7 +249,11 @@ def spell_margin(view: AgentView) -> str:
 
 def hold_note(agent: Agent) -> str | None:
     """How far a hold is really enforced."""
-    return _HOLD_NOTES[enforcement_of(agent)] if agent.restraints.hold else None
+    if agent.restraints.hold is None:
+        return None
+    note, run = _HOLD_NOTES[enforcement_of(agent)], agent.runs.current
+    why = runner_type(run.runner.kind).why_not_frozen if run else None
+    return f"{note}; {why}" if why else note
 
 
 def spell_conditions(conditions: Conditions) -> tuple[str, ...]:

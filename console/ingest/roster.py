@@ -35,6 +35,7 @@ def apply_config(tx: Transaction, config: Config, signature: str, actor: str, by
             resume_command=config.resume_command,
             notifies=bool(config.channels),
             config_signature=signature,
+            selection_problems=None if by_monitor else host.selection_problems,
             discovers=config.discover,
             prices=tuple((model, table.price) for model, table in config.prices.items()),
             fleet_budget=config.budget.daily if config.budget else None,
@@ -43,17 +44,26 @@ def apply_config(tx: Transaction, config: Config, signature: str, actor: str, by
     if (host.prices or ()) != tx.fleet.hosts[tx.host].prices:
         reprice(tx)
     here = names_of_host(tx.fleet, tx.host)
+    config = with_known_members(config, tx.fleet, tx.host)
     for entry in config.agents.values():
-        _enrol(tx, entry, tx.host if entry.host in here else entry.host or tx.host)
+        enrol(tx, entry, tx.host if entry.host in here else entry.host or tx.host)
     for agent in list(tx.fleet.agents.values()):
         listed = config.agents.get(agent.id)
         if agent.setup is None:
             continue
         if agent.host == tx.host and (listed is None or listed.host not in here):
             if by_monitor or not (agent.runs.current or agent.restraints.suspension or agent.restraints.hold):
-                _drop(tx, agent, actor)
+                drop(tx, agent, actor)
         elif listed is None and agent.host not in tx.fleet.hosts:
-            _drop(tx, agent, actor)
+            drop(tx, agent, actor)
+
+
+def with_known_members(config: Config, fleet: Fleet, host: str) -> Config:
+    """With entries for the agents that its selections have found on this host."""
+    from console.config.selections import with_members
+
+    ours = (agent for agent in fleet.agents.values() if agent.host == host)
+    return with_members(config, ours, names_of_host(fleet, host))
 
 
 def names_of_host(fleet: Fleet, host: str) -> tuple[str | None, ...]:
@@ -61,7 +71,7 @@ def names_of_host(fleet: Fleet, host: str) -> tuple[str | None, ...]:
     return (None, host, socket.gethostname()) if fleet.hosts.keys() <= {host} else (None, host)
 
 
-def _enrol(tx: Transaction, entry: AgentConfig, host: str) -> None:
+def enrol(tx: Transaction, entry: AgentConfig, host: str) -> None:
     known = tx.fleet.agents.get(entry.id)
     if known is not None and known.host != tx.host:
         # Its own host speaks for it. It moves here only when the config says so and nothing runs there.
@@ -74,11 +84,11 @@ def _enrol(tx: Transaction, entry: AgentConfig, host: str) -> None:
     tx.put(configured(agent, setup_of(entry), host, entry.role, entry.tags, tx.now))
 
 
-def _drop(tx: Transaction, agent: Agent, actor: str) -> None:
+def drop(tx: Transaction, agent: Agent, actor: str, why: str = _REMOVED) -> None:
     if kept := unconfigured(agent, tx.now):
         tx.put(kept)
     else:
-        retire(tx, agent.id, actor, _REMOVED)
+        retire(tx, agent.id, actor, why)
 
 
 def retire_if_dropped(tx: Transaction, agent_id: str, actor: str) -> None:
@@ -102,6 +112,7 @@ def setup_of(entry: AgentConfig) -> Setup:
         warnings=entry.named_warnings,
         command=_shown_command(entry.command),
         max_memory=entry.max_memory,
+        selected_by=entry.selected_by,
     )
 
 

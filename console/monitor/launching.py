@@ -26,6 +26,7 @@ def launch_of(
     log = workspace.root / log_path_of(agent)
     launch = Launch(agent.id, run.id, log, workspace.fleet.policy_of(agent).stop_timeout)
     launch = replace(launch, settings=dict(run.runner.settings), began_outside=run.began_outside)
+    launch = replace(launch, memo=agent.runner_memo)
     entry = config.agents.get(agent.id)
     runner = runner_type(run.runner.kind)
     if entry is None or (runner.runs_command and not entry.command):

@@ -155,7 +155,7 @@ class Monitor:
         self.supervisor.may_start = False
         with self.workspace.store.write() as tx:
             for agent in list(tx.fleet.agents.values()):
-                if agent.host == tx.host and (agent.runs.current or agent.runs.start_at):
+                if agent.host == tx.host and self.supervisor.ends_with_monitor(agent):
                     tx.put(stopped_with_monitor(agent, tx.now))
 
     def evict(self, why: str) -> None:

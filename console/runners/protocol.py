@@ -1,10 +1,10 @@
-"""The one interface behind which processes and containers are run.
+"""The one interface behind which processes, containers and a cluster's workloads are run.
 
 No method blocks for long: what takes time happens on the runner's own threads, and every outcome
 arrives as an event at the sink, from any thread. Every method may be called again with the same arguments.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -35,6 +35,8 @@ class Launch:
     """For the history, once it has started. A runner ignores it."""
     began_outside: bool = False
     """A `Lookout` saw it begin. It is adopted, even if it has ended since, and never started."""
+    memo: str | None = None
+    """What its runner last asked to have stored with the agent. It outlasts runs, hosts and disks."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,7 +95,60 @@ class Unwell:
     diagnosis: Diagnosis
 
 
-RunEvent = Started | Exited | StartFailed | Lost | Unwell
+# The next four come only from a runner that `restarts_itself`.
+
+
+@dataclass(frozen=True, slots=True)
+class Starting:
+    """Nothing of the run works just now, and nothing is known to be wrong. `Started` follows when it does."""
+
+    agent_id: str
+    run_id: str
+
+
+@dataclass(frozen=True, slots=True)
+class Crashed:
+    """Something in the run has died, and the run goes on."""
+
+    agent_id: str
+    run_id: str
+    at: datetime
+    exit: Exit
+    log_tail: str
+    key: str
+    """Unique to this death, and the same whenever it is told."""
+    memo: str
+    """It is stored in the same commit, so that a successor neither repeats nor misses a crash."""
+    counts: bool = True
+    """False while other replicas work on."""
+    diagnosis: Diagnosis | None = None
+    """Given if the runner knows better than the log."""
+    place: str | None = None
+    """Which part of the run it was, unless that goes without saying."""
+
+
+@dataclass(frozen=True, slots=True)
+class GaveUp:
+    """What restarts the run will do so no more. The run lasts until it is stopped."""
+
+    agent_id: str
+    run_id: str
+    diagnosis: Diagnosis
+
+
+@dataclass(frozen=True, slots=True)
+class Described:
+    """If the run is being stopped, `stop` is called again once this memo is stored."""
+
+    agent_id: str
+    run_id: str
+    memo: str
+    summary: str | None = None
+    """A few words on how it is, such as "2 of 3 replicas well"."""
+    caveat: str | None = None
+
+
+RunEvent = Started | Exited | StartFailed | Lost | Unwell | Starting | Crashed | GaveUp | Described
 Sink = Callable[[RunEvent], None]
 
 
@@ -123,3 +178,36 @@ class Lookout(Protocol):
 
     def unwatch(self, agent_id: str) -> None:
         """A call of `began` that is under way may still arrive."""
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    name: str
+    """What its agent should be called."""
+    selected_by: str
+    settings: Mapping[str, str]
+    """As if it had a table of its own."""
+
+
+@dataclass(frozen=True, slots=True)
+class Members:
+    found: tuple[Member, ...]
+    problems: Mapping[str, str]
+    """By selection, why some of its members may be missing."""
+
+
+@runtime_checkable
+class Selector(Protocol):
+    """What a runner also offers if it has a `RunnerType.selection_table`."""
+
+    def select(
+        self,
+        selections: Mapping[str, Mapping[str, str]],
+        taken: Collection[Mapping[str, str]],
+        tell: Callable[[Members], None],
+    ) -> None:
+        """Call `tell`, from any thread, now and at each change. It takes the place of an earlier call.
+
+        `selections` has each one's settings by its name. `taken` has those of the agents that have their own
+        tables, which are no members.
+        """

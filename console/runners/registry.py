@@ -12,6 +12,7 @@ RUNNERS = {
     "process": "console.runners.process.declaration:ProcessType",
     "terminal": "console.runners.terminal.declaration:TerminalType",
     "docker": "console.runners.docker.declaration:DockerType",
+    "kubernetes": "console.runners.kubernetes.declaration:KubernetesType",
 }
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -34,6 +34,15 @@ class RunnerType:
     """Whether its agents draw on a screen, so that not all of their output is a sign of life."""
     can_begin_outside = False
     """Whether others can start what it runs. If so, its runner is also a `Lookout`."""
+    restarts_itself = False
+    """Whether what it runs is restarted by others, and so has a life of its own.
+
+    A run then goes on through its crashes, and is left as it is when the monitor or the config lets it go.
+    """
+    why_not_frozen: str | None = None
+    """What a hold should add, where the operator might expect a freeze."""
+    stop_effect: str | None = None
+    """What a stop does, if that is not to send `stop_signal`."""
 
     def make(self, runs: Path, sink: Sink) -> Runner:
         raise NotImplementedError
@@ -63,6 +72,10 @@ class RunnerType:
 
         return Table
 
+    def selection_table(self) -> type[Table] | None:
+        """The model of a `[[KEY]]` table, which stands for many agents. It makes the runner a `Selector`."""
+        return None
+
     def describe(self, spec: RunnerSpec) -> str | None:
         """A few words for the operator. Two agents of a host may not take over the same described thing."""
         return None
@@ -70,6 +83,10 @@ class RunnerType:
     def problems(self, spec: RunnerSpec, governing: Mapping[str, Path]) -> Iterable[str]:
         """Its `doctor` checks. `governing` names the paths that no agent should be able to write."""
         return ()
+
+    def examiner(self, governing: Mapping[str, Path]) -> Callable[[RunnerSpec], Iterable[str]]:
+        """The checks for one run of `doctor`. A runner whose agents share their answers overrides this."""
+        return lambda spec: self.problems(spec, governing)
 
     def check_command(self, command: Sequence[str], cwd: Path, env: Mapping[str, str]) -> None:
         """Raise CannotStartError if it can tell, without trying, that this would not start."""

@@ -211,6 +211,7 @@ class AgentRow(Revised, table=True):
     early_exits: Any = _json(agents.EarlyExits)
     session: Any = _json(Session)
     headway: Any = _json(Headway)
+    runner_memo: str | None
 
 
 class IncidentRow(Revised, table=True):
@@ -288,6 +289,7 @@ class HostRow(Revised, table=True):
     fleet_budget: float | None
     spending: Any = _json(spend.Spending)
     brake: Any = _json(spend.Brake)
+    selection_problems: Any = _json(tuple[str, ...])
 
 
 class FileRow(Revised, table=True):

@@ -42,6 +42,8 @@ class Setup:
     command: str | None = None
     """For people to read, with its secrets masked."""
     max_memory: int | None = None
+    selected_by: str | None = None
+    """The table of the config that found it, if it has none of its own."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +72,8 @@ class Run:
     unwell: Diagnosis | None = None
     """Why it cannot work although it is alive."""
     unwell_since: datetime | None = None
+    summary: str | None = None
+    """Its runner's few words on how it is."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -315,6 +319,8 @@ class Agent:
     question: Claim | None = None
     """Its task in `needs_input`."""
     session: Session | None = None
+    runner_memo: str | None = None
+    """What its runner has asked to have kept. Nothing else reads it."""
 
     @property
     def is_down_by_orchestrator(self) -> bool:

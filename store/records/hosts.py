@@ -50,6 +50,8 @@ class Host:
     """Of all its agents, those that have left the table too."""
     brake: Brake | None = None
     """On any one host, it holds the whole fleet."""
+    selection_problems: tuple[str, ...] | None = None
+    """Why agents that its config selects may be missing."""
 
     @property
     def key(self) -> str:

@@ -8,6 +8,8 @@ import pytest
 from console.config.agents import AGENT_KEYS
 from console.config.model import BudgetConfig, Channel, Config, MetricsConfig, PriceConfig
 from console.config.policy import POLICY_KEYS
+from console.config.selections import SHARED_KEYS
+from console.runners.registry import runner_type
 from store.records.policy import Policy
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -35,6 +37,7 @@ def defaults(heading):
         ),
         ("`[policy]`", POLICY_KEYS),
         ("`[agents.ID]`", AGENT_KEYS),
+        ("`[[kubernetes]]`", runner_type("kubernetes").selection_table().key_names() | SHARED_KEYS),
         ("`[[notify]]`", Channel.key_names()),
         ("`[prices.MODEL]`", PriceConfig.key_names()),
         ("`[budget]`", BudgetConfig.key_names()),

@@ -29,7 +29,16 @@ _READ_UP_TO = 128 * 1024
 """A larger file is known by its size and time."""
 _SLOW_FOLDER_RESTS_SECONDS = 300.0
 _LITTLE_ROOM, _LITTLE_SHARE = 1024 * MEGABYTE, 0.05
-_NOT_KEYS = {"id", "runner", "policy", "sets_activity_timeout", "replica_of", "replica", "warnings"}
+_NOT_KEYS = {
+    "id",
+    "runner",
+    "policy",
+    "sets_activity_timeout",
+    "replica_of",
+    "replica",
+    "warnings",
+    "selected_by",
+}
 _OF_THE_LOGIN = (
     *("SSH_", "XDG_SESSION_", "TMUX", "TERM", "COLORTERM", "WINDOWID", "GPG_TTY", "SUDO_"),
     *("INVOCATION_ID", "JOURNAL_STREAM", "SYSTEMD_EXEC_PID", "SHLVL", "PWD", "OLDPWD", "LS_COLORS"),

@@ -17,6 +17,8 @@ def upgrade() -> None:
     op.add_column("agents", sa.Column("early_exits", sa.Text()))
     op.add_column("agents", sa.Column("session", sa.Text()))
     op.add_column("agents", sa.Column("headway", sa.Text()))
+    op.add_column("agents", sa.Column("runner_memo", sa.String()))
+    op.add_column("hosts", sa.Column("selection_problems", sa.Text()))
     op.add_column("reviews", sa.Column("scene", sa.Text()))
     op.add_column("incidents", sa.Column("outage", sa.String()))
     op.add_column("incidents", sa.Column("exchanges", sa.Text()))

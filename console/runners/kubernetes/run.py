@@ -1,0 +1,333 @@
+"""One run of a workload: from when it is scaled up or adopted until it is at 0, gone or finished."""
+
+import asyncio
+import logging
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+from console.runners.ending import exit_of
+from console.runners.faults import diagnose_start
+from console.runners.kubernetes import advice
+from console.runners.kubernetes.clusters import Clusters
+from console.runners.kubernetes.deaths import (
+    ContainerDeath,
+    after_fall,
+    deaths_since,
+    fatal_probe,
+    still_down,
+)
+from console.runners.kubernetes.errors import ClusterError
+from console.runners.kubernetes.health import health_of, trouble_of
+from console.runners.kubernetes.memo import WorkloadMemo
+from console.runners.kubernetes.namespace import NamespaceView
+from console.runners.kubernetes.objects import Workload, WorkloadName, event_from, path_of
+from console.runners.kubernetes.output import PodOutput
+from console.runners.protocol import (
+    Crashed,
+    Described,
+    Exited,
+    GaveUp,
+    Launch,
+    Lost,
+    RunEvent,
+    Sink,
+    Started,
+    StartFailed,
+    Starting,
+    Unwell,
+)
+from store.records.diagnosis import Exit
+
+_LAST_POD_NEWS = timedelta(seconds=1)
+"""A Job's failure and its last pod's come by two watches, in either order."""
+_PAST_GRACE = timedelta(seconds=30)
+"""A pod on a dead node never goes, so a stop waits only this much longer than the pod may take."""
+_logger = logging.getLogger("agent-console.kubernetes")
+
+
+class WorkloadRun:
+    """All of it runs on the runner's event loop."""
+
+    def __init__(
+        self,
+        launch: Launch,
+        clusters: Clusters,
+        make_output: Callable[[NamespaceView, Launch], PodOutput],
+        sink: Sink,
+    ) -> None:
+        self.launch = launch
+        self._clusters, self._make_output, self._sink = clusters, make_output, sink
+        self._name = WorkloadName.parse(launch.settings["kubernetes"])
+        self._ids = launch.agent_id, launch.run_id
+        self._memo = self._stored = WorkloadMemo.from_json(launch.memo)
+        self._seen = dict(self._memo.counted)
+        """Ahead of the memo by the deaths that wait to be reported."""
+        self._deaths: deque[ContainerDeath] = deque()
+        self._last_exit = Exit()
+        self._is_stopping = self._is_over = False
+        self._scaled: Workload | None = None
+        """The workload as it was before our last change, which the watch has yet to show."""
+        self._stopped_at: datetime | None = None
+        self._failed_at: datetime | None = None
+        self._said: RunEvent | None = None
+        self._described: Described | None = None
+        self._wake = asyncio.Event()
+        self._alarm: asyncio.TimerHandle | None = None
+        self._task = asyncio.create_task(self._live())
+
+    def repeat(self) -> None:
+        for event in filter(None, (self._described, self._said)):
+            self._sink(event)
+
+    def stop(self, launch: Launch) -> None:
+        self._is_stopping, self._stored = True, WorkloadMemo.from_json(launch.memo)
+        self._wake.set()
+        if self._is_over:
+            self.repeat()
+
+    def abandon(self) -> None:
+        self._task.cancel()
+
+    @property
+    def _has_begun(self) -> bool:
+        return self._memo.run_id == self.launch.run_id
+
+    async def _live(self) -> None:
+        async with self._clusters.watching(
+            self.launch.settings, self._name, self._notice, self._lose
+        ) as view:
+            self._view, self._output = view, self._make_output(view, self.launch)
+            self._notice()
+            try:
+                while not self._is_over:
+                    self._wake.clear()
+                    await self._try_step()
+                    if not self._is_over:
+                        await self._wake.wait()
+            finally:
+                self._output.pause()
+
+    def _notice(self) -> None:
+        """Deaths are taken from every change, since the next may say that the pod is being deleted."""
+        self._wake.set()
+        workload, view = self._view.workload(self._name), self._view
+        if not (workload and self._has_begun and view.is_current(self._name.kind)) or self._has_moved(
+            workload
+        ):
+            return
+        for death in self._new_deaths(workload):
+            self._seen[death.slot] = death.mark
+            self._deaths.append(death)
+        for pod in view.pods_of(workload):
+            if pod.is_leaving and pod.main.ended:
+                self._last_exit = exit_of(pod.main.ended.code)
+
+    def _new_deaths(self, workload: Workload) -> list[ContainerDeath]:
+        pods, now = self._view.pods_of(workload), datetime.now(UTC)
+        stuck = {pod.uid for pod in pods if trouble_of(pod, self._view.warnings_of(pod.uid), now)}
+        return deaths_since(pods, self._seen, stuck)
+
+    async def _try_step(self) -> None:
+        try:
+            await self._step()
+        except ClusterError as error:
+            what = "stopped, and may still be running" if self._is_stopping else "started"
+            self._describe(caveat=f"{self._name} cannot be {what}: {error}")
+            self._lose(str(error))
+            self._look_again_in(self._clusters.pace.longest_retry)
+        except Exception as error:
+            _logger.exception("Looking after %s failed", self._name)
+            if self._has_begun or self._is_stopping:
+                self._lose(f"looking after it failed: {type(error).__name__}; see the monitor's log")
+                self._look_again_in(self._clusters.pace.refused_retry)
+            else:
+                self._say(StartFailed(*self._ids, diagnose_start(error)))
+                self._is_over = True
+
+    async def _step(self) -> None:
+        await self._report_deaths()
+        if trouble := self._view.trouble(self._name.kind):
+            self._output.pause()
+            return self._lose(trouble)
+        workload = self._view.workload(self._name)
+        if not self._view.is_current(self._name.kind) or self._awaits_own_change(workload):
+            return None
+        if self._has_moved(workload):
+            return self._lose(advice.other_context(self._memo.context, self._view.api.context))
+        if workload is None:
+            if self._has_begun or self._is_stopping or self.launch.began_outside:
+                return self._end()
+            return self._say(Unwell(*self._ids, advice.not_found(self._name, self._view.name)))
+        if not self._has_begun:
+            await self._begin(workload)
+            return self._notice()
+        if self._stopped_at is None and workload.replicas:
+            self._memo = replace(self._memo, uid=workload.uid, replicas=workload.replicas)
+        if self._is_stopping:
+            return await self._wind_down(workload)
+        return await self._judge(workload)
+
+    def _awaits_own_change(self, workload: Workload | None) -> bool:
+        old = self._scaled
+        return bool(old and workload and workload.uid == old.uid and workload.generation <= old.generation)
+
+    def _has_moved(self, workload: Workload | None) -> bool:
+        """Whether the current context has changed since, so that a namesake is in another cluster."""
+        memo = self._memo
+        if "context" in self.launch.settings or memo.context in ("", self._view.api.context):
+            return False
+        return memo.place == self._place and (workload is None or workload.uid != memo.uid)
+
+    @property
+    def _place(self) -> str:
+        return f"{self._view.name}/{self._name}"
+
+    async def _begin(self, workload: Workload) -> None:
+        """One that is at 0 when we first see it is left so. Only a later start scales it up."""
+        context, memo = self._view.api.context, self._memo
+        is_known = memo.place == self._place and (memo.context == context or memo.uid == workload.uid)
+        memo = memo if is_known else WorkloadMemo()
+        is_start = is_known and not (self.launch.began_outside or self._is_stopping)
+        if is_start and not (workload.replicas or workload.is_complete or workload.failure):
+            await self._scale(workload, memo.replicas or 1)
+        is_by_hand = (workload.scaled_by or "kubectl").startswith("kubectl")
+        is_undone = self.launch.began_outside and memo.was_stopped and not is_by_hand
+        self._seen = dict(memo.counted)
+        earlier = self._new_deaths(workload)
+        self._deaths.extend([] if workload.is_complete else still_down(earlier, self._view.pods_of(workload)))
+        self._seen |= {death.slot: death.mark for death in earlier}
+        self._memo = WorkloadMemo(
+            context,
+            self._place,
+            workload.uid,
+            self.launch.run_id,
+            memo.replicas,
+            rival=workload.scaled_by if is_undone else None,
+            counted={**memo.counted, **{d.slot: d.mark for d in earlier if d not in self._deaths}},
+        )
+
+    async def _scale(self, workload: Workload, replicas: int) -> None:
+        await self._view.api.scale(self._view.name, workload, replicas)
+        self._scaled = workload
+
+    async def _judge(self, workload: Workload) -> None:
+        pods, now = self._view.pods_of(workload), datetime.now(UTC)
+        if workload.failure:
+            self._failed_at = self._failed_at or now
+            if now < self._failed_at + _LAST_POD_NEWS:
+                return self._look_again_at(self._failed_at + _LAST_POD_NEWS)
+            self._describe()
+            return self._say(GaveUp(*self._ids, advice.job_failed(workload)))
+        if not workload.is_on:
+            await self._output.save(pods)
+            return self._end(has_finished=workload.is_complete)
+        if self.launch.settings.get("follow_log") != "false":
+            self._output.follow(pods)
+        self._forget_all_but({pod.uid for pod in pods})
+        health = health_of(workload, pods, self._view.warnings_of, now)
+        rival = self._memo.rival and advice.scaled_back(self._name, self._memo.rival)
+        caveat = rival or health.ailing or self._output.problem
+        self._describe(health.summary, caveat)
+        if health.up_since:
+            since = self._said.at if isinstance(self._said, Started) else health.up_since
+            self._say(Started(*self._ids, since, None, caveat))
+        elif health.trouble:
+            self._say(Unwell(*self._ids, health.trouble))
+        else:
+            self._say(Starting(*self._ids))
+        return self._look_again_at(health.changes_at) if health.changes_at else None
+
+    async def _wind_down(self, workload: Workload) -> None:
+        pods, now = self._view.pods_of(workload), datetime.now(UTC)
+        if workload.is_on and self._stopped_at:
+            return self._end()  # somebody has scaled it back, and is not fought
+        self._memo = replace(self._memo, was_stopped=True)
+        if workload.is_on:
+            if (self._stored.uid, self._stored.replicas) != (workload.uid, workload.replicas):
+                return self._describe()  # `stop` is called again once the count is safely stored
+            await self._output.save(pods)
+            await self._scale(workload, 0)
+            self._stopped_at = datetime.now(UTC)
+            self._describe()
+            return self._wake.set()
+        self._stopped_at = self._stopped_at or now
+        left = [pod for pod in pods if not pod.is_over]
+        give_up_at = self._stopped_at + max((pod.grace for pod in left), default=timedelta()) + _PAST_GRACE
+        if not left or now >= give_up_at:
+            return self._end()
+        if self.launch.settings.get("follow_log") != "false":
+            self._output.follow(left)
+        return self._look_again_at(give_up_at)
+
+    async def _report_deaths(self) -> None:
+        while self._deaths:
+            death = self._deaths[0]
+            log_tail = await self._output.last_words(death)
+            probe = None if death.is_excused else await self._fatal_probe(death)
+            self._deaths.popleft()
+            self._memo = replace(self._memo, counted={**self._memo.counted, death.slot: death.mark})
+            if death.is_excused or (death.end.code == 0 and probe is None):
+                continue
+            counts, fallen = after_fall(self._memo.fallen, death)
+            self._memo = replace(self._memo, fallen=fallen)
+            self._sink(
+                Crashed(
+                    self.launch.agent_id,
+                    self.launch.run_id,
+                    death.end.finished,
+                    death.exit,
+                    log_tail,
+                    death.key,
+                    self._memo.to_json(),
+                    counts,
+                    advice.cause_in_status(death, probe),
+                    advice.whereabouts(death),
+                )
+            )
+            self._said = self._described = None
+
+    async def _fatal_probe(self, death: ContainerDeath) -> tuple[str, str] | None:
+        """Only an event says that a probe ended it, and that one is no warning, so it is not watched."""
+        if death.container.has_fatal_probe:
+            with suppress(ClusterError):
+                about = f"involvedObject.uid={death.pod.uid}"
+                found = await self._view.api.get(path_of(self._view.name, "events"), fieldSelector=about)
+                return fatal_probe(death, [event_from(raw) for raw in found["items"]])
+        return None
+
+    def _forget_all_but(self, uids: set[str]) -> None:
+        memo = self._memo
+        self._seen = {slot: mark for slot, mark in self._seen.items() if slot.partition("/")[0] in uids}
+        counted = {slot: mark for slot, mark in memo.counted.items() if slot in self._seen}
+        self._memo = replace(memo, counted=counted, fallen=tuple(uid for uid in memo.fallen if uid in uids))
+
+    def _end(self, has_finished: bool = False) -> None:
+        self._describe()
+        how = Exit(0) if has_finished else self._last_exit
+        self._say(Exited(*self._ids, datetime.now(UTC), how, "", requested=not has_finished))
+        self._is_over = True
+
+    def _lose(self, why: str) -> None:
+        self._say(Lost(*self._ids, why))
+
+    def _describe(self, summary: str | None = None, caveat: str | None = None) -> None:
+        described = Described(*self._ids, self._memo.to_json(), summary, caveat)
+        if described != self._described:
+            self._described = described
+            self._sink(described)
+
+    def _say(self, event: RunEvent) -> None:
+        if event != self._said:
+            self._said = event
+            self._sink(event)
+
+    def _look_again_at(self, time: datetime) -> None:
+        self._look_again_in((time - datetime.now(UTC)).total_seconds())
+
+    def _look_again_in(self, seconds: float) -> None:
+        if self._alarm:
+            self._alarm.cancel()
+        self._alarm = asyncio.get_running_loop().call_later(seconds, self._wake.set)
