@@ -5,7 +5,7 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 
-EXTRAS = ("postgres", "apprise", "mcp", "metrics")
+EXTRAS = ("postgres", "apprise", "mcp", "metrics", "kubernetes")
 
 
 def lowest_pins():
