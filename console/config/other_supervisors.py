@@ -40,7 +40,6 @@ _ADVICE_BY_KEYS = {
     "uid": "write user",
     "umask": 'write command = ["sh", "-c", "umask 022; exec PROGRAM"]',
     "priority": "remove it; agents start together, in no order",
-    "namespace": "remove it; filter the console by name or role instead",
     "watch ignore_watch watch_delay watch_options": "remove it; after a change, `restart` the agent",
     "pid_file": "remove it; `agent-console show NAME --json` gives the pid",
     "out_file error_file log_file merge_logs combine_logs stdout_logfile stderr_logfile redirect_stderr": (

@@ -23,7 +23,14 @@ def test_it_loads_as_the_defaults(tmp_path):
 def test_its_examples_load(tmp_path, load):
     config = load(re.sub(r"(?m)^# (?=\[|\w+ = )", "", write_template(tmp_path).read_text()))
     assert config.policy == Policy(token_budget=5_000_000, cost_budget=25, daily_budget=10)
-    assert list(config.agents) == ["implementer-1", "implementer-2", "coder", "quality-1", "auditor"]
+    assert list(config.agents) == [
+        "implementer-1",
+        "implementer-2",
+        "coder",
+        "quality-1",
+        "planner",
+        "auditor",
+    ]
     assert config.channels and config.diagnosis_rules and config.metrics and config.analyst_command
 
 
