@@ -8,7 +8,7 @@ from functools import partial
 from console.config.model import AgentConfig, Config
 from console.config.selections import member_of
 from console.ingest.roster import drop, enrol, names_of_host, with_known_members
-from console.runners.protocol import Member, Members, Runner, Selector
+from console.runners.protocol import Runner, SelectedAgent, SelectedAgents, Selector
 from console.transitions.journal import MONITOR
 from console.workspace.workspace import Workspace
 from store.db.transaction import Transaction
@@ -29,7 +29,7 @@ class Selections:
         self._config: Config | None = None
         self._asked: dict[str, dict[str, AgentConfig]] = {}
         """The selections by kind of runner, then by name."""
-        self._answers: deque[tuple[str, dict[str, AgentConfig], Members]] = deque()
+        self._answers: deque[tuple[str, dict[str, AgentConfig], SelectedAgents]] = deque()
         self._problems: dict[str, list[str]] = {}
         """By each kind that has answered."""
 
@@ -78,13 +78,13 @@ class Selections:
         workspace = self._workspace
         self._config = workspace.in_force = with_known_members(config, workspace.fleet, workspace.store.host)
 
-    def _hear(self, kind: str, asked: dict[str, AgentConfig], members: Members) -> None:
+    def _hear(self, kind: str, asked: dict[str, AgentConfig], members: SelectedAgents) -> None:
         self._answers.append((kind, asked, members))
         self._wake()
 
 
 def _apply(
-    tx: Transaction, config: Config, kind: str, asked: dict[str, AgentConfig], members: Members
+    tx: Transaction, config: Config, kind: str, asked: dict[str, AgentConfig], members: SelectedAgents
 ) -> list[str]:
     """Gives what the operator should know."""
     problems = [f"{name}: {why}" for name, why in members.problems.items()]
@@ -109,7 +109,7 @@ def _apply(
     return problems
 
 
-def _spec_of(kind: str, member: Member) -> RunnerSpec:
+def _spec_of(kind: str, member: SelectedAgent) -> RunnerSpec:
     return RunnerSpec(kind, tuple(sorted(member.settings.items())))
 
 
@@ -117,6 +117,6 @@ def _is_selected(agent: Agent, kind: str) -> bool:
     return agent.setup is not None and agent.setup.selected_by is not None and agent.setup.runner.kind == kind
 
 
-def _is_enrolled(tx: Transaction, kind: str, member: Member) -> bool:
+def _is_enrolled(tx: Transaction, kind: str, member: SelectedAgent) -> bool:
     agent = tx.fleet.agents.get(member.name)
     return agent is not None and agent.setup is not None and agent.setup.runner == _spec_of(kind, member)

@@ -181,7 +181,7 @@ class Lookout(Protocol):
 
 
 @dataclass(frozen=True, slots=True)
-class Member:
+class SelectedAgent:
     name: str
     """What its agent should be called."""
     selected_by: str
@@ -190,8 +190,8 @@ class Member:
 
 
 @dataclass(frozen=True, slots=True)
-class Members:
-    found: tuple[Member, ...]
+class SelectedAgents:
+    found: tuple[SelectedAgent, ...]
     problems: Mapping[str, str]
     """By selection, why some of its members may be missing."""
 
@@ -204,7 +204,7 @@ class Selector(Protocol):
         self,
         selections: Mapping[str, Mapping[str, str]],
         taken: Collection[Mapping[str, str]],
-        tell: Callable[[Members], None],
+        tell: Callable[[SelectedAgents], None],
     ) -> None:
         """Call `tell`, from any thread, now and at each change. It takes the place of an earlier call.
 

@@ -39,11 +39,6 @@ def suspend(fleet, kube, pods, name="planner", resource="deployments"):
     return fleet.wait_state(name, "suspended")
 
 
-def scale_as(kube, manager, replicas):
-    path = kube.path("deployments", "planner/scale")
-    kube.api.call("PATCH", path, {"spec": {"replicas": replicas}}, fieldManager=manager)
-
-
 @pytest.mark.parametrize("kind", ["deployment", "statefulset"])
 def test_a_crash_loop_is_suspended_with_its_log_and_resumed_with_its_count(fleet, kube, kind):
     resource = f"{kind}s"
@@ -158,10 +153,14 @@ def test_a_rate_limit_is_waited_out_uncounted_and_scales_nothing(fleet, kube, po
     assert kube.get("deployments", "planner")["metadata"]["generation"] == 1
 
 
-def test_what_scales_it_back_is_named_and_not_fought(fleet, kube, pod):
+@pytest.mark.parametrize(
+    ("target", "named"), [("planner", "argocd-controller"), ("planner/scale", "something")]
+)
+def test_what_scales_it_back_is_named_and_not_fought(fleet, kube, pod, target, named):
     suspend(fleet, kube, [pod])
-    scale_as(kube, "argocd-controller", 1)
-    assert "argocd-controller scaled up deployment/planner" in wait_warning(fleet, "left running")
+    path = kube.path("deployments", target)
+    kube.api.call("PATCH", path, {"spec": {"replicas": 1}}, fieldManager="argocd-controller")
+    assert f"{named} scaled up deployment/planner" in wait_warning(fleet, "left running")
     pod = kube.pod("planner", other_than=pod)
     for _ in range(3):
         kube.crash(pod)
@@ -173,7 +172,7 @@ def test_what_scales_it_back_is_named_and_not_fought(fleet, kube, pod):
 
 
 def test_stop_and_start_keep_the_count_that_an_autoscaler_chose(fleet, kube, pod):
-    scale_as(kube, "kube-controller-manager", 4)
+    kube.scale("deployments", "planner", 4)
     kube.pods("planner", 4)
     fleet.ok("stop", "planner")
     assert kube.replicas("planner") == 0

@@ -3,7 +3,7 @@
 import re
 
 from console.runners.kubernetes.deaths import ContainerDeath
-from console.runners.kubernetes.objects import JOB, Pod, PodContainer, Workload, WorkloadName
+from console.runners.kubernetes.objects import Pod, PodContainer, Workload, WorkloadName
 from store.records.diagnosis import Diagnosis, Source
 from store.records.vocabulary import Category
 
@@ -112,14 +112,6 @@ def whereabouts(death: ContainerDeath) -> str | None:
 
 def spell_pod(pod: Pod) -> str:
     return f"pod {pod.name} on {pod.node}" if pod.node else f"pod {pod.name}"
-
-
-def scaled_back(name: WorkloadName, rival: str) -> str:
-    deed, setting = ("resumed", "spec.suspend") if name.kind == JOB else ("scaled up", "spec.replicas")
-    return (
-        f"{rival} {deed} {name} after the monitor had stopped it, and it is left running; "
-        f"for a stop or a suspension to hold, have {rival} leave its {setting} alone"
-    )
 
 
 def other_context(was: str, now: str) -> str:

@@ -14,6 +14,13 @@ class CountedTo(NamedTuple):
     finished: float
 
 
+class Rival(NamedTuple):
+    """What scaled it up again. Kubernetes records no name for a change from 0 through `/scale`."""
+
+    name: str | None
+    at: float
+
+
 @dataclass(frozen=True, slots=True)
 class WorkloadMemo:
     context: str = ""
@@ -24,10 +31,9 @@ class WorkloadMemo:
     """The run that has begun. From then on, a count of 0 is somebody's stop and no reason to scale up."""
     replicas: int = 0
     """Its last count other than 0."""
-    was_stopped: bool = False
-    """We scaled it down."""
-    rival: str | None = None
-    """Who scaled it up again."""
+    stopped_at: float | None = None
+    """When we scaled it down."""
+    rival: Rival | None = None
     counted: Mapping[str, CountedTo] = field(default_factory=dict)
     """By pod uid and container name."""
     fallen: tuple[str, ...] = ()
@@ -42,6 +48,8 @@ class WorkloadMemo:
         try:
             found = json.loads(text or "{}")
             counted = {key: CountedTo(*each) for key, each in found.get("counted", {}).items()}
-            return WorkloadMemo(**found | {"counted": counted, "fallen": tuple(found.get("fallen", ()))})
+            rival = Rival(*found["rival"]) if found.get("rival") else None
+            fallen = tuple(found.get("fallen", ()))
+            return WorkloadMemo(**found | {"counted": counted, "fallen": fallen, "rival": rival})
         except (ValueError, TypeError, AttributeError):
             return WorkloadMemo()

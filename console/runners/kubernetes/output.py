@@ -44,7 +44,7 @@ class StreamBudget:
 
 
 @dataclass
-class _Source:
+class _LogSource:
     """One container of one pod, through all its lives."""
 
     copied_until: int = 0
@@ -67,11 +67,13 @@ class PodOutput:
         self.problem: str | None = None
         """Why some pod's log is not followed."""
         self._view, self._log, self._cursors, self._cap, self._budget = view, log, cursors, cap, budget
-        self._sources: dict[str, _Source] = {}
+        self._sources: dict[str, _LogSource] = {}
         self._speaker: str | None = None
         self._is_crowded = self._is_line_open = False
         with suppress(OSError, ValueError, AttributeError, TypeError):
-            self._sources = {slot: _Source(int(at)) for slot, at in json.loads(cursors.read_bytes()).items()}
+            self._sources = {
+                slot: _LogSource(int(at)) for slot, at in json.loads(cursors.read_bytes()).items()
+            }
 
     def follow(self, pods: Collection[Pod]) -> None:
         """Follow the main container of each of these that runs, and no other."""
@@ -119,16 +121,16 @@ class PodOutput:
         own = own or [(at, text) for at, text in source.recent if first <= at < last]
         return last_lines(b"".join(text for _, text in own[-TAIL_LINES:]) or end.message.encode())
 
-    def _source(self, pod: Pod, container: PodContainer) -> _Source:
-        return self._sources.setdefault(slot_of(pod, container), _Source())
+    def _source(self, pod: Pod, container: PodContainer) -> _LogSource:
+        return self._sources.setdefault(slot_of(pod, container), _LogSource())
 
-    def _unfollow(self, source: _Source) -> None:
+    def _unfollow(self, source: _LogSource) -> None:
         if source.follower:
             source.follower.cancel()
             self._budget.left += 1
         source.follower = source.followed_id = None
 
-    async def _follow(self, pod: Pod, source: _Source) -> None:
+    async def _follow(self, pod: Pod, source: _LogSource) -> None:
         """A stream also ends when the kubelet restarts or rotates the log, and is then opened again."""
         wait = _FIRST_RETRY
         while True:

@@ -25,6 +25,7 @@ from console.runners.kubernetes.memo import WorkloadMemo
 from console.runners.kubernetes.namespace import NamespaceView
 from console.runners.kubernetes.objects import Workload, WorkloadName, event_from, path_of
 from console.runners.kubernetes.output import PodOutput
+from console.runners.kubernetes.rivals import rival_of, warning_of
 from console.runners.protocol import (
     Crashed,
     Described,
@@ -193,8 +194,6 @@ class WorkloadRun:
         is_start = is_known and not (self.launch.began_outside or self._is_stopping)
         if is_start and not (workload.replicas or workload.is_complete or workload.failure):
             await self._scale(workload, memo.replicas or 1)
-        is_by_hand = (workload.scaled_by or "kubectl").startswith("kubectl")
-        is_undone = self.launch.began_outside and memo.was_stopped and not is_by_hand
         self._seen = dict(memo.counted)
         earlier = self._new_deaths(workload)
         self._deaths.extend([] if workload.is_complete else still_down(earlier, self._view.pods_of(workload)))
@@ -205,7 +204,7 @@ class WorkloadRun:
             workload.uid,
             self.launch.run_id,
             memo.replicas,
-            rival=workload.scaled_by if is_undone else None,
+            rival=rival_of(workload, memo, datetime.now(UTC)) if self.launch.began_outside else None,
             counted={**memo.counted, **{d.slot: d.mark for d in earlier if d not in self._deaths}},
         )
 
@@ -228,7 +227,7 @@ class WorkloadRun:
             self._output.follow(pods)
         self._forget_all_but({pod.uid for pod in pods})
         health = health_of(workload, pods, self._view.warnings_of, now)
-        rival = self._memo.rival and advice.scaled_back(self._name, self._memo.rival)
+        rival, lapses_at = warning_of(self._memo.rival, self._name, now)
         caveat = rival or health.ailing or self._output.problem
         self._describe(health.summary, caveat)
         if health.up_since:
@@ -238,13 +237,14 @@ class WorkloadRun:
             self._say(Unwell(*self._ids, health.trouble))
         else:
             self._say(Starting(*self._ids))
-        return self._look_again_at(health.changes_at) if health.changes_at else None
+        next_look = min(filter(None, (health.changes_at, lapses_at)), default=None)
+        return self._look_again_at(next_look) if next_look else None
 
     async def _wind_down(self, workload: Workload) -> None:
         pods, now = self._view.pods_of(workload), datetime.now(UTC)
         if workload.is_on and self._stopped_at:
             return self._end()  # somebody has scaled it back, and is not fought
-        self._memo = replace(self._memo, was_stopped=True)
+        self._memo = replace(self._memo, stopped_at=self._memo.stopped_at or now.timestamp())
         if workload.is_on:
             if (self._stored.uid, self._stored.replicas) != (workload.uid, workload.replicas):
                 return self._describe()  # `stop` is called again once the count is safely stored

@@ -17,7 +17,7 @@ from console.runners.kubernetes.output import PodOutput, StreamBudget
 from console.runners.kubernetes.run import WorkloadRun
 from console.runners.kubernetes.selecting import WorkloadSearch
 from console.runners.logs import LOG_CAP
-from console.runners.protocol import Launch, Members, RunEvent, Sink
+from console.runners.protocol import Launch, RunEvent, SelectedAgents, Sink
 
 _USUAL_PACE = Pace()
 _CLOSING_SECONDS = 2.0
@@ -65,7 +65,10 @@ class KubernetesRunner:
         self._soon(lambda: (task := self._lookouts.pop(agent_id, None)) and task.cancel())
 
     def select(
-        self, selections: Mapping[str, Settings], taken: Collection[Settings], tell: Callable[[Members], None]
+        self,
+        selections: Mapping[str, Settings],
+        taken: Collection[Settings],
+        tell: Callable[[SelectedAgents], None],
     ) -> None:
         def begin() -> None:
             if self._search:

@@ -10,7 +10,7 @@ from console.runners.kubernetes.errors import ClusterError
 from console.runners.kubernetes.namespace import NamespaceView
 from console.runners.kubernetes.objects import GROUPS
 from console.runners.kubernetes.selectors import matches, parse_selector
-from console.runners.protocol import Member, Members
+from console.runners.protocol import SelectedAgent, SelectedAgents
 
 _GATHER_SECONDS = 0.05
 """A burst of new workloads is told as one."""
@@ -22,7 +22,7 @@ class WorkloadSearch:
         clusters: Clusters,
         selections: Mapping[str, Settings],
         taken: Collection[Settings],
-        tell: Callable[[Members], None],
+        tell: Callable[[SelectedAgents], None],
     ) -> None:
         self._clusters, self._selections, self._taken, self._tell = clusters, selections, taken, tell
         self._views: dict[str, NamespaceView] = {}
@@ -53,7 +53,7 @@ class WorkloadSearch:
         self._without_login[key] = why
         self._changed.set()
 
-    def _members(self) -> Members | None:
+    def _members(self) -> SelectedAgents | None:
         """None while some answer is still on its way."""
         problems, members = dict(self._without_login), []
         claimed = self._claimed()
@@ -74,8 +74,8 @@ class WorkloadSearch:
                     if identity not in claimed and matches(selector, workload.labels):
                         claimed.add(identity)
                         own = shared | {"kubernetes": str(workload.name)}
-                        members.append(Member(workload.name.name, key, own))
-        return Members(tuple(members), problems)
+                        members.append(SelectedAgent(workload.name.name, key, own))
+        return SelectedAgents(tuple(members), problems)
 
     def _claimed(self) -> set[tuple[str, str, str]]:
         claimed = set()
