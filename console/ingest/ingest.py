@@ -21,6 +21,9 @@ from store.workspace.source import FileSource
 
 _MAILBOXES = f"{layout.MAILBOXES}/"
 _SWEEP_SECONDS = 5.0
+_RESTING_SWEEP_SECONDS = 30.0
+_DOUBTS_EVENTS_SECONDS = 3600.0
+"""So long sweeps stay frequent after one found what no event had told, as on a network file system."""
 _SWEEP_SHARE = 1 / 200
 """Of our time, at most, goes to sweeps that look for missed file events."""
 _SWEEP_SHARE_WHEN_BEHIND = 1 / 10
@@ -40,6 +43,9 @@ class Ingest:
         self._source = FileSource(workspace.root)
         self._swept_at = self._sweep_cost = 0.0
         self._needs_sweep = True
+        self._is_checking = False
+        """Whether the backlog is of a sweep that nothing but the time had asked for."""
+        self._doubts_until = 0.0
         self.sessions = SessionIntake(workspace)
         self.spend = TranscriptSpend(workspace, sweeps_at_once=is_monitor)
 
@@ -67,8 +73,8 @@ class Ingest:
         while self._has_more_files and time.monotonic() < deadline:
             self.changes(())
 
-    def changes(self, paths: Collection[str] | None, mailboxes: bool = True) -> None:
-        """Take in these paths, or with None all.
+    def changes(self, paths: Collection[str] | None, mailboxes: bool = True, may_rest: bool = False) -> None:
+        """Take in these paths, or with None all. With `may_rest`, sweeps are rare while they find nothing.
 
         A monitor takes one batch, and must call again while `has_more`. Any other caller returns
         only when each has been read once, which leaves nothing but the rest of a flooded inbox.
@@ -82,7 +88,8 @@ class Ingest:
             return  # with --db, a look from some other folder must not pass for a workspace that was emptied
         if paths is None or workspace.store.rewinds != self._rewinds:
             self._needs_sweep, self._rewinds = True, workspace.store.rewinds
-        sweeps = self._is_time_to_sweep()
+        sweeps = self._is_time_to_sweep(may_rest)
+        self._is_checking = not (paths or self._needs_sweep) and (sweeps or self._is_checking)
         if not self._is_monitor and (sweeps or layout.CONFIG in (paths or ()) or self.config_problem):
             self._take_config()
         self._note(paths or ())
@@ -90,7 +97,10 @@ class Ingest:
             self._sweep()
         if not mailboxes:
             self._mailboxes = Backlog()
+        revision = workspace.store.revision
         self._take_batch()
+        if self._is_checking and workspace.store.revision != revision:
+            self._doubts_until = time.monotonic() + _DOUBTS_EVENTS_SECONDS
         if self._needs_sweep and not (self._files or self._mailboxes):
             self._sweep()  # it was put off for the backlog
         if not self._is_monitor:
@@ -119,11 +129,13 @@ class Ingest:
         else:
             self.spend.leave()
 
-    def _is_time_to_sweep(self) -> bool:
+    def _is_time_to_sweep(self, may_rest: bool) -> bool:
         """File events are only hints, so now and then everything is looked at anyway."""
         elapsed = time.monotonic() - self._swept_at
         if not self._needs_sweep:
-            return elapsed >= min(60.0, max(_SWEEP_SECONDS, self._sweep_cost / _SWEEP_SHARE))
+            rests = may_rest and time.monotonic() >= self._doubts_until
+            shortest = _RESTING_SWEEP_SECONDS if rests else _SWEEP_SECONDS
+            return elapsed >= min(60.0, max(shortest, self._sweep_cost / _SWEEP_SHARE))
         if self._is_monitor and (self._files or self._mailboxes):
             return elapsed >= self._sweep_cost / _SWEEP_SHARE_WHEN_BEHIND
         return True

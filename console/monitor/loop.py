@@ -32,10 +32,11 @@ from console.workspace.workspace import Workspace
 from store.db.database import SCHEMA
 from store.errors import DatabaseAwayError, UsageError
 from store.records.events import EventKind
-from store.records.hosts import MonitorRequest
+from store.records.hosts import SILENT_AFTER, MonitorRequest
 from store.text import one_line
 
 HEARTBEAT_SECONDS = 2.0
+_RESTING_HEARTBEAT_SECONDS = SILENT_AFTER.total_seconds() / 2
 _RETRY_SECONDS = 0.5
 _SPEND_SECONDS = 0.1
 """Between looks, for each hundred agents, while one is spending against a budget."""
@@ -71,6 +72,9 @@ class Monitor:
         self._outbox = Outbox(workspace, self._announcer, self.workers)
         self._jumps = JumpWatch(workspace.clock)
         self._heartbeat_at = self._spend_turn_at = 0.0
+        self._beat_revision = 0
+        self._rests_at: int | None = None
+        """The revision of the last heartbeat, if nothing else was committed since the one before."""
         self._steady_at = time.monotonic() + _STEADY_AFTER_SECONDS
         self._behind_since: float | None = None
         self._away_since: float | None = None
@@ -93,6 +97,11 @@ class Monitor:
             or (self._ingest.has_more and _READING_WORKSPACE not in self._faults)
             or (bool(self.supervisor.output.backlog) and _READING_OUTPUT not in self._faults)
         )
+
+    @property
+    def _rests(self) -> bool:
+        """Whether nothing happens, and no other host may have to take over. It then looks less often."""
+        return self._rests_at == self.workspace.store.revision
 
     @property
     def failure(self) -> str | None:
@@ -121,20 +130,20 @@ class Monitor:
             if self._jumps.jump:
                 self._absorb_jump()
             self._take_exits()
-            is_heartbeat = time.monotonic() >= self._heartbeat_at
             self.workspace.store.refresh()
+            is_heartbeat = time.monotonic() >= self._next_heartbeat()
             self._follow_replaced_database()
             self._take_request()
             with self._isolated(_READING_WORKSPACE):
-                self._ingest.changes(None if self._away_since else paths)
+                may_rest = self._rests and not self._is_due()
+                self._ingest.changes(None if self._away_since else paths, may_rest=may_rest)
             self._take_exits()
-            due = self.scheduler.next_due  # silence is never judged by an old look at the logs
-            is_due = due is not None and due <= self.workspace.now()
+            is_due = self._is_due()
             needs_look = self._take_turn_for_spend() or is_heartbeat or is_due
             if needs_look or self.supervisor.output.backlog:
                 with self._isolated(_READING_OUTPUT):
                     if needs_look:
-                        self.supervisor.output.look()
+                        self.supervisor.output.look(trusts_events=not is_due)
                     self.supervisor.output.read_some()
                 self._take_exits()
             self.scheduler.is_informed = self._is_informed()
@@ -167,6 +176,7 @@ class Monitor:
         self.wakeups.stop()
         self.workers.close(3.0)
         self.supervisor.close()
+        self.supervisor.output.close()
         try:
             if self._in_force and not self._is_evicted:  # or the row is another monitor's
                 with self.workspace.store.write() as tx:
@@ -226,6 +236,11 @@ class Monitor:
             self._enact()
             self._tell(decisions)
 
+    def _is_due(self) -> bool:
+        """Whether time calls for a judgement. Silence is never judged by file events alone."""
+        due = self.scheduler.next_due
+        return due is not None and due <= self.workspace.now()
+
     def _is_informed(self) -> bool:
         if not (self._ingest.is_behind or self.supervisor.output.backlog or self.supervisor.has_events):
             self._behind_since = None
@@ -253,7 +268,13 @@ class Monitor:
         except BaseException:
             self.scheduler.start_over()
             raise
+        if is_heartbeat:
+            is_alone = store.revision == self._beat_revision + 1 and not store.database.is_shared
+            self._beat_revision, self._rests_at = store.revision, store.revision if is_alone else None
         self._tell(decisions)
+
+    def _next_heartbeat(self) -> float:
+        return self._heartbeat_at + (_RESTING_HEARTBEAT_SECONDS - HEARTBEAT_SECONDS if self._rests else 0.0)
 
     def _enact(self) -> None:
         """A directive is in place before its agent starts or freezes."""
@@ -313,7 +334,7 @@ class Monitor:
         if self._has_backlog:
             return 0.0
         due = [(at - now).total_seconds() for at in (self.scheduler.next_due, *self._work_due) if at]
-        heartbeat = self._heartbeat_at - time.monotonic()
+        heartbeat = self._next_heartbeat() - time.monotonic()
         if time.monotonic() < self.scheduler.spends_until:
             due.append(self._spend_turn_at - time.monotonic())
         return heartbeat if self.workspace.clock.fixed else min([heartbeat, *due])

@@ -24,6 +24,8 @@ from console.runners.registry import runner_type
 from console.workspace.workspace import Workspace
 from store.db.store import Store
 from store.db.transaction import Transaction
+from store.files import layout
+from store.files.folder_changes import FolderChanges
 from store.files.logs import tail
 from store.files.safe_files import open_regular
 from store.records.agents import Agent
@@ -68,14 +70,16 @@ class OutputReader:
         """The signature of each log that was read to its end."""
         self._drain_to: dict[str, int] = {}
         self._spinners = Spinners()
+        self._changes = FolderChanges(workspace.root / layout.LOGS)
 
-    def look(self) -> None:
+    def look(self, trusts_events: bool = False) -> None:
         """Put the logs that changed in the backlog."""
-        store = self._workspace.store
+        store, names = self._workspace.store, self._changes.take()
         with store.lock:
-            agents = [
-                a for a in store.fleet.agents.values() if owner_of(a).starts_runs and a.host == store.host
-            ]
+            agents = list(store.fleet.agents.values())
+            if trusts_events and names is not None:
+                agents = list(filter(None, (store.fleet.agents.get(n.removesuffix(".log")) for n in names)))
+        agents = [agent for agent in agents if owner_of(agent).starts_runs and agent.host == store.host]
         self.backlog.add(agent.id for agent in agents if self._changed_log(agent))
 
     def read_some(self) -> None:
@@ -100,6 +104,9 @@ class OutputReader:
             self._scratch.pop(agent_id, None)
             drained.add(agent_id)
         return drained
+
+    def close(self) -> None:
+        self._changes.close()
 
     def _changed_log(self, agent: Agent) -> os.stat_result | None:
         try:

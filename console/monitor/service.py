@@ -80,7 +80,7 @@ def run_until_stopped(
         gc.freeze()
         tidy_at = time.monotonic() + _FIRST_TIDY_SECONDS
         while monitor.request is None:
-            paths = monitor.wakeups.wait(pause)
+            paths = monitor.wakeups.wait(min(pause, systemd.patience))
             if _inode_of(lock) != held:
                 monitor.evict(_EVICTED)
                 raise UserError(_EVICTED)

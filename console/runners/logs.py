@@ -4,7 +4,6 @@ import logging
 import os
 import resource
 import threading
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -23,8 +22,6 @@ from console.runners.opening import open_shared
 from console.runners.relay import Relay, open_terminal
 
 LOG_CAP = 10 * 1024 * 1024
-_QUIET_CHECK = 1.0
-_BUSY_CHECK = 0.02
 _NO_INODE = -1
 _MOVED_LOGS_KEPT = 2
 _logger = logging.getLogger(__name__)
@@ -121,6 +118,11 @@ class CappedLog:
     def close(self) -> None:
         with self._lock:
             self._release()
+
+    @property
+    def needs_looks(self) -> bool:
+        """Whether it may need care though nothing changes in its folder."""
+        return bool(self._former) or self._has_complained
 
     def keep(self) -> bool:
         """Mend and rotate as needed. True if the log grows so fast that it needs another look soon."""
@@ -280,30 +282,3 @@ class CappedLog:
     def _measure(self) -> int:
         status = self._status()
         return status.st_size if status else 0
-
-
-class LogKeeper:
-    """Caps every log from a thread of its own, so that a flood never delays a restart."""
-
-    def __init__(self, cap: int) -> None:
-        self._cap = cap
-        self._logs: dict[Path, CappedLog] = {}
-        self._closed = threading.Event()
-        self._thread = threading.Thread(target=self._keep, name="log-keeper", daemon=True)
-        self._thread.start()
-
-    def log(self, path: Path) -> CappedLog:
-        return self._logs.setdefault(path, CappedLog(path, self._cap))
-
-    def close(self) -> None:
-        self._closed.set()
-        self._thread.join()
-        for log in self._logs.values():
-            log.close()
-
-    def _keep(self) -> None:
-        busy_until = 0.0
-        while not self._closed.wait(_BUSY_CHECK if time.monotonic() < busy_until else _QUIET_CHECK):
-            growing = [log for log in list(self._logs.values()) if log.keep()]
-            if growing:
-                busy_until = time.monotonic() + _QUIET_CHECK

@@ -150,6 +150,11 @@ class Relay:
         return record
 
 
+def log_name_of(name: str) -> str:
+    """Of the log that a file beside it is the relay's record of. Any other name is returned as it is."""
+    return name[1:].removesuffix(".relay") if name.startswith(".") else name
+
+
 def open_terminal(owner: int | None) -> tuple[int, int]:
     """The end that a relay reads, and the end that an agent writes. Bytes pass through unchanged."""
     ours, theirs = os.openpty()

@@ -54,7 +54,8 @@ class Database(ABC):
             assert connection is not None
             yield connection
 
-    def commit(self, connection: Connection) -> None:
+    def commit(self, connection: Connection, is_news: bool = True) -> None:
+        """Those who `watch` may not hear of one that is no news, and see it at their next look."""
         connection.commit()
 
     def suspended_writer(self) -> str | None:

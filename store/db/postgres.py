@@ -84,8 +84,9 @@ class PostgresDatabase(Database):
         self._was_writable = False
         self._identity: int | None = None
 
-    def commit(self, connection: Connection) -> None:
-        connection.exec_driver_sql(f"NOTIFY {_CHANNEL}")
+    def commit(self, connection: Connection, is_news: bool = True) -> None:
+        if is_news:
+            connection.exec_driver_sql(f"NOTIFY {_CHANNEL}")
         super().commit(connection)
 
     def watch(self, on_change: Callable[[], None]) -> Callable[[], None]:

@@ -29,8 +29,10 @@ class SqliteDatabase(Database):
         self.path = path
         self._inode: int | None = None
 
-    def commit(self, connection: Connection) -> None:
+    def commit(self, connection: Connection, is_news: bool = True) -> None:
         super().commit(connection)
+        if not is_news:
+            return
         # A file event on the WAL comes before its commit can be seen. This one comes after.
         with suppress(OSError):
             os.utime(f"{self.path}-wal")

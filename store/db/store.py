@@ -15,8 +15,10 @@ from store.db.cases import SETTLED_BY
 from store.db.database import Database
 from store.db.fleet import KINDS, Fleet, Record
 from store.db.ledger import Ledger
+from store.db.significance import Significance, significance_of
 from store.db.transaction import Transaction
 from store.db.versions import keep_versions
+from store.records.hosts import Host
 from store.records.outbox import Job, Notice
 
 _READ_FLEET = select(rows.FLEET.c.revision, rows.FLEET.c.home)
@@ -105,7 +107,7 @@ class Store:
                     if change.is_empty:
                         return
                     self._save(connection, change, revision)
-                    self.database.commit(connection)
+                    self.database.commit(connection, is_news=not _is_heartbeat(change))
             self.revision = revision
 
     @contextmanager
@@ -199,6 +201,14 @@ class Store:
                 live = set(connection.execute(select(table.c.key).where(~table.c.gone)).scalars())
                 purged += [(kind, key) for key in held - live]
         return purged
+
+
+def _is_heartbeat(change: Transaction) -> bool:
+    """Whether all that it says is that a monitor still runs."""
+    if change.records.keys() != {Host} or change.happenings or change.texts or change.ledger:
+        return False
+    hosts = change.records[Host].items()
+    return all(significance_of(change.before(Host, key), new) is Significance.HEARTBEAT for key, new in hosts)
 
 
 def _is_settled(kind: type) -> ColumnElement[bool]:

@@ -5,23 +5,15 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Callable, Generator
-from contextlib import ExitStack, closing
-from itertools import cycle
+from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from store.files import layout
-
-if TYPE_CHECKING:
-    from watchfiles import Change
-
-Batch = set[tuple["Change", str]]
+from store.files.file_events import Stopper, Watches, batches
 
 RESCAN_SECONDS = 2.0
-_LONGEST_BATCH_MS = 40
-_CHECK_SECONDS = 1.0
-_BURST = 4096  # the kernel's queue may have overflowed, which nothing reports
+_CHECK_SECONDS = 10.0
 _FLAT = ("", layout.STATE)
 _TREES = (
     *("tasks", "current_tasks", "decisions", "backlog", ".backlog"),
@@ -38,14 +30,14 @@ class WorkspaceWatcher:
     def __init__(
         self, root: Path, on_change: Callable[[frozenset[str] | None], None], step_ms: int = 15
     ) -> None:
-        """It wakes every `step_ms` and reports within about three steps: longer is slower, and cheaper."""
+        """It gathers events for `step_ms`: longer is slower, and cheaper."""
         self._step_ms = step_ms
         self.problem: str | None = None
         """Why changes are being found by timed rescans, while they are."""
         self._root = os.path.realpath(root)
         self._on_change = on_change
         self._folders: set[str] = set()
-        self._stopping = threading.Event()
+        self._stopping = Stopper()
         self._thread = threading.Thread(target=self._run, name="workspace-watcher", daemon=True)
 
     def start(self) -> None:
@@ -59,8 +51,6 @@ class WorkspaceWatcher:
             self._thread.join(timeout=2)
 
     def _run(self) -> None:
-        # It logs every batch, which in a watched folder would cause the next.
-        logging.getLogger("watchfiles.main").setLevel(logging.WARNING)
         failed_at = -RESCAN_SECONDS
         while not self._stopping.is_set():
             try:
@@ -94,14 +84,15 @@ class WorkspaceWatcher:
         identities = self._identities()
         if "" not in identities:
             raise FileNotFoundError(self._root)
-        with ExitStack() as stack:
-            sources = [
-                stack.enter_context(closing(self._batches(folders, names is _TREES, skip_forbidden)))
-                for names in (_FLAT, _TREES)
-                if (folders := [name for name in names if name in identities])
-            ]
-            for source in sources:
-                next(source, None)  # sets its watches; the rescan below covers what it heard
+        flat, trees = (
+            [os.path.normpath(os.path.join(self._root, name)) for name in names if name in identities]
+            for names in (_FLAT, _TREES)
+        )
+        # A commit ends by touching the database's WAL, and the writes before that are of no interest.
+        watches = Watches(flat, trees, self._step_ms, skip_forbidden, os.path.join(self._root, layout.STATE))
+        check_every = RESCAN_SECONDS if skip_forbidden else _CHECK_SECONDS
+        with closing(batches(watches, self._stopping, check_every)) as source:
+            next(source)  # the rescan below covers what happened until now
             self._folders = {*identities, *(each for name in identities for each in self._folders_in(name))}
             if self._identities() != identities:
                 return
@@ -113,34 +104,15 @@ class WorkspaceWatcher:
             )
             self._tell(None)
             checked_at = time.monotonic()
-            # One watcher is either recursive or not. Taking turns costs half the wake-ups of two threads.
-            for source in cycle(sources):
-                batch = next(source, None)
+            for batch in source:
                 if batch is None or (batch and not self._pass_on(batch)):
                     return
-                if time.monotonic() - checked_at > (RESCAN_SECONDS if skip_forbidden else _CHECK_SECONDS):
+                if time.monotonic() - checked_at >= check_every:
                     checked_at = time.monotonic()
                     if self._identities() != identities:  # a folder above was renamed, or a link changed
                         return
                     if skip_forbidden:
                         self._tell(None)
-
-    def _batches(
-        self, folders: list[str], recursive: bool, skip_forbidden: bool
-    ) -> Generator[Batch, None, None]:
-        from watchfiles import watch  # slow to import, so not on the thread that starts us
-
-        return watch(
-            *(os.path.join(self._root, folder) for folder in folders),
-            watch_filter=None,
-            step=self._step_ms,
-            debounce=_LONGEST_BATCH_MS,
-            rust_timeout=1,
-            yield_on_timeout=True,
-            stop_event=self._stopping,
-            recursive=recursive,
-            ignore_permission_denied=skip_forbidden,
-        )
 
     def _identities(self) -> dict[str, tuple[int, int]]:
         identities = {}
@@ -164,11 +136,13 @@ class WorkspaceWatcher:
     def _relative(self, path: str) -> str:
         return path.removeprefix(self._root).strip("/")
 
-    def _pass_on(self, batch: Batch) -> bool:
+    def _pass_on(self, batch: set[str]) -> bool:
         """Report a batch's changed paths. Returns False if the watches must be set again."""
         paths = set()
         has_new_folder = False
-        for path in {self._relative(path) for _, path in batch}:
+        for path in {self._relative(path) for path in batch}:
+            if not _is_utf8(path):
+                return False  # its name could not be stored, so it is left to a rescan
             if path in _FLAT or path in _TREES:
                 return False
             is_in_tree = any(path.startswith(f"{tree}/") for tree in _TREES)
@@ -182,7 +156,7 @@ class WorkspaceWatcher:
                     has_new_folder = True
             elif "/" in path or path in _ROOT_FILES:
                 paths.add(path)
-        if has_new_folder or len(batch) >= _BURST:
+        if has_new_folder:
             self._tell(None)
         elif paths:
             self._tell(frozenset(paths))
@@ -194,3 +168,7 @@ class WorkspaceWatcher:
                 self._on_change(paths)
             except Exception:
                 _log.exception("A change in the workspace could not be handled")
+
+
+def _is_utf8(path: str) -> bool:
+    return path.isascii() or not any("\ud800" <= char <= "\udfff" for char in path)

@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from console.runners import logs
+from console.runners import log_keeper
 from console.runners.opening import open_shared
 from console.runners.process.output import with_output_variables, writes_to_terminal
 from console.runners.relay import Relay
@@ -32,7 +32,7 @@ both_outputs = pytest.mark.parametrize("output", ["terminal", "file"])
 
 @pytest.fixture(autouse=True)
 def quick_keeper(monkeypatch):
-    monkeypatch.setattr(logs, "_QUIET_CHECK", 0.05)
+    monkeypatch.setattr(log_keeper, "_QUIET_CHECK", 0.05)
 
 
 def need(program):

@@ -1,5 +1,6 @@
 """Tell systemd how the monitor is doing. Outside a `Type=notify` service, nothing is sent."""
 
+import math
 import os
 import socket
 import time
@@ -21,6 +22,11 @@ class Systemd:
         now = time.monotonic()
         if self._ping_every is not None and now >= self._next_ping and self._send(b"WATCHDOG=1"):
             self._next_ping = now + self._ping_every
+
+    @property
+    def patience(self) -> float:
+        """The longest that the loop may wait between two calls of `alive`."""
+        return self._ping_every or math.inf
 
     def stopping(self) -> None:
         self._send(b"STOPPING=1")

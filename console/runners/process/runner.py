@@ -10,7 +10,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from console.runners.logs import LOG_CAP, LogKeeper
+from console.runners.log_keeper import LogKeeper
+from console.runners.logs import LOG_CAP
 from console.runners.process.journal import Journal
 from console.runners.process.run import ProcessRun
 from console.runners.process.table import (

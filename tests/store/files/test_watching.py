@@ -4,9 +4,8 @@ import sys
 import threading
 
 import pytest
-import watchfiles
 
-from store.files import watching
+from store.files import file_events, watching
 from store.files.watching import WorkspaceWatcher
 from tests.store.workspace.samples import put
 from tests.support.waiting import wait_for
@@ -30,8 +29,10 @@ class Listener:
         wait_for(lambda: path in self.paths() or not put(self.root, path, "x"), path)
 
 
-@pytest.fixture
-def listener(tmp_path):
+@pytest.fixture(params=["this system's", "portable"])
+def listener(request, tmp_path, monkeypatch):
+    if request.param == "portable":
+        monkeypatch.setattr(watching, "batches", lambda *given: file_events._from_watchfiles(*given[:2]))
     for folder in ("tasks/done", ".agent-console/logs", ".agent-console/runs", "node_modules"):
         (tmp_path / "root" / folder).mkdir(parents=True)
     listener = Listener(tmp_path / "root")
@@ -91,7 +92,7 @@ def test_without_watches_it_rescans_on_a_timer_and_recovers(listener, monkeypatc
 
     monkeypatch.setattr(watching, "RESCAN_SECONDS", 0.1)
     with monkeypatch.context() as patch:
-        patch.setattr(watchfiles, "watch", exhausted)
+        patch.setattr(watching, "batches", exhausted)
         listener.watcher.start()
         wait_for(lambda: listener.heard.count(None) >= 3)
         assert "fs.inotify" in listener.watcher.problem
