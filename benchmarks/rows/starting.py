@@ -3,14 +3,19 @@
 import json
 import time
 from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from functools import partial
+from pathlib import Path
 
 from benchmarks.bench import FIRST_ROW, Bench, interleave
-from benchmarks.processes import ENVIRONMENT, Command, Failed, run, since
+from benchmarks.processes import ENVIRONMENT, Command, Failed, own, run, settle, since
 from benchmarks.results import Figure
-from benchmarks.supervisors import NAMES
+from benchmarks.supervisors import NAMES, monitor
 from benchmarks.terminal import Terminal
 
+_TAKES_KEYS = "Help"
+"""The footer offers it once the console has loaded."""
+_READINGS_OUTDATED_SECONDS = 3.1
 _TOOL_CALL = {
     "session_id": "bench",
     "tool_name": "Bash",
@@ -29,37 +34,63 @@ def first_frame(bench: Bench) -> Iterator[Figure]:
 
 
 def real_rows(bench: Bench) -> Iterator[Figure]:
-    pm2 = bench.pm2
-    ours, bare, monit = interleave(
-        bench.repeats(7),
-        partial(_time_to, FIRST_ROW, bench.tools.ours(bench.fleet(100))),
-        partial(_time_to, "READY", bench.tools.script("bare", "sqlmodel")),
-        partial(_time_to, FIRST_ROW, [*pm2.client, "monit"], pm2.env) if pm2 else None,
-    )
-    work = "Start to real rows, 100 agents"
-    yield Figure(work, "ms", ours, "bare plus `import sqlmodel`", bare, 1.25)
+    pm2, root = bench.pm2, bench.fleet(100)
+    baseline = partial(_time_to, "READY", bench.tools.script("bare", "sqlmodel"))
+    with _settled_monitor(bench, root):
+        ours, usable, bare, monit = interleave(
+            bench.repeats(7),
+            partial(_time_to, FIRST_ROW, bench.tools.ours(root)),
+            partial(_time_to, _TAKES_KEYS, bench.tools.ours(root)),
+            baseline,
+            partial(_time_to, FIRST_ROW, [*pm2.client, "monit"], pm2.env) if pm2 else None,
+        )
+    work, against = "Start to real rows, 100 agents", "bare plus `import sqlmodel`"
+    yield Figure(work, "ms", ours, against, bare, 0.9)
     yield Figure(work, "ms", ours, "`pm2 monit`", monit, 1)
+    yield Figure("… until it takes keys", "ms", usable, against, bare)
+    alone, bare = interleave(bench.repeats(7), partial(_time_to, FIRST_ROW, bench.tools.ours(root)), baseline)
+    yield Figure("… with no monitor", "ms", alone, against, bare, 1.25)
 
 
 def large_start(bench: Bench) -> Iterator[Figure]:
     sizes = sorted({100, *bench.sizes})
-    starts = (partial(_time_to, FIRST_ROW, bench.tools.ours(bench.fleet(size))) for size in sizes)
-    small, *larger = interleave(bench.repeats(5), *starts)
-    for size, ours in zip(sizes[1:], larger, strict=True):
-        work = f"Start to real rows, {size:,} agents and task files, {size * 100:,} events"
-        yield Figure(work, "ms", ours, "ours at 100", small, 2)
+    starts = [partial(_time_to, FIRST_ROW, bench.tools.ours(bench.fleet(size))) for size in sizes]
+    with ExitStack() as stack:
+        for size in sizes:
+            stack.enter_context(_settled_monitor(bench, bench.fleet(size)))
+        watched = interleave(bench.repeats(5), *starts)
+    for (small, *larger), how in ((watched, ""), (interleave(bench.repeats(5), *starts), ", no monitor")):
+        for size, ours in zip(sizes[1:], larger, strict=True):
+            work = f"Start to real rows, {size:,} agents and task files, {size * 100:,} events{how}"
+            yield Figure(work, "ms", ours, "ours at 100", small, 2)
 
 
 def status(bench: Bench) -> Iterator[Figure]:
     root, peer = bench.ours.root, bench.supervisord
-    ours, imported, theirs = interleave(
-        bench.repeats(9),
-        partial(_time_run, bench.tools.ours(root, "status"), NAMES[-1], codes=(0, 3)),
-        partial(_time_run, [bench.tools.python, "-c", "import sqlmodel"]),
-        partial(_time_run, [*peer.client, "status"], NAMES[-1]) if peer else None,
+    answered = partial(_time_run, bench.tools.ours(root, "status"), NAMES[-1], codes=(0, 3))
+    supervisorctl = partial(_time_run, [*peer.client, "status"], NAMES[-1]) if peer else None
+
+    def after_work() -> float:
+        """An agent that has used CPU since an old reading is read twice, a tenth of a second apart."""
+        agent = own(bench.ours.agents[NAMES[0]])
+        agent.suspend()  # which costs it a few microseconds
+        agent.resume()
+        time.sleep(_READINGS_OUTDATED_SECONDS)
+        return answered()
+
+    bench.await_stable()
+    ours, theirs = interleave(bench.repeats(21), answered, supervisorctl)
+    yield Figure("`status`, 100 agents", "ms", ours, "`supervisorctl status`", theirs, 0.5)
+    ours, theirs = interleave(bench.repeats(5), after_work, supervisorctl)
+    yield Figure(
+        "… after a pause in which an agent used CPU", "ms", ours, "`supervisorctl status`", theirs, 0.5
     )
-    yield Figure("`status`, 100 agents", "ms", ours, "`import sqlmodel`", imported, 1.4)
-    yield Figure("`status`, 100 agents", "ms", ours, "`supervisorctl status`", theirs)
+    alone, imported = interleave(
+        bench.repeats(9),
+        partial(_time_run, bench.tools.ours(root, "--read-only", "status"), NAMES[-1], codes=(0, 3)),
+        partial(_time_run, [bench.tools.python, "-c", "import sqlmodel"]),
+    )
+    yield Figure("… that the monitor does not answer", "ms", alone, "`import sqlmodel`", imported, 1.4)
 
 
 def hooks(bench: Bench) -> Iterator[Figure]:
@@ -89,6 +120,13 @@ def hooks(bench: Bench) -> Iterator[Figure]:
         ("`checkin`", checkin),
     ):
         yield Figure(work, "ms", ours, "`python -c pass`", python, 3)
+
+
+@contextmanager
+def _settled_monitor(bench: Bench, root: Path) -> Iterator[None]:
+    with monitor(bench.tools, root) as pid:
+        settle([pid])
+        yield
 
 
 def _time_to(marker: str, command: Command, env: Mapping[str, str] = ENVIRONMENT) -> float:

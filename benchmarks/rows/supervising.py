@@ -4,24 +4,29 @@ import json
 import re
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
 from benchmarks.bench import FIRST_ROW, Bench, interleave, pause
-from benchmarks.processes import MIB, Failed, cpu_seconds, run, since
+from benchmarks.processes import MIB, Failed, cpu_seconds, run, running, since
 from benchmarks.results import Figure
 from benchmarks.supervisors import Supervised
 from benchmarks.terminal import Replay, Terminal
 
 
 def idle_monitor(bench: Bench) -> Iterator[Figure]:
-    """Even with --quick the window spans pm2's half-minute round: between rounds it uses nothing."""
-    fleets = [fleet for fleet in (bench.ours, bench.pm2) if fleet]
+    """Even with --quick the window spans the slowest round of each: pm2's half a minute, and our minute."""
+    fleets = {"ours": bench.ours, "pm2": bench.pm2, "supervisord": bench.supervisord}
     bench.await_stable()
-    families = [fleet.overhead() for fleet in fleets]
-    cpu = _busy([[process.pid for process in family] for family in families], time.sleep, 30)
-    pss = [sum(process.memory_full_info().pss for process in family) / MIB for family in families]
-    yield Figure("Idle monitor with its helpers, 100 agents: CPU", "%", cpu[:1], "pm2", cpu[1:], 3)
-    yield Figure("… memory (PSS)", "MiB", pss[:1], "pm2", pss[1:], 2)
+    _crashes(bench)  # a monitor keeps a second view once it has answered a `status`
+    families = {name: fleet.overhead() for name, fleet in fleets.items() if fleet}
+    pids = [[process.pid for process in family] for family in families.values()]
+    busy = _busy(pids, time.sleep, 60 if bench.quick else 120)
+    cpu = {name: [percent] for name, percent in zip(families, busy, strict=True)}
+    pss = {name: [sum(p.memory_full_info().pss for p in family) / MIB] for name, family in families.items()}
+    for peer, limit in (("supervisord", 1), ("pm2", 2)):
+        work = "Idle monitor with its helpers, 100 agents: CPU"
+        yield Figure(work, "%", cpu["ours"], peer, cpu.get(peer, ()), limit)
+    yield Figure("… memory (PSS)", "MiB", pss["ours"], "pm2", pss.get("pm2", ()), 2)
 
 
 def idle_console(bench: Bench) -> Iterator[Figure]:
@@ -57,10 +62,20 @@ def restart(bench: Bench) -> Iterator[Figure]:
     bench.await_stable()
     before = _crashes(bench)
     ours, pm2, supervisord = interleave(bench.repeats(11), *measures)
-    if (recorded := _crashes(bench) - before) != len(ours) + 1:
-        raise Failed(f"{len(ours) + 1} agents were killed, but {recorded} crashes are on record")
-    yield Figure("Kill to restarted, 100 agents", "ms", ours, "pm2", pm2, 2)
+    with _asked_without_pause(bench):
+        (asked,) = interleave(bench.repeats(11), measures[0])
+    if (recorded := _crashes(bench) - before) != (killed := len(ours) + len(asked) + 2):
+        raise Failed(f"{killed} agents were killed, but {recorded} crashes are on record")
+    yield Figure("Kill to restarted, 100 agents", "ms", ours, "pm2", pm2, 1)
     yield Figure("Kill to restarted, 100 agents", "ms", ours, "supervisord", supervisord, 1 / 50)
+    yield Figure("… while `status` is run without a pause", "ms", asked, "a quiet restart", ours)
+
+
+@contextmanager
+def _asked_without_pause(bench: Bench) -> Iterator[None]:
+    loop = ["/bin/sh", "-c", 'while :; do "$@" >/dev/null; done', "sh"]
+    with running([*loop, *bench.tools.ours(bench.ours.root, "status")], bench.scratch / "asking.out"):
+        yield
 
 
 def kill_to_screen(bench: Bench) -> Iterator[Figure]:

@@ -212,7 +212,7 @@ class ProcessRun:
 
     def _sweep(self) -> None:
         """Kill what the agent left running, and only then report its end, so that two runs never overlap."""
-        left = self._family()
+        left = set() if self._swept_at else self._family()  # it looks at every process of the machine
         if left and time.monotonic() < max(self._since, self._kill_at or 0) + _UNKILLABLE_AFTER:
             self._signal_to_end(left)
             self._look_again()
@@ -265,7 +265,7 @@ class ProcessRun:
 
     def _look_again(self) -> None:
         now = time.monotonic()
-        self.due = now + min(0.002 + (now - self._since) / 4, 0.1)
+        self.due = now + min(0.001 + (now - self._since) / 4, 0.1)
 
     def _record(self, ending: Ending) -> None:
         self._journal.note(f"ended {ending.to_json()}")
