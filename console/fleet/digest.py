@@ -14,7 +14,7 @@ from store.records.cases import Incident, Review
 from store.records.events import EventKind
 from store.records.history import Crash, Event
 from store.records.spend import Spent
-from store.records.vocabulary import TaskStatus
+from store.records.vocabulary import Reason, TaskStatus
 from store.times import local_hour
 
 USUAL_STRETCH = timedelta(hours=12)
@@ -160,7 +160,7 @@ def _open_matters(
         step = "Release it: agent-console brake --release"
         yield OpenMatter("brake", "brake", f"on, {spell_brake(brake, now)}", brake.since, step)
     needy = sorted((view for view in fleet.agents.values() if view.needs_attention), key=lambda v: v.order)
-    for view in needy:
+    for view in (view for view in needy if view.reason is not Reason.BRAKE):
         words = f"{spell_state(view.state)}: {headline(view, now)}"
         yield OpenMatter("agent", view.id, words, view.since, next(iter(next_steps(view)), None))
     listed = {view.id for view in needy}

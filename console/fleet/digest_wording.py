@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from console.fleet.digest import Digest, OpenMatter, PastOutage
 from console.fleet.money import spell_cost
@@ -11,11 +11,14 @@ from console.fleet.wording import counted, some, spell_conditions, spell_crash, 
 from store.durations import short_age
 from store.records.cases import Review
 from store.records.history import Event
+from store.times import local_hour
 from store.workspace.markdown import code, inline
 
 _MOST_ITEMS = 25
 _MOST_SPENDERS = 8
 _MOST_DETAILS = 3
+_SPEND_KEPT_BY = timedelta(hours=1)
+"""The cost of a shorter stretch would be that of its whole hour."""
 
 
 def digest_line(digest: Digest) -> str | None:
@@ -33,7 +36,7 @@ def digest_line(digest: Digest) -> str | None:
         reviews and counted(len(reviews), "review"),
         digest.actions and counted(len(digest.actions), "action"),
         digest.tasks_done and f"{counted(len(digest.tasks_done), 'task')} done",
-        spell_cost(digest.total),
+        spell_cost(digest.total) if digest.until - digest.since >= _SPEND_KEPT_BY else None,
     )
     return ", ".join(part for part in parts if isinstance(part, str)) or None
 
@@ -92,7 +95,7 @@ class _HandoverText:
         if first.diagnosis.evidence:
             lines.append(f"Evidence: {code(first.diagnosis.evidence)}")
         if changes := changes_among(outage.incidents)[:_MOST_DETAILS]:
-            lines.append(f"Changed: {_quoted('; '.join(changes))}")
+            lines.append(f"Changes: {_quoted('; '.join(changes))}")
         if outage.fixed_by:
             lines.append(f"Ended by: {_quoted('; '.join(outage.fixed_by[-_MOST_DETAILS:]))}")
         return "\n  - ".join(lines)
@@ -131,7 +134,8 @@ class _HandoverText:
         spend, total = self._digest.spend, self._digest.total
         if not (cost := spell_cost(total)):
             return
-        remarks = [f"**{cost}** for {total.tokens.total:,} tokens"]
+        start = self._clock(local_hour(self._digest.since))
+        remarks = [f"**{cost}** for {total.tokens.total:,} tokens since {start}"]
         if total.estimated_tokens:
             remarks.append("a tilde marks an estimate")
         if total.unpriced_tokens:
