@@ -26,21 +26,31 @@ class Sieve:
 
     def blocks_backwards(self, file: BinaryIO, size: int) -> Iterator[tuple[int, list[tuple[int, bytes]]]]:
         """For each block, the bytes that are still unread, and its passing lines with their offsets."""
-        end = size
+        buffer, end = bytearray(_BLOCK), size
         while end > 0:
-            start, block = _block_before(file, end)
-            yield start, self._passing(block, start)
+            start, block = _block_before(file, end, buffer)
+            if self._has_every_word(self._lowered(block)):
+                yield start, self._passing(os.pread(file.fileno(), end - start, start), start)
+            else:
+                yield start, []
             end = start
 
-    def _passing(self, block: bytes, offset: int) -> list[tuple[int, bytes]]:
+    def _lowered(self, block: memoryview) -> memoryview | bytes:
+        """It may overwrite the block, since a copy takes longer than the search."""
         if self._folds_unicode:
-            lowered = block.decode(errors="replace").lower().encode()
-        else:
-            lowered = stringzilla.translate(block, _LOWER_CASE)
+            return str(block, errors="replace").lower().encode()
+        stringzilla.translate(block, _LOWER_CASE, inplace=True)
+        return block
+
+    def _has_every_word(self, lowered: memoryview | bytes) -> bool:
         for rank, word in enumerate(self._words):
             if stringzilla.find(lowered, word) < 0:
                 self._words.insert(0, self._words.pop(rank))  # it is likely to rule out the next block too
-                return []
+                return False
+        return True
+
+    def _passing(self, block: bytes, offset: int) -> list[tuple[int, bytes]]:
+        lowered = bytes(self._lowered(memoryview(bytearray(block))))
         passing, rarest = [], self._words[0]
         for line, lowered_line in zip(block.split(b"\n"), lowered.split(b"\n"), strict=True):
             if rarest in lowered_line and all(word in lowered_line for word in self._words):
@@ -49,13 +59,12 @@ class Sieve:
         return passing[::-1]
 
 
-def _block_before(file: BinaryIO, end: int) -> tuple[int, bytes]:
+def _block_before(file: BinaryIO, end: int, buffer: bytearray) -> tuple[int, memoryview]:
     """The whole lines that end at this offset, and where they begin."""
-    length = _BLOCK
     while True:
-        start = max(0, end - length)
-        data = os.pread(file.fileno(), end - start, start)
-        cut_line = data.find(b"\n", 0, len(data) - 1) + 1 if start else 0
-        if cut_line or not start or length >= _LONGEST_LINE:
-            return start + cut_line, data[cut_line:]
-        length *= 2
+        start = max(0, end - len(buffer))
+        length = os.preadv(file.fileno(), [memoryview(buffer)[: end - start]], start)
+        cut_line = buffer.find(b"\n", 0, max(0, length - 1)) + 1 if start else 0
+        if cut_line or not start or not length or len(buffer) >= _LONGEST_LINE:
+            return start + cut_line, memoryview(buffer)[cut_line:length]
+        buffer = bytearray(2 * len(buffer))
