@@ -18,6 +18,10 @@ _DEFAULT_TEXT, _DEFAULT_GROUND = "d0d0d0", "000000"
 
 
 def save_picture(screen: pyte.Screen, path: Path) -> None:
+    picture_of(screen).save(path, optimize=True)
+
+
+def picture_of(screen: pyte.Screen) -> Image.Image:
     size = (screen.columns * _CELL_WIDTH + 2 * _MARGIN, screen.lines * _CELL_HEIGHT + 2 * _MARGIN)
     image = Image.new("RGB", size, _colour(screen.buffer[0][0].bg, _DEFAULT_GROUND))
     draw = ImageDraw.Draw(image)
@@ -33,7 +37,7 @@ def save_picture(screen: pyte.Screen, path: Path) -> None:
             glyphs.append(((left + cell_len(cell.data) * _CELL_WIDTH / 2, top + _BASELINE), text, cell))
     for place, text, cell in glyphs:  # after all the backgrounds, since some overhang their cells
         draw.text(place, cell.data, text, _font_for(cell.data, cell.bold, cell.italics), anchor="ms")
-    image.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(path, optimize=True)
+    return image.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
 
 
 def _colour(name: str, default: str) -> str:
