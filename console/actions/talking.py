@@ -103,7 +103,9 @@ def prepare_attach(operator: Operator, agent_id: str) -> list[str]:
     refuse_agents_processes()
     with operator.workspace.store.lock:
         agent = find_agent(operator.workspace.fleet, agent_id)
-    command = panes.attach_command(pane_of(operator.workspace, agent))
+    run = agent.runs.current
+    command = runner_type(run.runner.kind).attach_command(run.runner, agent.runner_memo) if run else None
+    command = command or panes.attach_command(pane_of(operator.workspace, agent))
     _record(operator, EventKind.ATTACH, agent, "attached to its terminal")
     return command
 

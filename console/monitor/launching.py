@@ -26,7 +26,8 @@ def launch_of(
     log = workspace.root / log_path_of(agent)
     launch = Launch(agent.id, run.id, log, workspace.fleet.policy_of(agent).stop_timeout)
     launch = replace(launch, settings=dict(run.runner.settings), began_outside=run.began_outside)
-    launch = replace(launch, memo=agent.runner_memo)
+    heard_at = agent.life.last_at if agent.life.has_reported else None
+    launch = replace(launch, memo=agent.runner_memo, heard_at=heard_at)
     entry = config.agents.get(agent.id)
     runner = runner_type(run.runner.kind)
     if entry is None or (runner.runs_command and not entry.command):

@@ -37,6 +37,8 @@ class Launch:
     """A `Lookout` saw it begin. It is adopted, even if it has ended since, and never started."""
     memo: str | None = None
     """What its runner last asked to have stored with the agent. It outlasts runs, hosts and disks."""
+    heard_at: datetime | None = None
+    """Its last sign of life, if it has ever reported. What it reported before that is in the store."""
 
 
 @dataclass(frozen=True, slots=True)

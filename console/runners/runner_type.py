@@ -103,6 +103,10 @@ class RunnerType:
         """The run's terminal, if it has one."""
         return None
 
+    def attach_command(self, spec: RunnerSpec, memo: str | None) -> list[str] | None:
+        """What hands over a terminal that is no pane, from any host. It may raise UserError."""
+        return None
+
     def identity(self, spec: RunnerSpec) -> object:
         """The runner's part of the digest."""
         return spec.kind, spec.settings

@@ -59,7 +59,7 @@ class Inspector:
 
         view = self._agent()
         if run_in_front(self.app, await in_thread(self.live.attach_command, view)):
-            raise UserError(f"tmux could not show the terminal of {view.id}; check TERM")
+            raise UserError(f"the terminal of {view.id} was lost; `agent-console attach {view.id}` says why")
 
     async def crashes(self) -> None:
         from console.ui.pages import crash_picker

@@ -17,4 +17,7 @@ def print_line(path: str, line: bytes) -> None:
 def split_printed(line: bytes) -> tuple[bytes, bytes | None]:
     """The agent's own output, and the inbox line. A mark that is only quoted in the output begins none."""
     before, mark, rest = (b"\r" + line).partition(b"\r" + MARK + b"{")
-    return (before[1:].removesuffix(b"\r"), b"{" + rest.rstrip()) if mark else (line, None)
+    if not mark:
+        return line, None
+    unfinished = before.strip(b"\r")
+    return unfinished and unfinished + b"\n", b"{" + rest.rstrip()

@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING
 from console.runners.kubernetes import advice
 from console.runners.kubernetes.clusters import Settings, log_in
 from console.runners.kubernetes.errors import ClusterError
-from console.runners.kubernetes.objects import GROUPS, JOB, Workload, WorkloadName, path_of, workload_from
+from console.runners.kubernetes.objects import (
+    GROUPS,
+    JOB,
+    MAILBOX,
+    Workload,
+    WorkloadName,
+    path_of,
+    workload_from,
+)
 from console.runners.kubernetes.selectors import matches, parse_selector
 from store.spelling import likely_meant
 
@@ -42,6 +50,10 @@ PERMISSIONS = (
         for kind in GROUPS
     ),
 )
+DIRECTIVE_PERMISSIONS = tuple(
+    Permission(verb, "pods/exec", "hand it its directive") for verb in ("get", "create")
+)
+"""Only for a workload that has a mailbox. Which verb a WebSocket needs depends on the server's version."""
 
 
 @dataclass
@@ -49,6 +61,7 @@ class _NamespaceSurvey:
     api: "ClusterApi"
     name: str
     denied: list[Permission]
+    denied_for_mail: list[Permission] = field(default_factory=list)
     workloads: dict[str, list[Workload]] = field(default_factory=dict)
     """Of the kinds that may be listed."""
 
@@ -88,6 +101,9 @@ async def _survey(context: str | None, namespace: str | None) -> _NamespaceSurve
     name = namespace or api.namespace
     denied = [each for each in PERMISSIONS if not await _is_allowed(api, name, each)]
     survey = _NamespaceSurvey(api, name, denied)
+    survey.denied_for_mail = [
+        each for each in DIRECTIVE_PERMISSIONS if not await _is_allowed(api, name, each)
+    ]
     for kind in GROUPS:
         try:
             listed = await api.get(path_of(name, f"{kind}s"))
@@ -130,12 +146,17 @@ def _of_workload(survey: _NamespaceSurvey, name: WorkloadName) -> Iterator[str]:
     elif workload.failure:
         diagnosis = advice.job_failed(workload)
         yield f"{diagnosis.cause}; {diagnosis.fixes[0]}"
+    elif MAILBOX in workload.variables:
+        yield from _denials(survey, survey.denied_for_mail)
 
 
 def _of_selector(survey: _NamespaceSurvey, text: str) -> Iterator[str]:
     selector = parse_selector(text)
     found = (each for listed in survey.workloads.values() for each in listed)
-    if survey.workloads and not any(matches(selector, each.labels) for each in found):
+    members = [each for each in found if matches(selector, each.labels)]
+    if any(MAILBOX in each.variables for each in members):
+        yield from _denials(survey, survey.denied_for_mail)
+    if survey.workloads and not members:
         yield (
             f"no Deployment, StatefulSet or Job in namespace {survey.name} has these labels; "
             "put them on the workload itself, not only on its pods"

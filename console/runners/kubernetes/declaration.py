@@ -77,6 +77,11 @@ class KubernetesType(RunnerType):
         images = {"image" if is_alone else f"image of {name}": each for name, each in workload.images.items()}
         return Inventory(images, variables=workload.variables)
 
+    def attach_command(self, spec: RunnerSpec, memo: str | None) -> list[str]:
+        from console.runners.kubernetes.attach import attach_command
+
+        return attach_command(dict(spec.settings), memo)
+
     def examiner(self, governing: Mapping[str, Path]) -> Callable[[RunnerSpec], Iterable[str]]:
         from console.runners.kubernetes.checks import ClusterExaminer
 

@@ -7,6 +7,8 @@ from typing import Any
 
 Json = Mapping[str, Any]
 JOB = "job"
+MAILBOX = "AGENT_CONSOLE_MAILBOX"
+"""A container that sets this variable asks for its directives."""
 GROUPS = {"deployment": "apps", "statefulset": "apps", JOB: "batch"}
 """The kinds of workload, each with its API group."""
 _LONG_AGO = datetime.fromtimestamp(0, UTC)
@@ -70,6 +72,9 @@ class PodContainer:
     is_sidecar: bool
     """An init container that runs on beside the others."""
     has_fatal_probe: bool
+    has_mailbox: bool
+    has_terminal: bool
+    """And it stays open when an operator leaves it."""
     memory_limit: str | None
     id: str
     restarts: int
@@ -223,6 +228,8 @@ def _container_from(spec: Json, status: Json, is_init: bool) -> PodContainer:
         is_init,
         is_sidecar=is_init and spec.get("restartPolicy") == "Always",
         has_fatal_probe="livenessProbe" in spec or "startupProbe" in spec,
+        has_mailbox=any(variable["name"] == MAILBOX for variable in spec.get("env", ())),
+        has_terminal=bool(spec.get("tty") and spec.get("stdin") and not spec.get("stdinOnce")),
         memory_limit=spec.get("resources", {}).get("limits", {}).get("memory"),
         id=status.get("containerID", ""),
         restarts=status.get("restartCount", 0),

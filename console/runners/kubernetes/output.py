@@ -19,14 +19,14 @@ from typing import TYPE_CHECKING
 from console.runners.kubernetes.deaths import ContainerDeath, slot_of
 from console.runners.kubernetes.errors import ClusterError
 from console.runners.kubernetes.objects import Pod, PodContainer, path_of
+from console.runners.kubernetes.reports import Stamped, without_reports
 from console.runners.log_files import TAIL_BYTES, TAIL_LINES, last_lines, rotate
 from console.runners.opening import open_shared
 
 if TYPE_CHECKING:
+    from console.runners.kubernetes.mail import PodMail
     from console.runners.kubernetes.namespace import NamespaceView
 
-Stamped = tuple[int, bytes]
-"""A line, with when it was printed in nanoseconds."""
 _SECOND = 10**9
 _CATCH_UP_LINES = 10_000
 _MOST_HELD_BYTES = 8 * 1024 * 1024
@@ -63,7 +63,10 @@ def unstamped(lines: Iterable[bytes]) -> list[Stamped]:
 
 
 class PodOutput:
-    def __init__(self, view: NamespaceView, log: Path, cursors: Path, cap: int, budget: StreamBudget) -> None:
+    def __init__(
+        self, view: NamespaceView, log: Path, cursors: Path, cap: int, budget: StreamBudget, mail: PodMail
+    ) -> None:
+        self.mail = mail
         self.problem: str | None = None
         """Why some pod's log is not followed."""
         self._view, self._log, self._cursors, self._cap, self._budget = view, log, cursors, cap, budget
@@ -98,6 +101,7 @@ class PodOutput:
         """Until the next `follow`."""
         for source in self._sources.values():
             self._unfollow(source)
+        self.mail.pause()
 
     async def save(self, pods: Iterable[Pod]) -> None:
         """Copy what is not yet in the log, since it goes with the pod."""
@@ -118,7 +122,7 @@ class PodOutput:
             if own := [(at, text) for at, text in lines if first - _SECOND <= at < last + _SECOND]:
                 self._write(pod, container, own, source.copied_until)
                 break
-        own = own or [(at, text) for at, text in source.recent if first <= at < last]
+        own = without_reports(own) or [(at, text) for at, text in source.recent if first <= at < last]
         return last_lines(b"".join(text for _, text in own[-TAIL_LINES:]) or end.message.encode())
 
     def _source(self, pod: Pod, container: PodContainer) -> _LogSource:
@@ -179,21 +183,26 @@ class PodOutput:
             return
         source = self._source(pod, container)
         source.copied_until = max(source.copied_until, *(at for at, _ in lines))
+        lines = self.mail.take(slot_of(pod, container), lines)
         source.recent.extend((at, text[:TAIL_BYTES]) for at, text in lines[-TAIL_LINES:])
+        with suppress(OSError):  # on a full disk, the node still has the text
+            if lines:
+                self._append(pod, container, lines)
+            with open(open_shared(self._cursors, os.O_WRONLY), "w") as cursors:
+                json.dump({slot: each.copied_until for slot, each in self._sources.items()}, cursors)
+                cursors.truncate()
+
+    def _append(self, pod: Pod, container: PodContainer, lines: list[Stamped]) -> None:
         output = b"\n" if self._is_line_open else b""
         speaker = pod.name if container.name == pod.main.name else f"{pod.name}, container {container.name}"
         if speaker != self._speaker and (self._is_crowded or self._speaker or speaker != pod.name):
             output += f"==> pod {speaker} <==\n".encode()
         output += b"".join(text for _, text in lines)
         self._speaker, self._is_line_open = speaker, not output.endswith(b"\n")
-        with suppress(OSError):  # on a full disk, the node still has the text
-            with open(open_shared(self._log, os.O_WRONLY | os.O_APPEND), "ab") as log:
-                if log.tell() > self._cap:
-                    rotate(self._log, self._cap)
-                log.write(output)
-            with open(open_shared(self._cursors, os.O_WRONLY), "w") as cursors:
-                json.dump({slot: each.copied_until for slot, each in self._sources.items()}, cursors)
-                cursors.truncate()
+        with open(open_shared(self._log, os.O_WRONLY | os.O_APPEND), "ab") as log:
+            if log.tell() > self._cap:
+                rotate(self._log, self._cap)
+            log.write(output)
 
 
 @lru_cache(maxsize=64)

@@ -56,7 +56,7 @@ class WorkloadRun:
         self,
         launch: Launch,
         clusters: Clusters,
-        make_output: Callable[[NamespaceView, Launch], PodOutput],
+        make_output: Callable[[NamespaceView, Launch, Callable[[], None]], PodOutput],
         sink: Sink,
     ) -> None:
         self.launch = launch
@@ -100,7 +100,7 @@ class WorkloadRun:
         async with self._clusters.watching(
             self.launch.settings, self._name, self._notice, self._lose
         ) as view:
-            self._view, self._output = view, self._make_output(view, self.launch)
+            self._view, self._output = view, self._make_output(view, self.launch, self._wake.set)
             self._notice()
             try:
                 while not self._is_over:
@@ -225,10 +225,11 @@ class WorkloadRun:
             return self._end(has_finished=workload.is_complete)
         if self.launch.settings.get("follow_log") != "false":
             self._output.follow(pods)
+        self._output.mail.follow(pods)
         self._forget_all_but({pod.uid for pod in pods})
         health = health_of(workload, pods, self._view.warnings_of, now)
         rival, lapses_at = warning_of(self._memo.rival, self._name, now)
-        caveat = rival or health.ailing or self._output.problem
+        caveat = rival or health.ailing or self._output.problem or self._output.mail.problem
         self._describe(health.summary, caveat)
         if health.up_since:
             since = self._said.at if isinstance(self._said, Started) else health.up_since

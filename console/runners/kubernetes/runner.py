@@ -10,6 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from console.runners.kubernetes.clusters import Clusters, Settings
+from console.runners.kubernetes.directives import DirectiveRounds
+from console.runners.kubernetes.mail import PodMail
 from console.runners.kubernetes.mirror import Pace
 from console.runners.kubernetes.namespace import NamespaceView
 from console.runners.kubernetes.objects import Workload, WorkloadName
@@ -27,6 +29,7 @@ class KubernetesRunner:
     def __init__(self, runs: Path, sink: Sink, *, log_cap: int = LOG_CAP, pace: Pace = _USUAL_PACE) -> None:
         self._folder, self._sink, self._log_cap = runs.absolute(), sink, log_cap
         self._clusters, self._budget = Clusters(pace), StreamBudget()
+        self._rounds = DirectiveRounds()
         self._runs: dict[str, WorkloadRun] = {}
         """By agent."""
         self._lookouts: dict[str, asyncio.Task[None]] = {}
@@ -104,8 +107,9 @@ class KubernetesRunner:
             run = self._runs[launch.agent_id] = WorkloadRun(launch, self._clusters, self._output, self._emit)
         return run
 
-    def _output(self, view: NamespaceView, launch: Launch) -> PodOutput:
-        return PodOutput(view, launch.log, self._cursors(launch.run_id), self._log_cap, self._budget)
+    def _output(self, view: NamespaceView, launch: Launch, wake: Callable[[], None]) -> PodOutput:
+        mail = PodMail(view, launch, self._rounds, wake)
+        return PodOutput(view, launch.log, self._cursors(launch.run_id), self._log_cap, self._budget, mail)
 
     def _cursors(self, run_id: str) -> Path:
         return self._folder / f"{run_id}.copied"
