@@ -220,6 +220,7 @@ class Config(Table):
     analyst_command: Command = ()
     analyst_timeout: Duration = timedelta(minutes=5)
     keep_checkins: Duration = timedelta(days=7)
+    keep_history: Duration = timedelta(days=30)
     theme: Annotated[Name, AfterValidator(str.lower)] | None = None
     discover: StrictBool = True
     policy: InstanceOf[Policy] = Policy()

@@ -88,8 +88,8 @@ def run_until_stopped(
             systemd.alive()
             if time.monotonic() >= tidy_at:
                 tidy_at = time.monotonic() + _TIDY_SECONDS
-                keep = workspace.config_to_use().keep_checkins
-                monitor.workers.start("tidy", housekeeping.tidy, workspace, keep, monitor.workers.cancel)
+                config = workspace.config_to_use()
+                monitor.workers.start("tidy", housekeeping.tidy, workspace, config, monitor.workers.cancel)
             if lifeline and lifeline.is_set():
                 monitor.request = MonitorRequest.STOP_AGENTS
         systemd.stopping()

@@ -8,10 +8,11 @@ from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
+from console.config.model import Config
 from console.ingest.mailboxes import cursor_of, inbox_path
 from console.monitor.upkeep.leftovers import clear_leftovers
 from console.workspace.workspace import Workspace
-from store.db.retention import thin
+from store.db.retention import forget_versions, thin
 from store.files import layout
 from store.mailbox.folder import INBOX
 from store.mailbox.inbox import is_drained
@@ -22,7 +23,8 @@ _ROOM_FOR_RESERVE = 8 * _RESERVE_BYTES
 _PENDING_FOR = timedelta(days=1)
 
 
-def tidy(workspace: Workspace, keep: timedelta, cancel: threading.Event) -> None:
+def tidy(workspace: Workspace, config: Config, cancel: threading.Event) -> None:
+    keep = config.keep_checkins
     keep_reserve(workspace.root)
     clear_leftovers(workspace)
     _drop_old_mailboxes(workspace, keep)
@@ -36,6 +38,9 @@ def tidy(workspace: Workspace, keep: timedelta, cancel: threading.Event) -> None
     position: int | None = 0
     while position is not None and not cancel.wait(0.05):
         position = thin(workspace.store, workspace.now() - keep, position)
+    has_more = True
+    while has_more and not cancel.wait(0.05):
+        has_more = forget_versions(workspace.store, workspace.now() - config.keep_history)
 
 
 def keep_reserve(root: Path) -> None:
