@@ -1,4 +1,4 @@
-"""Runs the real monitor for the demo until standard input closes, then removes the demo's folder."""
+"""Runs the real monitor from the first byte of standard input to its end, then removes the demo's folder."""
 
 import os
 import shutil
@@ -35,6 +35,7 @@ def keep(root: Path) -> None:
 
 if __name__ == "__main__":
     try:
-        keep(Path(sys.argv[1]))
+        if os.read(0, 1):  # the night before has been played
+            keep(Path(sys.argv[1]))
     finally:
         shutil.rmtree(sys.argv[1], ignore_errors=True)

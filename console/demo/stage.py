@@ -8,11 +8,15 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 
 from console.demo.session import private_homes
 
-HINT = "Demo: deployer-1 needs a region. Reply to TASK-001 (4, then e), then resume it (1, then r)."
+HINT = (
+    "Demo: deployer-1 needs a region. Reply to TASK-001 (4, then e), then resume it (1, then r). "
+    "7 shows last night."
+)
 _TASKS = (
     (
         "needs_input",
@@ -45,6 +49,12 @@ stop_timeout = "1s"
 critical_margin_timeout = "8s"
 probation = "5m"
 
+[prices.scripted-model]
+input = 3
+output = 15
+cache_read = 0.3
+cache_write = 3.75
+
 [[diagnosis]]
 pattern = "setting DEPLOY_REGION is not set"
 category = "config"
@@ -67,13 +77,20 @@ _AGENTS = (
 def staged() -> Iterator[Path]:
     """Run the demo's fleet and give its folder. The keeper removes both even if we are killed."""
     root = Path(tempfile.mkdtemp(prefix="agent-console-demo-")).resolve()
-    _furnish(root)
+    furnish(root)
     keeper = [sys.executable, "-I", "-m", "console.demo.keeper", str(root)]
     quiet = subprocess.DEVNULL
     with (
         _environment_with(private_homes(root)),
-        subprocess.Popen(keeper, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True),
+        subprocess.Popen(
+            keeper, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
+        ) as keeping,
     ):
+        from console.demo.night import play_night  # while the keeper imports as much
+
+        play_night(root, datetime.now(UTC))
+        assert keeping.stdin is not None
+        os.write(keeping.stdin.fileno(), b"\n")
         yield root
 
 
@@ -91,11 +108,16 @@ def _environment_with(variables: dict[str, str]) -> Iterator[None]:
 
 def await_trouble(root: Path, seconds: float = 30.0) -> None:
     deadline = time.monotonic() + seconds
-    while not any(root.glob("decisions/incidents/INCIDENT-*.md")) and time.monotonic() < deadline:
+    while time.monotonic() < deadline:
+        if any(
+            b"DEPLOY_REGION" in report.read_bytes()
+            for report in root.glob("decisions/incidents/INCIDENT-*.md")
+        ):
+            return
         time.sleep(0.1)
 
 
-def _furnish(root: Path) -> None:
+def furnish(root: Path) -> None:
     files = {"decisions/threads/THR-001.md": _THREAD, "agent-console.toml": _CONFIG}
     session = json.dumps([sys.executable, "-I", "-m", "console.demo.session"], ensure_ascii=False)
     files["agent-console.toml"] += f'\n[agents.coder-1]\ncommand = {session}\nrole = "coder"\n'

@@ -22,7 +22,7 @@ def test_the_demo_plays_out_and_leaves_nothing(temporary):
         assert "reply to TASK-001" in demo.wait_state("deployer-1", "suspended")["diagnosis"]["fixes"][0]
         demo.ok("reply", "TASK-001", "eu-west-1")
         demo.ok("resume", "deployer-1")
-        (review,) = wait_for(lambda: [r for r in demo.list("reviews") if r["verdict"]], timeout=60)
+        (review,) = wait_for(lambda: [r for r in demo.list("reviews")[1:] if r["verdict"]], timeout=60)
         assert (review["agent_id"], review["reviewer_id"]) == ("planner-1", "scripted-reviewer")
         assert [event["agent_id"] for event in demo.events("auto_resumed")] == ["indexer-1"]
         assert demo.agent("crawler-1")["last_output"] == "GET /catalogue?page=3"
@@ -30,6 +30,12 @@ def test_the_demo_plays_out_and_leaves_nothing(temporary):
         assert demo.wait_state("coder-1", "waiting")["request"]["text"] == "git push origin orders-paging"
         demo.ok("approve", "coder-1")
         assert "You approved" in demo.wait_state("coder-1", "idle")["last_message"]
+        at_night = {
+            each["id"]: each["state"] for each in demo.run("--at", "6h", "status", "--json").json["agents"]
+        }
+        assert [name for name in at_night if at_night[name] == "suspended"] == ["implementer-1", "quality-1"]
+        assert demo.states()["implementer-1"] == "working"
+        assert "migrator" not in demo.states()
         processes = demo.processes()
     assert list(Path.home().iterdir()) == []
     assert len(processes) >= 4
