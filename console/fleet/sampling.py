@@ -128,7 +128,8 @@ class Sampler:
     def _signs(self, view: AgentView, readings: dict[str, Measurement]) -> VitalSigns:
         agent, run, now = view.agent, view.agent.runs.current, self._workspace.now()
         signs = self._output(agent, now)
-        if run is None or run.started_at is None:
+        # Of the past, a log that has grown since is no evidence of silence.
+        if run is None or run.started_at is None or self._workspace.store.as_of:
             self._traces.pop(agent.id, None)
             return signs
         trace = self._traces.get(agent.id)

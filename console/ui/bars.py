@@ -27,6 +27,8 @@ from store.times import spell_moment
 
 _BRAND: Line = [("agent-console", KEY)]
 _LONGEST_PATH = 32
+_SHORT_NAMES = {"timeline": "Time", "activity": "Act", "decisions": "Decis.", "incidents": "Incid."}
+"""Short of room, they are used in this order."""
 _TROUBLES = (
     *(State.SUSPENDED, State.ESCALATED, State.WAITING, State.STUCK),
     *(State.CRASHED, State.IN_REVIEW, State.UNKNOWN),
@@ -70,15 +72,18 @@ def title_line(view_state: ViewState, options: Options, width: int) -> Line:
 def tab_line(
     tabs: Collection[AnyTab], current: str, view_state: ViewState, frozen_at: datetime | None, width: int
 ) -> Line:
-    def label(tab: AnyTab, pad: str) -> Line:
+    def label(tab: AnyTab, pad: str, shortened: Collection[str] = ()) -> Line:
         ink = Ink.SELECTED | Ink.BOLD if tab.name == current else Ink.MUTED
         key = (f"{pad}{view_state.keymap.key(f'tab_{tab.name}')} ", ink | Ink.ACCENT)
         count = f" {len(tab.problems):,}" if tab.problems and tab.counts_problems else ""
-        return [key, (tab.name.title(), ink), (count, ink | Ink.WARN), (pad, ink)]
+        name = _SHORT_NAMES[tab.name] if tab.name in shortened and tab.name != current else tab.name.title()
+        return [key, (name, ink), (count, ink | Ink.WARN), (pad, ink)]
 
     line = [span for tab in tabs for span in label(tab, " ")]
-    if width_of(line) > width:
-        line = joined((label(tab, "") for tab in tabs), (" ", Ink.TEXT))
+    names = list(_SHORT_NAMES)
+    for count, gap in (*((count, GAP) for count in range(len(names) + 1)), (len(names), (" ", Ink.TEXT))):
+        if width_of(line) > width:
+            line = joined((label(tab, "", names[:count]) for tab in tabs), gap)
     as_of = (
         text(f"  as of {frozen_at.astimezone():%Y-%m-%d %H:%M %Z}", Ink.MUTED)
         if frozen_at and not view_state.replayed

@@ -7,10 +7,11 @@ from console.ui.kit.keymap import Binding, Keymap
 from console.ui.tabs.registry import TABS
 
 MOVE, LOOK, ACT, LOG, CONSOLE = "Move", "Look", "Act", "In a log", "Console"
-FLEET = "Change the fleet"
+FLEET, TIME = "Change the fleet", "Look back"
 
 _TABS = frozenset({"tabs"})
 _IN_LOG = frozenset({"log"})
+_RELEASED_TABS = 6
 _RELEASED_ACTIONS = {"resume", "assign-reviewer", "verdict", "start", "stop", "restart", "forget", "ack"}
 _RELEASED_ACTIONS |= {"close", "reply", "start-monitor"}
 
@@ -23,11 +24,19 @@ _NAVIGATION = (
     Binding("bottom", ("G", "end"), "Bottom", "To the bottom", MOVE),
     Binding("open", ("enter",), "Open", "Open the detail, or an outage", MOVE, _TABS),
     Binding("switch_pane", ("tab", "shift+tab"), "Other pane", "Between list and detail", MOVE, _TABS),
-    Binding("back", ("escape",), "Back", "Back out; clear marks, then the filter", MOVE),
+    Binding("back", ("escape",), "Back", "Back out: marks, the filter, then a replay", MOVE),
     Binding("next_tab", ("]",), "Next tab", "The next tab", MOVE, _TABS),
     Binding("previous_tab", ("[",), "Previous tab", "The previous tab", MOVE, _TABS),
     *(
-        Binding(f"tab_{tab.name}", (str(number),), tab.name.title(), f"Go to {tab.name.title()}", MOVE, _TABS)
+        Binding(
+            f"tab_{tab.name}",
+            (str(number),),
+            tab.name.title(),
+            f"Go to {tab.name.title()}",
+            MOVE,
+            _TABS,
+            number > _RELEASED_TABS,
+        )
         for number, tab in enumerate(TABS, 1)
     ),
     Binding("filter", ("/",), "Filter", "Filter the list, or search a log", LOOK),
@@ -52,6 +61,18 @@ _NAVIGATION = (
     Binding("digest", ("H",), "Handover", "What happened, what it cost and what is open", LOOK, _TABS, True),
     Binding("warnings", ("w",), "Warnings", "List the warnings", LOOK, _TABS),
     Binding("copy", ("y",), "Copy", "Copy the detail to the clipboard", LOOK, _TABS),
+    *(
+        Binding(name, (key,), label, meaning, TIME, _TABS, gives_way=True)
+        for name, key, label, meaning in (
+            ("earlier", "left", "Earlier", "Replay a step earlier"),
+            ("later", "right", "Later", "A step later, and at last now"),
+            ("earlier_mark", "<", "Earlier mark", "To the crash, review or action before"),
+            ("later_mark", ">", "Later mark", "To the one after"),
+            ("go_to_time", "@", "Go to", "Replay a time that you type"),
+            ("zoom_in", "z", "Zoom in", "Less time on the timeline"),
+            ("zoom_out", "Z", "Zoom out", "More time on the timeline"),
+        )
+    ),
     Binding("log_earlier", ("n",), "Earlier match", "The match before", LOG, _IN_LOG),
     Binding("log_later", ("N",), "Later match", "The match after", LOG, _IN_LOG),
     Binding("log_follow", ("f",), "Follow", "Follow the end, or pause", LOG, _IN_LOG),

@@ -47,6 +47,8 @@ class Browser:
             tab.take(update)
 
     def go_to(self, name: str, key: str | None = None) -> None:
+        if name == "agents" and self.tab.passes_on_its_agent and self.agent:
+            self.tabs[name].rows.select(self.agent.id)
         self.tab = self.tabs[name]
         self.tab.table.outdate()
         self.is_reading = self.is_zoomed = False
@@ -148,12 +150,15 @@ class Browser:
         table.active, detail.active = not self.is_reading, self.is_reading
         table.shows_selection = True
         self._label_list()
+        own = tab.arrange(area, detail)
         if selected is None:
             table.when_empty = tab.when_nothing_shows()
             return {table: area}
         self._detail.follow(tab, selected)
         if self.is_zoomed:
             return {detail: area}
+        if own:
+            return {detail: area} if self.is_reading and detail not in own else own
         if area.width >= _SIDE_BY_SIDE_FROM:
             left, right = area.split_vertical(area.width - min(100, int(area.width * tab.share_beside)))
             return {**self._with_activity(left), detail: right}

@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
+from typing import cast
 
 from console.actions.catalog import ACTIONS
 from console.actions.model import Action
@@ -25,6 +26,9 @@ from console.ui.kit.pane_app import PaneApp, call, in_thread
 from console.ui.live import LiveView
 from console.ui.messages import Messages, Tone, explain
 from console.ui.sign_watch import SignWatch
+from console.ui.tabs.timeline.cursor import TimeCursor
+from console.ui.tabs.timeline.tab import TimelineTab
+from console.ui.tabs.timeline.watch import TimelineWatch
 from console.ui.view_state import ViewState
 from console.workspace.last_look import last_look, note_look
 from console.workspace.options import Options
@@ -58,6 +62,7 @@ async def open_console(app: PaneApp, options: Options, hint: str | None) -> Asyn
         await has_rows.wait()
         app.set_interval(_TICK_SECONDS, console.tick)
         app.run_worker(console.signs.run)
+        app.run_worker(console.history.run)
         app.run_worker(console.keep_last_look())
         yield console
     finally:
@@ -84,6 +89,10 @@ class Console:
         self._actions = ActionFlow(app, live, self.view_state, self._browser, self._messages)
         self._inspector = Inspector(app, live, self.view_state, self._browser, self._messages)
         self.signs = SignWatch(live, self.view_state, self.tick)
+        self._timeline = cast(TimelineTab, self._browser.tabs[TimelineTab.name])
+        self._timeline.frame.cursor = options.at
+        self._cursor = TimeCursor(app, live, self._timeline, self._browser.go_to)
+        self.history = TimelineWatch(live, self._timeline, self.tick)
         self._commands = self._command_table()
         self._settles_at: float | None = None
         self._was_refused = False
@@ -181,7 +190,12 @@ class Console:
             *bars.banners(view_state, self._hint, bool(self._actions.batches), width),
         ]
         bottom = [*self._messages.lines(width), footer(view_state, browser, self._actions, width)]
+        self._timeline.is_shown, self._timeline.frame.present = (
+            browser.tab is self._timeline,
+            self._live.present(),
+        )
         app.layout.show(browser.arrange(app.layout.between(top, bottom)))
+        self.history.follow()
         self.signs.follow(browser.agents_on_screen)
 
     def _command_table(self) -> dict[str, Callable[[], object]]:
@@ -189,6 +203,7 @@ class Console:
         return {
             **{name: partial(self._begin, action) for name, action in ACTIONS.items()},
             **{f"tab_{name}": partial(browser.go_to, name) for name in browser.tabs},
+            **self._cursor.commands,
             "next_tab": partial(browser.step, 1),
             "previous_tab": partial(browser.step, -1),
             "open": browser.open,
@@ -247,7 +262,7 @@ class Console:
 
     def _back(self) -> None:
         if not (self._messages.dismiss() or self._browser.back()):
-            self._live.show(None)
+            self._cursor.move_to(None)
 
     def _palette(self) -> None:
         from console.ui.pages import palette

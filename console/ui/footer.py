@@ -13,6 +13,11 @@ from console.ui.kit.lines import GAP, Line, joined, width_of
 from console.ui.view_state import ViewState
 
 _MOST_HINTS = 7
+_PAIRS = {
+    "earlier": ("later", "Replay"),
+    "earlier_mark": ("later_mark", "Marks"),
+    "zoom_in": ("zoom_out", "Zoom"),
+}
 
 
 def footer(view_state: ViewState, browser: Browser, actions: ActionFlow, width: int) -> Line:
@@ -34,11 +39,17 @@ def _useful_hints(view_state: ViewState, browser: Browser, actions: ActionFlow) 
     keymap, tab, view = view_state.keymap, browser.tab, browser.agent
     is_missed = any(monitor.is_local and monitor.needs_attention for monitor in view_state.summary.monitors)
     at_its_own_dialog = view is not None and waits_at_its_own_dialog(view.agent)
-    for name in ("start-monitor", *tab.hints) if is_missed else tab.hints:
+    names = ("start-monitor", *tab.hints) if is_missed else tab.hints
+    for name in dict.fromkeys(("earlier", *names)) if view_state.replayed else names:
         if name in ACTIONS:
             is_of_no_use = at_its_own_dialog and name in ("approve", "deny")
             if not is_of_no_use and actions.objection(ACTIONS[name]) is None:
                 yield keymap.hint(name)
+        elif name in _PAIRS:
+            other, label = _PAIRS[name]
+            yield hint(f"{keymap.key(name)} {keymap.key(other)}", label)
+        elif name == "go_to_time":
+            yield keymap.hint(name)
         elif name in ("peek", "attach"):
             if view and has_terminal(view.agent) and (name == "peek" or at_its_own_dialog):
                 yield keymap.hint(name)

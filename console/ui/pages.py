@@ -7,7 +7,7 @@ from itertools import zip_longest
 from string import digits
 
 from console.fleet.views import AgentView, Problem
-from console.ui.bindings import ACT, CONSOLE, FLEET, LOG, LOOK, MOVE
+from console.ui.bindings import ACT, CONSOLE, FLEET, LOG, LOOK, MOVE, TIME
 from console.ui.kit.dialogs import Option, Page, Picker
 from console.ui.kit.keymap import Binding, Keymap, spell_key
 from console.ui.kit.lines import KEY, Ink, Line, fit, paragraphs, wrap
@@ -18,7 +18,7 @@ from console.ui.tabs.parts import age, clock, text
 from store.records.history import Crash
 from store.text import clean
 
-_HELP_COLUMNS = ((ACT, CONSOLE), (LOOK, LOG), (MOVE, FLEET))
+_HELP_COLUMNS = ((ACT, CONSOLE), (LOOK, LOG, TIME), (MOVE, FLEET))
 _NARROWEST_IN_COLUMNS, _ROOMY_COLUMN = 66, 42
 _KEYS_WIDTH = 7
 

@@ -83,6 +83,7 @@ class ConsoleDriver:
         console = self.app._console
         shown = {view.id for view in console.signs._views}
         await eventually(lambda: shown <= console.view_state.signs.keys(), "the vital signs")
+        await eventually(lambda: not console.history.is_reading, "the timeline")
         await self.press()
 
     async def see(self, *texts):

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from scripts.sample_fleet import NOW, make_sample_fleet
+from scripts.sample_night import MORNING, make_sample_night
 from tests.ui.driver import ConsoleDriver
 
 SNAPSHOTS = Path(__file__).with_name("snapshots")
@@ -42,9 +43,20 @@ def sample(tmp_path_factory):
 async def test_screen(sample, time_zone, name):
     time_zone("UTC")
     size, keys, last = SCREENS[name]
-    snapshot, operator = SNAPSHOTS / f"{name}.txt", ConsoleDriver(sample)
+    await compare(name, ConsoleDriver(sample), NOW, size, keys, last)
+
+
+@pytest.mark.parametrize(("name", "size"), [("timeline-small", SMALL), ("timeline-large", LARGE)])
+async def test_timeline(root, time_zone, name, size):
+    time_zone("UTC")
+    make_sample_night(root)
+    await compare(name, ConsoleDriver(root), MORNING, size, ("7",), "100%")
+
+
+async def compare(name, operator, now, size, keys, last):
+    snapshot = SNAPSHOTS / f"{name}.txt"
     try:
-        await operator.open(size, now=NOW)
+        await operator.open(size, now=now)
         await operator.press(*keys)
         await operator.see(last)
         await operator.settle()

@@ -11,5 +11,6 @@ _CLASSES = (
     "tasks:TasksTab",
     "decisions:DecisionsTab",
     "activity:ActivityTab",
+    "timeline.tab:TimelineTab",
 )
 TABS: list[type[AnyTab]] = [resolve_name(f"console.ui.tabs.{name}") for name in _CLASSES]

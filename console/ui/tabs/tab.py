@@ -32,6 +32,8 @@ class Tab(ABC, Generic[T, X]):
     """How much of the screen the detail takes, beside the list or below it."""
     counts_problems: ClassVar[bool] = True
     """Whether the number of its problems stands beside its name."""
+    passes_on_its_agent: ClassVar[bool] = False
+    """Whether going from it to the Agents tab selects the same agent there."""
 
     def __init__(self, view_state: ViewState) -> None:
         self.view_state = view_state
