@@ -30,7 +30,7 @@ def handle(
     answer: dict[str, object] = {}
     if held and name == "PreToolUse" and (reason := _denial(event, agent_id, directive, workspace)):
         answer = {"permissionDecision": "deny", "permissionDecisionReason": reason}
-        lines = [{"type": "progress", "doing": ""}]
+        lines = [{"type": "progress", "doing": "", "session": text_at(event, "session_id")[:100]}]
     try:
         with HookMemory(folder) as notes:
             if is_our_tool(text_at(event, "tool_name")):

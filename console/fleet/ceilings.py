@@ -73,6 +73,6 @@ def _why_unholdable(agent: Agent) -> str | None:
             return f"no hook denies its tools. Run `agent-console connect {agent.session.program}`"
         case Enforcement.HOOK if agent.session or (agent.usage and agent.usage.conversation):
             return None
-        case Enforcement.DIRECTIVE | Enforcement.HOOK:  # any script that reports progress passes for hooked
+        case Enforcement.DIRECTIVE | Enforcement.HOOK:  # the first release marked scripts as hooked too
             return "told by directive only"
     return None

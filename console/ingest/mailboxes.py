@@ -105,8 +105,8 @@ def _take(workspace: Workspace, tx: Transaction, mail: _Mail, diagnose: Diagnose
         cause = item.cause if isinstance(item, Refusal) else take_report(tx, name, item, diagnose)
         if cause:
             refusals.append(cause)
-        elif isinstance(item, Progress) and (agent := tx.fleet.agents.get(name)) and not agent.life.hooked:
-            tx.put(with_hook(agent))
+        elif isinstance(item, Progress) and item.is_hook_event:
+            _note_hook(tx, name)
     post_reported(workspace.store, tx, mail.postings)
     if batch.items and (agent := tx.fleet.agents.get(name)) and agent.observation:
         settle(tx, name, workspace.clock.skew)
@@ -117,6 +117,12 @@ def _take(workspace: Workspace, tx: Transaction, mail: _Mail, diagnose: Diagnose
         file = replace(file, problem=None)
     tx.put(file)
     return batch.more
+
+
+def _note_hook(tx: Transaction, name: str) -> None:
+    agent = tx.fleet.agents.get(name)
+    if agent and not agent.life.hooked:
+        tx.put(with_hook(agent))
 
 
 def _fault_of(tx: Transaction, name: str) -> str | None:

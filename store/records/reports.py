@@ -87,6 +87,12 @@ class Progress:
     entries: tuple[SpendEntry, ...] = ()
     """What else a program's stream says of its spend."""
 
+    @property
+    def is_hook_event(self) -> bool:
+        """For a mailbox line. Our hook names the session at each event; a script, only with its spend."""
+        tells_spend = self.tokens or self.usage or self.cost is not None
+        return self.session is not None and not tells_spend
+
 
 @dataclass(frozen=True, slots=True)
 class Move:

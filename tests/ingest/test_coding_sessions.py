@@ -1,5 +1,7 @@
 """Agents that report through our hook, from their first prompt to the end of their session."""
 
+import pytest
+
 from tests.support.fleet import at
 
 REFUSED = {"state": "idle", "error": "API Error: 401 Invalid API key"}
@@ -56,3 +58,20 @@ def test_a_pause_follows_the_stated_reset_and_then_needs_a_person(fleet):
     assert fleet.states(now=at(302)) == {"coder": "waiting"}
     says(fleet, 303, state="working")
     assert fleet.states(now=at(303)) == {"coder": "working"}
+
+
+@pytest.mark.parametrize(
+    ("line", "hold"),
+    [
+        ({"state": "working", "session": "s-123456"}, "its hook denies tool calls"),
+        ({"state": "working", "doing": "Indexing"}, "not enforced: told by directive only"),
+        ({"cost": 0.25, "session": "nightly"}, "not enforced: told by directive only"),
+    ],
+    ids=["a hook", "a script", "a script's cost"],
+)
+def test_only_a_hook_is_said_to_enforce_a_hold(fleet, line, hold):
+    fleet.configure("[policy]\ntoken_budget = 10")
+    fleet.mail("coder", {"type": "progress", **line}, 0)
+    fleet.mail("coder", {"type": "progress", "tokens": 900}, 0)
+    fleet.once(1)
+    assert fleet.agent("coder", now=at(1))["hold"] == hold

@@ -76,7 +76,7 @@ def test_a_new_runner_is_configured_run_shown_and_never_asked_to_freeze(fleet, w
     assert "frozen" in with_toy("show", "b")
     shown = with_toy("show", "a")
     assert "a red toy" in shown
-    assert "its hook denies tool calls" in shown
+    assert "not enforced: told by directive only" in shown
     assert "frozen" not in shown
     with_toy("stop", "a")
     calls = fleet.root / ".agent-console/toy-calls"
