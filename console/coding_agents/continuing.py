@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 
 from console.coding_agents.program import Program, Sighting
@@ -9,13 +10,17 @@ from console.coding_agents.registry import PROGRAMS, program_named
 from store.records.sessions import Liveness
 
 _LAUNCHERS = ("env", "nice", "ionice", "timeout")
+_TAKE_A_FOLDER = ("-C", "--chdir")
 
 
 def program_in(command: Sequence[str]) -> tuple[str, int] | None:
     """The coding program that this command runs, and the index of its first argument."""
-    names = [os.path.basename(word) for word in command]
-    candidates = names if names and names[0] in _LAUNCHERS else names[:1]
-    return next(((name, index) for index, name in enumerate(candidates, 1) if name in PROGRAMS), None)
+    is_launched = bool(command) and os.path.basename(command[0]) in _LAUNCHERS
+    for index, (before, word) in enumerate(pairwise(("", *(command if is_launched else command[:1]))), 1):
+        is_a_setting = is_launched and ("=" in word or before in _TAKE_A_FOLDER)  # as CODEX_HOME=/srv/codex
+        if (name := os.path.basename(word)) in PROGRAMS and not is_a_setting:
+            return name, index
+    return None
 
 
 def supervised(command: tuple[str, ...]) -> tuple[str, ...]:

@@ -10,12 +10,11 @@ from itertools import pairwise
 from pathlib import Path
 
 from console.coding_agents import processes
+from console.coding_agents.codex.arguments import without_names
 
 _SERVERS = {"app-server", "mcp-server", "exec-server", "remote-control"}
 _HEADLESS = {"exec", "e", "review"}
 _ERRANDS = {"queue", "login", "mcp", "sandbox", "doctor", "archive", "delete", "update"}
-_TAKE_A_NAME = {"-C", "--cd", "--add-dir", "-p", "--profile", "-m", "--model"}
-"""A folder or a profile may be named like a command."""
 _PANE_FACTS = "#{pane_id}\t#{pane_tty}\t#{session_name}:#{window_id}.#{pane_id}\t#{pane_title}"
 
 
@@ -45,9 +44,8 @@ def read_process(pid: int) -> CodexProcess | None:
     for flag, value in pairwise(words):
         if flag in ("-C", "--cd"):
             cwd = os.path.realpath(os.path.join(cwd, value))
-    arguments = {word for before, word in pairwise(["", *words]) if before not in _TAKE_A_NAME}
     terminal = output if output.startswith(("/dev/pts/", "/dev/tty")) else None
-    return CodexProcess(pid, cwd, frozenset(arguments), terminal, processes.environment_of(pid))
+    return CodexProcess(pid, cwd, frozenset(without_names(words)), terminal, processes.environment_of(pid))
 
 
 def may_run_a_command_since(pid: int, since: float) -> bool:

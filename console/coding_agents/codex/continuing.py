@@ -1,5 +1,6 @@
 """Codex's arguments that choose a conversation. It cannot be given the id of a new one."""
 
+from console.coding_agents.codex.arguments import without_names
 from console.coding_agents.codex.threads import THREAD_ID
 
 _HEADLESS = ("exec", "e")
@@ -15,8 +16,8 @@ def without_daemon(arguments: tuple[str, ...]) -> tuple[str, ...]:
 def in_conversation(arguments: tuple[str, ...], conversation_id: str, is_new: bool) -> tuple[str, ...]:
     if is_new:
         return arguments
-    if "resume" in arguments:
-        end = arguments.index("resume") + 1
+    if "resume" in (words := without_names(arguments)):
+        end = words.index("resume") + 1
         rest = (word for word in arguments[end:] if word != "--last" and not THREAD_ID.fullmatch(word))
         return *arguments[:end], conversation_id, *rest
     if not _is_headless(arguments):
@@ -27,7 +28,7 @@ def in_conversation(arguments: tuple[str, ...], conversation_id: str, is_new: bo
 
 
 def _is_headless(arguments: tuple[str, ...]) -> bool:
-    return any(word in _HEADLESS for word in arguments)
+    return any(word in _HEADLESS for word in without_names(arguments))
 
 
 def _ends_in_prompt(arguments: tuple[str, ...]) -> bool:
