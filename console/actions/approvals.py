@@ -9,9 +9,10 @@ from console.coding_agents.approvals.channel import HookRequest, Receipt, delive
 from console.coding_agents.approvals.wording import LONGEST_REQUEST, call_of
 from console.coding_agents.claude.rows import labels_of
 from console.coding_agents.discovery import request_of
+from console.coding_agents.registry import PROGRAMS
 from console.coding_agents.signals import text_at
 from console.fleet.lookup import find_agent
-from console.fleet.session_wording import how_to_answer
+from console.fleet.session_wording import connect_command, how_to_answer
 from console.fleet.views import AgentView
 from console.transitions.journal import because, record
 from store.errors import UserError
@@ -105,11 +106,12 @@ def waiting_request(operator: Operator, agent_id: str, request_id: str | None) -
                 return waiting
     if agent is None or (shown is None and not agent.work.awaits_permission):
         raise UserError(f"{agent_id} asks for nothing now; it may have been answered already")
-    is_codex = agent.session.program == "codex" if agent.session else agent_id.startswith("codex")
-    connect = "codex --user --approvals" if is_codex else "claude --user"
+    # A hooked session that was never found is named after its program, unless it was given an id.
+    named = next((name for name in PROGRAMS if agent_id.startswith(name)), next(iter(PROGRAMS)))
+    connect = connect_command(agent.session.program if agent.session else named)
     raise UserError(
         f"only {agent_id}'s own dialog can answer this one. {how_to_answer(agent)[0]}. "
-        f"For its next prompt, press C, or run `agent-console connect {connect}`."
+        f"For its next prompt, connect it: `{connect}`."
     )
 
 

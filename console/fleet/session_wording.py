@@ -1,7 +1,9 @@
 """A coding session in a few words."""
 
 import os
+from collections.abc import Callable
 
+from console.coding_agents.registry import program_named
 from console.fleet.views import AgentView
 from console.rules.sessions import waits_at_its_own_dialog
 from console.runners.registry import runner_type
@@ -10,6 +12,8 @@ from store.records.sessions import RequestKind, Session
 from store.records.vocabulary import State
 from store.text import one_line
 
+KeyOf = Callable[[str], str]
+"""The console's key for a binding, which the config may have remapped. Empty if it has none."""
 _AT_A_DIALOG = "a dialog is open in its terminal"
 
 
@@ -34,19 +38,37 @@ def session_headline(view: AgentView) -> str | None:
     return None
 
 
-def how_to_answer(agent: Agent) -> tuple[str, ...]:
+def no_key(binding_id: str) -> str:
+    """Outside the console, a step names only its command."""
+    return ""
+
+
+def how_to_answer(agent: Agent, key_of: KeyOf = no_key) -> tuple[str, ...]:
     """For one that waits at a dialog."""
     session = agent.session
+    approve, deny, attach, connect = map(key_of, ("approve", "deny", "attach", "connect"))
     if session and session.request and session.is_answerable:
         if session.request.kind is RequestKind.QUESTION:
-            return (f"Y answers it, or: agent-console send {agent.id} TEXT",)
-        return (f"Y shows it whole to approve, N denies it; or: agent-console approve {agent.id}",)
+            lead = f"{approve} answers it, or" if approve else "Answer it"
+            return (f"{lead}: agent-console send {agent.id} TEXT",)
+        by_keys = f"{approve} shows it whole to approve, {deny} denies it; or"
+        return (f"{by_keys if approve else 'Approve or deny it'}: agent-console approve {agent.id}",)
     steps = ["Answer it in its own terminal" + (f", as pid {session.pid}" if session and session.pid else "")]
     if has_terminal(agent):
-        steps = [f"t opens its own dialog here, or: agent-console attach {agent.id}"]
+        lead = f"{attach} opens its own dialog here, or" if attach else "Open its own dialog"
+        steps = [f"{lead}: agent-console attach {agent.id}"]
     if session and session.request and session.request.kind is RequestKind.PERMISSION:
-        steps.append("C connects it, so that Y answers its next prompt")
+        if connect:
+            steps.append(f"{connect} connects it, so that {approve} answers its next prompt")
+        else:
+            steps.append(f"To answer its next prompt from here: {connect_command(session.program)}")
     return tuple(steps)
+
+
+def connect_command(program: str) -> str:
+    """The command after which this program's prompts can be answered from the console."""
+    approvals = " --approvals" if program_named(program).hides_dialog_for_hook else ""
+    return f"agent-console connect {program} --user{approvals}"
 
 
 def has_terminal(agent: Agent) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from console.fleet.holds import enforcement_of
-from console.fleet.session_wording import how_to_answer, session_headline
+from console.fleet.session_wording import KeyOf, how_to_answer, no_key, session_headline
 from console.fleet.views import AgentView, VitalSigns
 from console.owners.protocol import Enforcement
 from console.owners.registry import owner_of
@@ -40,7 +40,15 @@ def spell_state(state: State) -> str:
 
 def spell_diagnosis(diagnosis: Diagnosis) -> str:
     known = diagnosis.category is not Category.UNKNOWN
-    words = f"{diagnosis.category}: {diagnosis.cause}" if known else diagnosis.cause
+    return _marked(diagnosis, f"{diagnosis.category}: {diagnosis.cause}" if known else diagnosis.cause)
+
+
+def spell_cause(diagnosis: Diagnosis) -> str:
+    return _marked(diagnosis, diagnosis.cause)
+
+
+def _marked(diagnosis: Diagnosis, words: str) -> str:
+    """A model's guess must never pass for a finding."""
     return f"(model) {words}" if diagnosis.source is Source.MODEL else words
 
 
@@ -136,7 +144,7 @@ def _waiting_for(view: AgentView, cause: str) -> str:
     return cause or "needs a person"
 
 
-def next_steps(view: AgentView) -> tuple[str, ...]:
+def next_steps(view: AgentView, key_of: KeyOf = no_key) -> tuple[str, ...]:
     """What the operator should do, the most useful first. Empty when nothing is needed."""
     agent, diagnosis = view.agent, current_diagnosis(view)
     fixes = diagnosis.fixes if diagnosis else ()
@@ -173,13 +181,14 @@ def next_steps(view: AgentView) -> tuple[str, ...]:
         case State.WAITING if view.reason is Reason.NEEDS_INPUT and agent.question:
             return (f"Reply to {agent.question.task_id}",)
         case State.WAITING if view.reason is Reason.BRAKE:
-            return ("Release the brake with b, or: agent-console brake --release",)
+            by_key = f" with {key}, or" if (key := key_of("release-brake")) else ""
+            return (f"Release the brake{by_key}: agent-console brake --release",)
         case State.WAITING if view.reason is Reason.BUDGET:
             return ("Resume it to grant the same budget again, or raise the budget first",)
         case State.WAITING if agent.session and agent.session.request:
-            return how_to_answer(agent)
+            return how_to_answer(agent, key_of)
         case State.WAITING:
-            return fixes or how_to_answer(agent)
+            return fixes or how_to_answer(agent, key_of)
     return fixes
 
 

@@ -69,7 +69,7 @@ def is_revivable(agent: Agent) -> bool:
 def after_death(agent: Agent, at: datetime, how_to_continue: str) -> Agent:
     fixes: tuple[str, ...] = (f"Continue its conversation: {how_to_continue}",)
     if agent.session and agent.session.is_interactive and agent.setup is None:
-        fixes = (f"Revive it with r, or `agent-console resume {agent.id}`", *fixes)
+        fixes = (f"Resume it, which revives it: agent-console resume {agent.id}", *fixes)
     cause = "its process died without ending the session"
     diagnosis = Diagnosis(Category.UNKNOWN, cause, None, fixes, source=Source.EXIT)
     return replace(

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from console.fleet.moment import Replayed
 from console.fleet.views import AgentView, Summary, TaskView, Update, VitalSigns
-from console.fleet.wording import current_diagnosis
+from console.fleet.wording import current_diagnosis, spell_cause
 from console.rules.causes import cause_key
 from console.ui.kit.keymap import Keymap
 from store.records.cases import Incident
@@ -71,7 +71,7 @@ class ViewState:
 
 def cause_of(view: AgentView) -> str:
     diagnosis = current_diagnosis(view)
-    return diagnosis.cause if diagnosis else ""
+    return spell_cause(diagnosis) if diagnosis else ""
 
 
 def shared_cause(view: AgentView) -> str | None:

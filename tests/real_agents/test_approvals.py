@@ -192,7 +192,7 @@ def test_a_background_subagents_request_is_shown_and_left_to_its_own_dialog(rig,
     wait_for(lambda: not sockets(rig), "the hook to leave")
     agent = commands.wait_for(state="waiting", reason="permission")
     assert agent["request"]["text"] == "touch made"
-    assert "t opens its own dialog" in commands.run("approve", agent["id"]).stderr
+    assert "Open its own dialog" in commands.run("approve", agent["id"]).stderr
     pane.choose("1", "Do you want to proceed?")
     wait_for((rig.project / "made").exists, pane.screen)
 

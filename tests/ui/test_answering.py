@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from console.commands.main import execute
 from tests.coding_agents.homes import WrittenCodex
 from tests.coding_agents.test_approvals import QUESTION, AskingSession, decision_of
 from tests.ingest.test_sessions import RecordedSession
@@ -83,6 +84,22 @@ async def test_codex_is_answered_from_here_only_if_the_operator_says_so(tmp_path
         await operator.see("Answer from here")
         await operator.press("right", "enter")
         await eventually(lambda: "--approvals" in hooks.read_text())
+    finally:
+        await operator.leave()
+        session.kill()
+
+
+async def test_a_fix_names_the_keys_of_the_config_and_none_on_the_command_line(tmp_path, capsys):
+    (tmp_path / "agent-console.toml").write_text('[keys]\nattach = "f5"\nconnect = "f6"\napprove = "f7"\n')
+    session = RecordedSession(tmp_path, TMUX=f"{tmp_path}/none,1,0", TMUX_PANE="%7")
+    session.add("assistant", [{"type": "tool_use", "id": "t1", "name": "Bash", "input": {"command": "ls"}}])
+    session.set("waiting")
+    operator = ConsoleDriver(tmp_path)
+    try:
+        execute(["-C", str(tmp_path), "status"])
+        assert "Open its own dialog: agent-console attach" in capsys.readouterr().out
+        await operator.open(size=(160, 45))
+        await operator.see("F5 opens its own dialog here", "F6 connects it, so that F7 answers")
     finally:
         await operator.leave()
         session.kill()

@@ -1,11 +1,16 @@
 """What the console says stays true, and leads somewhere."""
 
+from contextlib import closing
 from datetime import timedelta
 
+from console.ingest.ingest import Ingest
+from console.transitions.overrides import take_models_answer
 from console.ui.kit.lines import plain
 from console.ui.kit.theme import SIXTEEN, Styles
 from console.ui.tabs.agent_detail import crash_cells
 from console.ui.tabs.parts import when
+from console.workspace.options import Options
+from console.workspace.workspace import Workspace
 from scripts.sample_fleet import NOW
 from store.records.diagnosis import Diagnosis
 from store.records.history import Crash
@@ -106,3 +111,16 @@ async def test_the_theme_key_says_why_it_does_nothing_in_sixteen_colours(fleet, 
     operator.app.theme_styles = Styles(fallback=SIXTEEN)
     await operator.press("T")
     await operator.see("themes need a TERM with 256 colours")
+
+
+async def test_the_banner_marks_a_cause_that_a_model_gave(fleet, operator):
+    line = "Error: the widget is sulking"
+    for name in ("alpha", "beta"):
+        fleet.suspend(name, line)
+    with closing(Workspace(Options(fleet.root))) as workspace:
+        Ingest(workspace).everything()
+        with workspace.store.write() as tx:
+            for incident_id in ("INC-1", "INC-2"):
+                take_models_answer(tx, incident_id, Diagnosis(Category.CONFIG, "it wants oil", line))
+    await operator.open()
+    await operator.see("2 agents, one cause: (model) it wants oil")

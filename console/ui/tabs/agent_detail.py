@@ -90,7 +90,7 @@ def _trouble(view: AgentView, view_state: ViewState, width: int) -> Iterator[Lin
     crashes = ", ".join(filter(None, (counted(agent.crashes.count, "crash"), ending)))
     since = joined([when(view.since, view_state.now), text(crashes if agent.crashes.count else None)])
     yield from fact("Since", since, width)
-    yield from bullets("Fix", next_steps(view), width, Ink.GOOD)
+    yield from bullets("Fix", next_steps(view, view_state.keymap.key), width, Ink.GOOD)
     yield from facts("Blocks", _blocked(view.blocks, view_state, width - MARGIN), width)
     if others := sorted(view_state.failing.get(shared_cause(view) or "", set()) - {view.id}):
         alike = [text(some(others, 3)), pointer(view_state, "mark_alike", f"marks all {len(others) + 1:,}")]
@@ -103,7 +103,7 @@ def _calm(view: AgentView, view_state: ViewState, width: int) -> Iterator[Line]:
     if view.stall:
         yield from fact("Stalling", text(view.stall.summary, Ink.WARN), width)
         yield from repeated_calls(view.stall, width)
-        yield from bullets("Fix", next_steps(view), width, Ink.GOOD)
+        yield from bullets("Fix", next_steps(view, view_state.keymap.key), width, Ink.GOOD)
     if why != view.agent.work.doing and not view.is_stalling_at_work:
         yield from fact(name, text(why), width, most=3)
     yield from fact("Since", when(view.since, view_state.now), width)
