@@ -6,6 +6,7 @@ from dataclasses import asdict
 from console.commands.printing import coloured, say, say_json
 from console.doctor.checks import Level, examine
 from console.workspace.options import Options
+from store.errors import UsageError
 from store.text import one_line
 
 _COLOURS = {Level.OK: "dim", Level.WARNING: "yellow", Level.PROBLEM: "red"}
@@ -19,7 +20,7 @@ def doctor(options: Options, args: Namespace) -> int:
         for finding in findings:
             level = coloured(f"{finding.level:<8}", _COLOURS[finding.level])
             say(f"{level} {finding.subject}: {one_line(finding.message, 600)}")
-    problems = {finding.subject for finding in findings if finding.level is Level.PROBLEM}
-    if "config" in problems:
-        return 2
-    return 1 if problems else 0
+    of_config, *others = findings
+    if of_config.level is Level.PROBLEM:
+        return UsageError.exit_code
+    return 1 if any(finding.level is Level.PROBLEM for finding in others) else 0

@@ -49,6 +49,7 @@ class Finding:
 
 
 def examine(options: Options, notify: bool) -> Iterator[Finding]:
+    """The first finding is of the config. If that cannot be loaded, it is the only one."""
     try:
         config = load_config(options.root)
     except UsageError as error:
@@ -92,7 +93,7 @@ def examine(options: Options, notify: bool) -> Iterator[Finding]:
             for warning in switched_off(program, options.root):
                 yield Finding(Level.WARNING, f"{program} hooks", warning)
     for channel in config.channels:
-        yield _check_channel(channel, host or "this host", notify)
+        yield _check_channel(channel, environ, host or "this host", notify)
 
 
 def _check_store(workspace: Workspace) -> Iterator[Finding]:
@@ -138,11 +139,11 @@ def _check_agent(
         yield Finding(Level.OK, entry.table_name, "ready")
 
 
-def _check_channel(channel: Channel, host: str, notify: bool) -> Finding:
+def _check_channel(channel: Channel, environ: Mapping[str, str], host: str, notify: bool) -> Finding:
     subject = f"notify: {channel.name}"
     try:
         for text in (channel.url, channel.secret or ""):
-            expand(text, os.environ)
+            expand(text, environ)
     except UsageError as error:
         return Finding(Level.PROBLEM, subject, str(error))
     if not notify:
@@ -151,6 +152,6 @@ def _check_channel(channel: Channel, host: str, notify: bool) -> Finding:
         return Finding(Level.OK, subject, f"{state}; `doctor --notify` sends a test")
     lines = (f"Sent by `doctor` on {host}.",)
     message = OutgoingNotice("agent-console: a test notice", lines, NoticeKind.TEST)
-    if failure := Sender(channel, os.environ).send(message):
+    if failure := Sender(channel, environ).send(message):
         return Finding(Level.PROBLEM, subject, failure.cause)
     return Finding(Level.OK, subject, "a test was delivered")

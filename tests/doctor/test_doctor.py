@@ -121,3 +121,16 @@ def test_sqlite_in_a_folder_that_a_virtual_machine_shares_is_a_warning(fleet, mo
     findings = [each for each in fleet.ok("doctor", "--json").json if each["subject"] == "database"]
     warned = [each for each in findings if each["level"] == "warning" and kind in each["message"]]
     assert len(warned) == (0 if kind == "ext4" else 1)
+
+
+def test_a_problem_of_an_agent_named_config_is_no_error_in_the_config(fleet):
+    fleet.configure("[agents.config]\ncommand = 'no-such-program'")
+    assert fleet.run("doctor").code == 1
+
+
+def test_a_channel_is_judged_by_the_running_monitors_environment(fleet):
+    with FeishuServer() as feishu:
+        fleet.configure(feishu.config.replace(feishu.url, "${ONLY_THE_MONITORS}"))
+        assert "ONLY_THE_MONITORS is not set" in problems(fleet.run("doctor", "--json"))[0][1]
+        fleet.start_monitor(env={"ONLY_THE_MONITORS": feishu.url})
+        assert "a test was delivered" in fleet.ok("doctor", "--notify").out
