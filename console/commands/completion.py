@@ -11,6 +11,7 @@ from pathlib import Path
 from console.commands.parser import build_parser
 from console.commands.printing import say
 from console.workspace.options import Options
+from store.files import layout
 
 _TYPED = "AGENT_CONSOLE_TYPED"
 """The scripts pass the line so far in this variable. As an argument, its --db password would show in `ps`."""
@@ -36,7 +37,7 @@ def completion(options: Options, args: Namespace) -> int:
 
 
 def _as_typed(options: Options, line: str) -> Options:
-    """The options with the -C and --db of the line's last command. Nothing in the line is run."""
+    """The options with the -C, --home and --db of the line's last command. Nothing in the line is run."""
     lexer = shlex.shlex(line, posix=True, punctuation_chars=True)
     lexer.whitespace_split = True
     words: list[str] = []
@@ -48,6 +49,8 @@ def _as_typed(options: Options, line: str) -> Options:
             options = replace(
                 options, root=Path(_expanded(word[2:].removeprefix("=") or following)).resolve()
             )
+        elif word == "--home":
+            options = replace(options, root=Path(layout.home_workspace()))
         elif word == "--db" or word.startswith("--db="):
             options = replace(options, database=_expanded(word.partition("=")[2] or following))
     return options

@@ -116,7 +116,7 @@ def split_arguments(arguments: list[str]) -> tuple[dict[str, str], str | None, l
         if not word.startswith("-"):
             rest = list(words)
             # An unknown flag's value must not hide a hook, whose usage error would block a tool call.
-            if "hook" in rest and flags.keys() - {*_VALUED_FLAGS, "--read-only"}:
+            if "hook" in rest and flags.keys() - {*_VALUED_FLAGS, "--read-only", "--home"}:
                 return flags, "hook", rest[rest.index("hook") + 1 :]
             return flags, word, rest
         if word.startswith("-C") and len(word) > 2:
