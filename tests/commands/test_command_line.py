@@ -7,6 +7,7 @@ import pytest
 
 from console.actions.catalog import ACTIONS
 from console.actions.names import HELP
+from console.commands.main import execute
 from tests.support.fleet import MISSING_KEY, PROGRAM, CommandLineFleet, at
 from tests.support.waiting import wait_for
 
@@ -31,6 +32,7 @@ def contents(root):
     ("arguments", "code", "said"),
     [
         (["stauts"], 2, "did you mean status?"),
+        (["it's"], 2, "there is no command it's"),
         (["status", "-C", "x"], 2, "go before the command"),
         (["--now", "yesterday", "status"], 2, "ISO 8601"),
         (["--db", "mysql://x", "status"], 2, "SQLite path or a postgresql"),
@@ -222,3 +224,8 @@ def test_invisible_characters_in_a_files_name_are_not_printed(fleet, command):
     fleet.write("tasks/available/TASK-1\u202e\U000e0041.md", "---\ntitle: one\n---\n")
     fleet.write("tasks/available/TASK-2\u202e\U000e0041.md", "")
     assert re.search(r"TASK-\d\.md", fleet.run(*command).out)
+
+
+def test_the_word_hook_among_a_commands_arguments_does_not_run_the_hook(capsys):
+    assert execute(["--home", "search", "hook"]) == 0
+    assert "No log, conversation or report holds 'hook'" in capsys.readouterr().err
