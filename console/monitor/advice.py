@@ -33,6 +33,7 @@ _VARIABLE = re.compile(r"\b(?!API\b|URL\b)[A-Z][A-Z0-9_]{2,63}\b")
 _CREDENTIAL = re.compile(r"(?:KEY|KEY_ID|TOKEN)$")
 _ADDRESS = re.compile(r"(?i)(?:BASE_URL|API_BASE|ENDPOINT|PROXY)$")
 _PROVIDERS_WORDS = {"ANTHROPIC": "x-api-key|claude", "CLAUDE": "anthropic|oauth", "GEMINI": "googleapis"}
+_ANY_PROVIDERS = re.compile(r"(?:API|LLM|MODEL|AI)_")
 _MOST_NAMED = 3
 
 
@@ -82,9 +83,12 @@ def _suspects(fix: str, entry: AgentConfig, environment: Environment, log: str) 
     kind = _ADDRESS if "URL" in fix else _CREDENTIAL
     names = [name for name in environment.values if kind.search(name)]
     own = {*entry.env, *(assignment.name for assignment in environment.assignments)}
+    of_provider = [name for name in names if _is_of_provider_in(log, name)]
+    if of_provider and own.isdisjoint(of_provider):  # merely inherited, so its own key comes first
+        of_provider = [name for name in names if name in own and _ANY_PROVIDERS.match(name)] + of_provider
     narrowings = (
         [name for name in names if name in log],
-        [name for name in names if _is_of_provider_in(log, name)],
+        of_provider,
         [name for name in names if name in own],
         [name for name in names if name.endswith("API_KEY")],
     )

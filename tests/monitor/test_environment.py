@@ -125,6 +125,14 @@ def test_a_key_that_only_wording_gives_away_is_placed_too(tmp_path):
     assert f"{tmp_path}/.env (BOT_TOKEN, line 2)" in found.fixes[0]
 
 
+def test_an_agents_own_key_is_named_before_the_providers_that_it_inherits(tmp_path, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "of-the-operator")
+    (tmp_path / ".env").write_text("OPENAI_API_KEY=other-0123\nAPI_KEY=stale-0123\n")
+    (tmp_path / "agent-console.toml").write_text("[agents.a]\ncommand = 'bot'\nenv_file = '.env'")
+    found = with_own_fixes(diagnose(REJECTED), load_config(tmp_path), "a", tmp_path, REJECTED)
+    assert f"{tmp_path}/.env (API_KEY, line 2) or the monitor's own environment" in found.fixes[0]
+
+
 def test_an_unknown_cause_points_to_an_unused_env_file(tmp_path):
     (tmp_path / ".env").write_text("PORT=80\n")
     (tmp_path / "agent-console.toml").write_text("[agents.a]\ncommand = 'bot'")
