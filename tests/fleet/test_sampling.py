@@ -112,6 +112,8 @@ async def test_the_console_names_a_leak_and_a_hang(scripts, monkeypatch):
     try:
         await operator.open()
         await operator.see_row("leaks", "leaking?")
+        await operator.select("leaks")
+        await operator.see("R restarts it; in the config (E), max_memory")
         await operator.see_row("sleeps", "silent")
         for number in range(6):
             scripts.write(f"tick-{number}", "")

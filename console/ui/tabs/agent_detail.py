@@ -61,7 +61,7 @@ def describe_agent(
             paragraphs(value, width, Ink.CODE if name == "Asks" else Ink.TEXT, label(name)) if value else ()
         )
     yield from describe_vitals(view, history.samples, view_state.now, width)
-    yield from describe_signs(view, view_state.signs_of(view), view_state.now, width)
+    yield from describe_signs(view, view_state, width)
     yield from _work(view, view_state, width)
     if diagnosis := current_diagnosis(view):
         yield from all_changes(diagnosis.changes, width)
@@ -104,7 +104,8 @@ def _calm(view: AgentView, view_state: ViewState, width: int) -> Iterator[Line]:
         yield from fact("Stalling", text(view.stall.summary, Ink.WARN), width)
         yield from repeated_calls(view.stall, width)
         yield from bullets("Fix", next_steps(view, view_state.keymap.key), width, Ink.GOOD)
-    if why != view.agent.work.doing and not view.is_stalling_at_work:
+    last_said = view.agent.session.last_message if view.agent.session else None
+    if why not in (view.agent.work.doing, last_said) and not view.is_stalling_at_work:
         yield from fact(name, text(why), width, most=3)
     yield from fact("Since", when(view.since, view_state.now), width)
     yield from facts("Blocks", _blocked(view.blocks, view_state, width - MARGIN), width)

@@ -9,10 +9,18 @@ from console.rules.symptoms import Symptom
 from console.ui.kit.gauges import trend
 from console.ui.kit.lines import Ink, Line, joined
 from console.ui.tabs.parts import MARGIN, fact, label, text
+from console.ui.view_state import ViewState
 from store.durations import short_age
 
 _CELL_TREND, _DETAIL_TREND = 6, 30
 _FIGURE_WIDTH = 6
+_ON_SILENCE = 'activity_timeout with on_silence = "restart" does that for you'
+_LASTING_CURES = {
+    Symptom.LEAKING: "max_memory puts a limit on it",
+    Symptom.NEAR_LIMIT: "raise max_memory if it needs more",
+    Symptom.SPINNING: _ON_SILENCE,
+    Symptom.HUNG: _ON_SILENCE,
+}
 _RECENT = timedelta(seconds=10)
 _LEAST_MEMORY_SPAN = 0.25
 """Of the highest figure, so that a wobble does not fill the sparkline."""
@@ -43,8 +51,14 @@ def sign_cells(signs: VitalSigns) -> tuple[Line, ...]:
     )
 
 
-def describe_signs(view: AgentView, signs: VitalSigns, now: datetime, width: int) -> Iterator[Line]:
+def describe_signs(view: AgentView, view_state: ViewState, width: int) -> Iterator[Line]:
+    signs, now = view_state.signs_of(view), view_state.now
     yield from fact("Signs", symptom_of(signs, now), width)
+    if signs.symptom in _LASTING_CURES and not view.needs_attention:
+        key = view_state.keymap.key
+        cure = f"{key('restart')} restarts it; in the config ({key('edit-config')}), "
+        cure += _LASTING_CURES[signs.symptom]
+        yield from fact("Fix", text(cure, Ink.GOOD), width)
     if signs.last_output_at:
         age = _in_steps(signs.last_output_at, now)
         when = text(f"{short_age(age)} ago" if age else "just now", Ink.MUTED)
