@@ -88,7 +88,7 @@ async def test_an_action_in_the_wrong_place_names_the_right_one(fleet, operator)
     await operator.press("5")
     await operator.see_row("THR-001", "unanswered")
     await operator.press("e")
-    await operator.see("A thread is only shown here")
+    await operator.see("Reply to THR-001")
 
 
 async def test_a_missing_monitor_is_the_first_key_offered(fleet, operator):
