@@ -9,6 +9,7 @@ from pathlib import Path
 from console.coding_agents.approvals.channel import waiting_requests
 from console.coding_agents.approvals.wording import LONGEST_REQUEST, call_of, in_full
 from console.coding_agents.last_turn import LastTurn, read_first_prompt, read_last_turn
+from console.coding_agents.processes import tmux_socket
 from console.coding_agents.program import Program, Said, SaidKind, Sighting
 from console.coding_agents.registry import PROGRAMS, program_named
 from store.files.layout import is_scratch
@@ -149,10 +150,8 @@ def _subagents_open_calls(program: Program, transcript: Path) -> list[Said]:
 
 def _pane_of(sighting: Sighting) -> TmuxPane | None:
     """A session without a terminal inherits these variables too, but that pane is not its own."""
-    socket = sighting.environment.get("TMUX", "").rsplit(",", 2)[0]
+    socket = tmux_socket(sighting.environment)
     pane_id = sighting.environment.get("TMUX_PANE", "")
-    if not (
-        sighting.is_interactive and os.path.isabs(socket) and pane_id[:1] == "%" and pane_id[1:].isdecimal()
-    ):
+    if not (sighting.is_interactive and socket and pane_id[:1] == "%" and pane_id[1:].isdecimal()):
         return None
     return TmuxPane(socket, pane_id, one_line(sighting.pane_name or pane_id, 80))

@@ -5,6 +5,7 @@ import os
 from console.coding_agents import processes
 from console.coding_agents.signals import text_at
 from store.files import layout
+from store.files.proc import stat_of
 
 USER_ENTRY = " -I -m console hook --user"
 _PROJECT_FILES = {"claude": ".claude/settings.local.json", "codex": ".codex/hooks.json"}
@@ -67,7 +68,7 @@ def _is_under_shared_daemon() -> bool:
     for _hop in range(3):  # a shell may stand between
         if "--managed-daemon" in processes.arguments_of(pid):
             return True
-        status = processes.status_of(pid)
+        status = stat_of(pid)
         if status is None or status.name == "codex":
             return False
         pid = status.parent

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from dataclasses import dataclass
 
+from console.coding_agents.processes import tmux_socket
 from store.errors import UserError
 from store.records.sessions import TmuxPane
 from store.text import one_line
@@ -38,21 +39,8 @@ def capture(pane: TmuxPane) -> PaneScreen:
 def paste(pane: TmuxPane, text: str) -> None:
     """As one bracketed paste, so that no character of it is taken for a key."""
     buffer = f"agent-console-{os.urandom(4).hex()}"
-    _tmux(
-        pane,
-        "load-buffer",
-        "-b",
-        buffer,
-        "-",
-        ";",
-        "paste-buffer",
-        "-prd",
-        "-b",
-        buffer,
-        "-t",
-        pane.id,
-        stdin=text,
-    )
+    load, insert = ("load-buffer", "-b", buffer, "-"), ("paste-buffer", "-prd", "-b", buffer, "-t", pane.id)
+    _tmux(pane, *load, ";", *insert, stdin=text)
 
 
 def press(pane: TmuxPane, key: str) -> None:
@@ -62,7 +50,7 @@ def press(pane: TmuxPane, key: str) -> None:
 def attach_command(pane: TmuxPane) -> list[str]:
     """Opens a passing view of the pane's session, so that its own options and keys stay as they are."""
     session, window = _tmux(pane, "display", "-p", "-t", pane.id, "#{session_id} #{window_id}").split()
-    own = os.environ.get("TMUX_PANE") if os.environ.get("TMUX", "").rsplit(",", 2)[0] == pane.socket else None
+    own = os.environ.get("TMUX_PANE") if tmux_socket(os.environ) == pane.socket else None
     if own and _tmux(pane, "display", "-p", "-t", own, "#{window_id}").strip() == window:
         raise UserError(f"its pane {pane.id} is beside this one, in the same tmux window; switch to it")
     view = f"agent-console-{os.getpid()}"

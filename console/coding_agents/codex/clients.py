@@ -11,6 +11,7 @@ from pathlib import Path
 
 from console.coding_agents import processes
 from console.coding_agents.codex.arguments import without_names
+from store.files.proc import stat_of
 
 _SERVERS = {"app-server", "mcp-server", "exec-server", "remote-control"}
 _HEADLESS = {"exec", "e", "review"}
@@ -55,7 +56,7 @@ def may_run_a_command_since(pid: int, since: float) -> bool:
     for path in lists:
         with suppress(OSError):  # it has just ended
             for child in path.read_text().split():
-                status = processes.status_of(int(child))
+                status = stat_of(int(child))
                 if status and booted_at + (status.start_ticks + 1) / os.sysconf("SC_CLK_TCK") >= since:
                     return True
     return not lists
@@ -80,8 +81,8 @@ class PaneTitles:
 
     def pane_of(self, process: CodexProcess, fresh_within: float) -> TitledPane | None:
         """None also if it merely inherited the variables of some pane."""
-        socket = process.environment.get("TMUX", "").rsplit(",", 2)[0]
-        if not (os.path.isabs(socket) and process.terminal):
+        socket = processes.tmux_socket(process.environment)
+        if not (socket and process.terminal):
             return None
         asked_at, panes = self._servers.get(socket, (None, {}))
         if asked_at is None or time.monotonic() > asked_at + fresh_within:

@@ -12,6 +12,7 @@ from pathlib import Path
 from console.runners.measuring import Measurement
 from console.runners.process.journal import Journal
 from console.runners.process.table import LinuxTable, PortableTable, Process, ProcessTable, send, session_of
+from store.files.proc import listed_resident_limit, read_proc, stat_of
 from store.records.agents import Run
 
 _PAGE = os.sysconf("SC_PAGE_SIZE")
@@ -128,10 +129,10 @@ class LinuxMeter(TreeMeter):
     def _roots_without_journal(self, run: Run) -> _Roots | None:
         """A user who may only look cannot open the journal. But the wrapper's arguments name the run."""
         agent = self._table.find(run.pid) if run.pid else None
-        if agent is None or not (fields := _stat(agent.pid)):
+        if agent is None or not (stat := stat_of(agent.pid)):
             return None
-        wrapper = int(fields[1])
-        if f"/{run.id}.".encode() not in _contents(wrapper, "cmdline"):
+        wrapper = stat.parent
+        if f"/{run.id}.".encode() not in read_proc(wrapper, "cmdline"):
             return None
         return _Roots(agent, wrapper, max(_mark_of(agent.pid), 0))
 
@@ -151,13 +152,13 @@ class LinuxMeter(TreeMeter):
     def _members(self, pids: Collection[int]) -> list[_Member]:
         members = []
         for pid in pids:
-            if fields := _stat(pid):
+            if stat := stat_of(pid):
                 try:
                     own = time.clock_gettime(_cpu_clock(pid))  # exact, where `stat` counts in steps of 10 ms
                 except OSError:
-                    own = (int(fields[11]) + int(fields[12])) * _TICK
-                children = (int(fields[13]) + int(fields[14])) * _TICK
-                members.append(_Member(pid, own + children, int(fields[21]) * _PAGE, int(fields[7])))
+                    own = stat.own_ticks * _TICK
+                children = stat.childrens_ticks * _TICK
+                members.append(_Member(pid, own + children, stat.resident_pages * _PAGE, stat.minor_faults))
         return members
 
     def _memory(self, run_id: str, members: list[_Member]) -> tuple[int, bool]:
@@ -172,9 +173,9 @@ def _weigh(members: list[_Member]) -> tuple[int, bool]:
     """Each page is divided among its sharers. Of processes that hide theirs, only the largest counts."""
     total, hidden = 0, []
     for member in members:
-        if words := _contents(member.pid, "smaps_rollup").partition(b"\nPss:")[2].split(maxsplit=1):
+        if words := read_proc(member.pid, "smaps_rollup").partition(b"\nPss:")[2].split(maxsplit=1):
             total += int(words[0]) * 1024
-        elif (fields := _stat(member.pid)) and int(fields[21]):  # or else it has just ended
+        elif (stat := stat_of(member.pid)) and stat.resident_pages:  # or else it has just ended
             hidden.append(member.resident)
     return total + max(hidden, default=0), len(hidden) > 1
 
@@ -188,18 +189,4 @@ def _mark_of(pid: int) -> int:
     try:
         return resource.prlimit(pid, resource.RLIMIT_RSS)[0]
     except OSError:  # another user's, whose limits anyone may still read
-        words = _contents(pid, "limits").partition(b"Max resident set")[2].split(maxsplit=1)
-        return int(words[0]) if words and words[0].isdigit() else 0
-
-
-def _stat(pid: int) -> list[bytes]:
-    """The fields after its name: proc(5) numbers the first of them 3."""
-    return _contents(pid, "stat").rpartition(b")")[2].split()
-
-
-def _contents(pid: int, name: str) -> bytes:
-    try:
-        with open(f"/proc/{pid}/{name}", "rb", buffering=0) as file:
-            return file.read(16384)
-    except OSError:
-        return b""
+        return listed_resident_limit(pid) or 0

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from store.files.proc import listed_resident_limit, stat_of
+
 _SYS_PIDFD_OPEN = 434
 _DATES_DRIFT_SECONDS = 10.0
 
@@ -78,10 +80,10 @@ class LinuxTable:
         self.boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
 
     def find(self, pid: int) -> Process | None:
-        fields = _read(pid, "stat").rpartition(b")")[2].split()
-        if not fields or (fields[0] in b"ZX" and int(fields[17]) <= 1):  # other threads outlive the first
+        stat = stat_of(pid)
+        if stat is None or (stat.state in "ZX" and stat.threads <= 1):  # other threads outlive the first
             return None
-        return Process(pid, fields[19].decode())
+        return Process(pid, str(stat.start_ticks))
 
     def age(self, process: Process) -> float:
         return time.clock_gettime(time.CLOCK_BOOTTIME) - int(process.born) / os.sysconf("SC_CLK_TCK")
@@ -101,17 +103,6 @@ class LinuxTable:
         return found
 
 
-def _read(pid: int, name: str) -> bytes:
-    try:
-        descriptor = os.open(f"/proc/{pid}/{name}", os.O_RDONLY)
-        try:
-            return os.read(descriptor, 4096)
-        finally:
-            os.close(descriptor)
-    except (FileNotFoundError, ProcessLookupError, PermissionError):
-        return b""
-
-
 def _memory_limit(pid: int) -> int | None:
     try:
         return resource.prlimit(pid, resource.RLIMIT_RSS)[0]
@@ -121,8 +112,7 @@ def _memory_limit(pid: int) -> int | None:
         if os.geteuid():
             return None  # another user's, which we could not signal either
     # Root in a container may signal other users' processes, but not ask for their limits.
-    words = _read(pid, "limits").partition(b"Max resident set")[2].split(maxsplit=1)
-    return int(words[0]) if words and words[0].isdigit() else None
+    return listed_resident_limit(pid)
 
 
 def _first_start() -> float:
