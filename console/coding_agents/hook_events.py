@@ -21,13 +21,6 @@ EVENTS = (
 )
 ANSWERED = "PermissionAnswered"
 """An event of our own: no hook fires when a prompt is answered."""
-HOLDS_ENDED_BY_A_PROMPT = (
-    "activity_timeout",
-    "cognitive_loop",
-    "stall",
-    "critical_margin_timeout",
-    "tight_margin_timeout",
-)
 CODEX_WAIT_SECONDS = 600
 """How long a hook keeps Codex's own dialog shut."""
 _NOTIFICATIONS: dict[str, Line] = {

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from console.coding_agents.hook_events import HOLDS_ENDED_BY_A_PROMPT, hook_lines, is_typed
+from console.coding_agents.hook_events import hook_lines, is_typed
 from console.coding_agents.hook_memory import HookMemory, recall
 from console.coding_agents.signals import Line, is_our_tool, text_at
 from console.coding_agents.transcripts import read_usage
@@ -52,6 +52,8 @@ def handle(
 
 def _is_released(event: dict[str, object], directive: dict[str, object], folder: str) -> bool:
     """Whether a person's prompt has ended this hold, before the monitor has read that prompt."""
+    from store.records.vocabulary import HOLDS_ENDED_BY_A_PROMPT
+
     if directive["reason"] not in HOLDS_ENDED_BY_A_PROMPT:
         return False
     session, hold = text_at(event, "session_id")[:100], directive.get("held_since")

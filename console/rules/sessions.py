@@ -8,16 +8,9 @@ from store.records.agents import Agent
 from store.records.diagnosis import Diagnosis, Source
 from store.records.reports import Progress
 from store.records.sessions import Liveness, RequestKind, Session
-from store.records.vocabulary import Activity, Category, Reason
+from store.records.vocabulary import HOLDS_ENDED_BY_A_PROMPT, Activity, Category
 
 DEAD_SHOWN_FOR = timedelta(days=1)
-ENDED_BY_A_PROMPT = (
-    Reason.ACTIVITY_TIMEOUT,
-    Reason.COGNITIVE_LOOP,
-    Reason.STALL,
-    Reason.CRITICAL_MARGIN_TIMEOUT,
-    Reason.TIGHT_MARGIN_TIMEOUT,
-)
 
 
 def live_session(agent: Agent) -> Session | None:
@@ -93,7 +86,7 @@ def is_ended_by_a_prompt(agent: Agent) -> bool:
     hold, restraints = agent.restraints.hold, agent.restraints
     return (
         hold is not None
-        and hold.reason in ENDED_BY_A_PROMPT
+        and hold.reason in HOLDS_ENDED_BY_A_PROMPT
         and not (restraints.suspension or restraints.cooldown)
     )
 

@@ -48,6 +48,15 @@ class Reason(StrEnum):
     DAEMON = "daemon"
 
 
+HOLDS_ENDED_BY_A_PROMPT = (
+    Reason.ACTIVITY_TIMEOUT,
+    Reason.COGNITIVE_LOOP,
+    Reason.STALL,
+    Reason.CRITICAL_MARGIN_TIMEOUT,
+    Reason.TIGHT_MARGIN_TIMEOUT,
+)
+
+
 class SetbackKind(StrEnum):
     DIED_AGAIN = "died_again"
     NOT_RESUMED = "not_resumed"
