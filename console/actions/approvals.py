@@ -7,10 +7,9 @@ from console.actions.model import DONE, UNVERIFIED, Operator, Outcome, Request
 from console.coding_agents.approvals.callers import sign_of_an_agent
 from console.coding_agents.approvals.channel import HookRequest, Receipt, deliver, waiting_requests
 from console.coding_agents.approvals.wording import LONGEST_REQUEST, call_of
-from console.coding_agents.claude.rows import labels_of
 from console.coding_agents.discovery import request_of
 from console.coding_agents.registry import PROGRAMS
-from console.coding_agents.signals import text_at
+from console.coding_agents.signals import labels_of, text_at
 from console.fleet.lookup import find_agent
 from console.fleet.session_wording import connect_command, how_to_answer
 from console.fleet.views import AgentView

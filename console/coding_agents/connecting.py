@@ -11,6 +11,7 @@ from pathlib import Path
 from console.coding_agents.hook_events import session_name
 from console.coding_agents.hook_routing import USER_ENTRY, project_entries
 from console.coding_agents.hooks import launcher
+from console.coding_agents.registry import program_named
 from console.coding_agents.settings import EDITORS, USER_EDITORS, Editor, EntryCommands
 from console.coding_agents.signals import object_at
 from store.errors import UserError
@@ -25,11 +26,10 @@ USER_NEXT_STEPS = {
     "codex": "Start Codex again, and approve the new hooks under /hooks.",
 }
 _LONGEST_SETTINGS = 4 * 1024 * 1024
-_HOME_VARIABLES = {"claude": "CLAUDE_CONFIG_DIR", "codex": "CODEX_HOME"}
 
 
 def user_folder(program: str) -> Path:
-    return Path(os.environ.get(_HOME_VARIABLES[program]) or os.path.expanduser(f"~/.{program}"))
+    return program_named(program).home(os.environ)
 
 
 def user_launch(approvals: bool) -> EntryCommands:

@@ -1,4 +1,4 @@
-"""What the rest of the program may know of a coding program, such as Claude Code. Looking only reads."""
+"""What the rest of the console may know of a coding program, such as Claude Code. Looking only reads."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -87,6 +87,8 @@ class Program(Protocol):
     usage: UsageReader
     hides_dialog_for_hook: bool = False
     """Whether its own permission dialog stays hidden while our hook waits for an answer."""
+    may_run_hooks_elsewhere: bool = False
+    """Whether a shared process may run a session's hooks, without the variables that name its agent."""
 
     def home(self, environment: Mapping[str, str]) -> Path:
         """The folder in which it keeps this user's sessions."""
@@ -106,10 +108,6 @@ class Program(Protocol):
     def input_box(self, screen: list[str], cursor: tuple[int, int]) -> InputBox:
         """What a message would be typed into. The cursor is a column and a row."""
 
-    def has_conversation(self, home: Path, conversation_id: str) -> bool:
-        """Whether it is still there to be continued."""
-        return False
-
     def in_conversation(
         self, arguments: tuple[str, ...], conversation_id: str, is_new: bool
     ) -> tuple[str, ...]:
@@ -124,6 +122,16 @@ class Program(Protocol):
         return arguments
 
     def continue_command(self, conversation_id: str) -> tuple[str, ...]: ...
+
+
+def box_between_rules(screen: list[str], cursor: tuple[int, int], marks: tuple[str, ...]) -> InputBox:
+    """A box between two rules that begins with a mark. A mere hint leaves the cursor at its start."""
+    column, row = cursor
+    rules = [number for number, line in enumerate(screen) if line.startswith("───")]
+    above, below = [n for n in rules if n < row], [n for n in rules if n > row]
+    if not (above and below) or not screen[above[-1] + 1].startswith(marks):
+        return InputBox.ABSENT
+    return InputBox.EMPTY if column <= 2 and below[0] - above[-1] == 2 else InputBox.FILLED
 
 
 def users_home(environment: Mapping[str, str]) -> Path:

@@ -21,6 +21,18 @@ def text_at(fields: object, key: str) -> str:
     return value if isinstance(value, str) else ""
 
 
+def text_in(content: object) -> str:
+    """A message's or a result's content, which is a text or a list of blocks."""
+    if isinstance(content, list):
+        return "\n".join(filter(None, (text_at(block, "text") for block in content)))
+    return content if isinstance(content, str) else ""
+
+
+def labels_of(question: object) -> tuple[str, ...]:
+    options = question.get("options") if isinstance(question, dict) else None
+    return tuple(text_at(option, "label") for option in options) if isinstance(options, list) else ()
+
+
 def is_our_tool(tool: str) -> bool:
     """Whether it is one of our MCP tools. Codex spells the server's name with an underscore."""
     return tool.startswith(("mcp__agent-console__", "mcp__agent_console__"))

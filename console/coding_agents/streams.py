@@ -5,7 +5,8 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
-from console.coding_agents import claude_stream, codex_stream
+from console.coding_agents.claude import stream as claude_stream
+from console.coding_agents.codex import stream as codex_stream
 from store.mailbox.lines import parse_fields
 from store.records.reports import Report
 from store.text import clean, one_line

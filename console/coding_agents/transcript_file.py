@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+from console.coding_agents.json_rows import whole_lines
 from console.coding_agents.program import Program, Said
 from console.coding_agents.signals import text_at
 from store.files.safe_files import open_regular
 
 _BLOCK = 64 * 1024
-_LONGEST_ROW = 16 * 1024 * 1024
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,14 +53,9 @@ def rows_backwards(
 
 def rows_from(program: Program, path: Path, offset: int, within: int) -> Iterator[TranscriptRow]:
     """The whole rows that begin in the `within` bytes after this offset. One that is too long is skipped."""
-    with open_regular(path) as file:
-        file.seek(offset)
-        limit = offset + within
-        while offset < limit and (line := file.readline(_LONGEST_ROW)):
-            if not line.endswith(b"\n") and len(line) < _LONGEST_ROW:
-                return
-            yield TranscriptRow(offset, offset + len(line), steps_of(program, line))
-            offset += len(line)
+    for line in whole_lines(path, offset, within):
+        yield TranscriptRow(offset, offset + len(line), steps_of(program, line))
+        offset += len(line)
 
 
 def steps_of(program: Program, line: bytes) -> list[Said] | None:

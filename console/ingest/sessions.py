@@ -129,8 +129,8 @@ class SessionIntake:
     def _agent_id_of(self, found: FoundSession) -> str:
         session, named = found.session, found.started_as
         is_ours = found.mailbox is None or _workspace_of(found.mailbox) == str(self._workspace.root)
-        if named and found.mailbox is None and session.program == "codex":
-            # Under its shared daemon the hooks cannot know that name, and a hold must reach them.
+        if named and found.mailbox is None and program_named(session.program).may_run_hooks_elsewhere:
+            # Its hooks then report under another name, and a hold must reach them.
             known = self._workspace.fleet.agents.get(self._known_as(session.conversation_id) or "")
             if known and known.life.hooked:
                 return known.id

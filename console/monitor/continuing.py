@@ -28,7 +28,7 @@ def continuing(launch: Launch, agent: Agent) -> Launch:
     if reported and reported[0] == name and _CONVERSATION_ID.fullmatch(reported[1]):
         candidates.append(reported[1])  # Codex takes no id, but its stream names the one that it chose
     candidates.append(chosen)
-    kept = next((each for each in candidates if program.has_conversation(home, each)), None)
+    kept = next((each for each in candidates if program.usage.transcript_of(home, each)), None)
     if kept and (twin := find_twin(program, home, kept, agent.id)):
         where = f"process {twin.pid}" if twin.pid else "another process"
         raise FixableError(f"its conversation is open in {where}", "end that session, then resume this agent")

@@ -1,16 +1,17 @@
 """Whether the prompt that a hook was called for is still open, by the program's own records."""
 
-import glob
-import json
 import os
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, Protocol
 
 import psutil
 
+from console.coding_agents.claude.records import claude_home, read_record, record_paths
 from console.coding_agents.hook_events import CODEX_WAIT_SECONDS
+from console.coding_agents.json_rows import object_in
 from console.coding_agents.signals import object_at, text_at
 
 _LOOKS_BACK = 4 * 1024 * 1024
@@ -20,6 +21,8 @@ _DIALOG_OPENS_WITHIN = 3.0
 
 class Prompt(Protocol):
     program_pid: int
+    names_its_call: bool
+    """Whether its transcript will give the id of the call."""
 
     def call_ids(self) -> list[str]:
         """The open calls that it may be for, the earliest first."""
@@ -40,15 +43,15 @@ class _NewRows:
                 if not line.endswith(b"\n"):
                     return
                 self._offset += len(line)
-                with suppress(ValueError, RecursionError):
-                    if isinstance(row := json.loads(line), dict):
-                        yield row
+                yield object_in(line)
 
 
 class ClaudePrompt(Prompt):
     """A hook is not told of a Yes at the terminal. The session's record and its transcript show it."""
 
-    def __init__(self, event: dict[str, object], record_path: str, pid: int) -> None:
+    names_its_call = True
+
+    def __init__(self, event: dict[str, object], record_path: Path, pid: int) -> None:
         self.program_pid = pid
         self._record_path, self._tool = record_path, text_at(event, "tool_name")
         self._given = event.get("tool_input")
@@ -69,9 +72,9 @@ class ClaudePrompt(Prompt):
         self._read_transcript()
         if call_id in self._settled:
             return False
-        record = _read_record(self._record_path)
-        if record is None:  # it may be in the middle of being rewritten
-            return os.path.exists(self._record_path)
+        record = read_record(self._record_path)
+        if not record:  # it may be in the middle of being rewritten
+            return self._record_path.exists()
         if record.get("status") == "waiting":
             self._was_shown = True
             return True
@@ -96,6 +99,8 @@ class ClaudePrompt(Prompt):
 class CodexPrompt(Prompt):
     """Codex shows no dialog while its hook runs, so only the end of the turn closes the prompt."""
 
+    names_its_call = False
+
     def __init__(self, event: dict[str, object]) -> None:
         parents = psutil.Process().parents()
         self.program_pid = next((each.pid for each in parents if each.name() == "codex"), os.getpid())
@@ -112,20 +117,10 @@ class CodexPrompt(Prompt):
 
 def claude_prompt(event: dict[str, object]) -> ClaudePrompt | None:
     """None unless the session has a terminal. A headless run must be denied at once, as it is without us."""
-    home = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
-    for path in glob.glob(os.path.join(glob.escape(home), "sessions", "*.json")):
-        record = _read_record(path) or {}
+    for path in record_paths(claude_home(os.environ)):
+        record = read_record(path)
         pid = record.get("pid")
         is_ours = record.get("sessionId") == event.get("session_id") and record.get("entrypoint") == "cli"
         if is_ours and isinstance(pid, int) and psutil.pid_exists(pid):
             return ClaudePrompt(event, path, pid)
     return None
-
-
-def _read_record(path: str) -> dict[str, Any] | None:
-    try:
-        with open(path, "rb") as file:
-            record = json.load(file)
-    except (OSError, ValueError):
-        return None
-    return record if isinstance(record, dict) else None

@@ -13,7 +13,7 @@ import psutil
 
 from console.coding_agents.approvals import channel
 from console.coding_agents.approvals.channel import Receipt
-from console.coding_agents.approvals.prompts import ClaudePrompt, Prompt
+from console.coding_agents.approvals.prompts import Prompt
 from console.coding_agents.signals import object_at, text_at
 
 _LOOK_SECONDS = 0.2
@@ -55,7 +55,7 @@ def await_decision(event: dict[str, object], prompt: Prompt) -> dict[str, object
 def _ids_for(prompt: Prompt) -> list[str]:
     """The call's own id if the transcript has it, since that is shown before the hook has started."""
     deadline = time.monotonic() + _CALL_IS_WRITTEN_WITHIN
-    while isinstance(prompt, ClaudePrompt) and not prompt.call_ids() and time.monotonic() < deadline:
+    while prompt.names_its_call and not prompt.call_ids() and time.monotonic() < deadline:
         time.sleep(0.02)
     return [*prompt.call_ids(), f"req_{os.urandom(8).hex()}"]
 

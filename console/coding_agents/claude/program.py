@@ -1,6 +1,5 @@
 """Claude Code, which keeps a record of each running session in `sessions/PID.json`."""
 
-import json
 import os
 import re
 import time
@@ -13,11 +12,11 @@ from typing import Any
 
 from console.coding_agents import processes
 from console.coding_agents.claude.continuing import in_conversation
+from console.coding_agents.claude.records import CONVERSATION_ID, claude_home, read_record, record_paths
 from console.coding_agents.claude.rows import read_row
 from console.coding_agents.claude.usage import ClaudeUsage
-from console.coding_agents.program import InputBox, Program, Said, Sighting, users_home
+from console.coding_agents.program import InputBox, Program, Said, Sighting, box_between_rules
 from console.coding_agents.signals import text_at
-from store.files.safe_files import open_regular
 from store.records.sessions import Liveness, Session
 from store.records.vocabulary import Activity
 
@@ -27,10 +26,8 @@ _ACTIVITIES = {
     "busy": Activity.WORKING,
     "waiting": Activity.WAITING,
 }
-_CONVERSATION_ID = re.compile(r"[0-9A-Za-z][0-9A-Za-z-]{5,63}")
 _TICKS = re.compile(r"[0-9]{1,20}")
 _REWRITTEN_WITHIN, _REREAD_SECONDS = 0.5, 0.005
-_LONGEST_RECORD = 64 * 1024
 _LONGEST_FOLDER_NAME = 200
 
 
@@ -42,12 +39,12 @@ class ClaudeCode(Program):
         """As each last read well: a record that is being rewritten is no sign that its session has ended."""
 
     def home(self, environment: Mapping[str, str]) -> Path:
-        return Path(environment.get("CLAUDE_CONFIG_DIR") or users_home(environment) / ".claude")
+        return claude_home(environment)
 
     def sightings(self, home: Path) -> Iterator[Sighting]:
-        paths = sorted((home / "sessions").glob("*.json"))
+        paths = record_paths(home)
         self._records = {
-            path: _read_record(path) or self._records.get(path) or _await_record(path) for path in paths
+            path: read_record(path) or self._records.get(path) or _await_record(path) for path in paths
         }
         for path, record in self._records.items():
             with suppress(OSError):  # it has just ended
@@ -66,16 +63,7 @@ class ClaudeCode(Program):
         return ()
 
     def input_box(self, screen: list[str], cursor: tuple[int, int]) -> InputBox:
-        """It lies between two rules, and begins with `❯`. A mere hint leaves the cursor at its start."""
-        column, row = cursor
-        rules = [number for number, line in enumerate(screen) if line.startswith("───")]
-        above, below = [n for n in rules if n < row], [n for n in rules if n > row]
-        if not (above and below) or not screen[above[-1] + 1].startswith(("❯", ">")):
-            return InputBox.ABSENT
-        return InputBox.EMPTY if column <= 2 and below[0] - above[-1] == 2 else InputBox.FILLED
-
-    def has_conversation(self, home: Path, conversation_id: str) -> bool:
-        return any((home / "projects").glob(f"*/{conversation_id}.jsonl"))
+        return box_between_rules(screen, cursor, ("❯", ">"))
 
     def in_conversation(
         self, arguments: tuple[str, ...], conversation_id: str, is_new: bool
@@ -92,7 +80,7 @@ class ClaudeCode(Program):
 
     def _sighting(self, home: Path, record: dict[str, Any], path: Path) -> Sighting | None:
         pid, conversation_id, cwd = record.get("pid"), text_at(record, "sessionId"), text_at(record, "cwd")
-        if type(pid) is not int or pid <= 0 or not _CONVERSATION_ID.fullmatch(conversation_id):
+        if type(pid) is not int or pid <= 0 or not CONVERSATION_ID.fullmatch(conversation_id):
             return None
         if not os.path.isabs(cwd) or "\0" in cwd or _is_from_a_container(record):
             return None
@@ -129,21 +117,12 @@ def _search(projects: Path, name: str, record_changed_at: float) -> Path | None:
     return next(projects.glob(f"*/{name}"), None)
 
 
-def _read_record(path: Path) -> dict[str, Any] | None:
-    try:
-        with open_regular(path) as file:
-            record = json.loads(file.read(_LONGEST_RECORD))
-    except (OSError, ValueError, RecursionError):
-        return None
-    return record if isinstance(record, dict) else None
-
-
 def _await_record(path: Path) -> dict[str, Any]:
     """It is rewritten in place. Caught in between by a first look, its session would seem to have ended."""
     with suppress(OSError):
         while 0 <= time.time() - path.stat().st_mtime < _REWRITTEN_WITHIN:
             time.sleep(_REREAD_SECONDS)
-            if (record := _read_record(path)) is not None:
+            if record := read_record(path):
                 return record
     return {}
 

@@ -8,7 +8,7 @@ from difflib import unified_diff
 from typing import Any
 
 from console.coding_agents.program import Said, SaidKind
-from console.coding_agents.signals import object_at, text_at
+from console.coding_agents.signals import labels_of, object_at, text_at, text_in
 from console.coding_agents.transcript_file import time_at
 from store.mailbox.tool_calls import is_polling, summarize
 from store.records.sessions import RequestKind
@@ -35,7 +35,7 @@ def read_row(row: dict[str, Any]) -> list[Said] | None:
     elif kind == "queue-operation" and row.get("operation") == "enqueue":
         steps = [Said(SaidKind.QUEUED, None, text_at(row, "content"))]
     elif text_at(attachment := object_at(row, "attachment"), "type") == "queued_command":
-        steps = list(_from_user(attachment, [{"text": _text_of(attachment.get("prompt"))}]))
+        steps = list(_from_user(attachment, [{"text": text_in(attachment.get("prompt"))}]))
     elif kind == "cost-state":
         steps = [Said(SaidKind.SESSION_OVER, None)]
     else:
@@ -77,11 +77,6 @@ def _describe_questions(call: Said, tool: str, questions: list[Any]) -> Said:
     return replace(call, text="\n".join(lines))
 
 
-def labels_of(question: object) -> tuple[str, ...]:
-    options = question.get("options") if isinstance(question, dict) else None
-    return tuple(text_at(option, "label") for option in options) if isinstance(options, list) else ()
-
-
 def _lines(text: str) -> list[str]:
     """Only a newline ends one. Any other separator stays in it, to be shown."""
     return text.removesuffix("\n").split("\n") if text else []
@@ -91,7 +86,7 @@ def _from_user(row: dict[str, Any], blocks: list[Any]) -> Iterator[Said]:
     for block in blocks:
         text = text_at(block, "text")
         if text_at(block, "type") == "tool_result":
-            result = _text_of(block.get("content"))
+            result = text_in(block.get("content"))
             call_id, failed = text_at(block, "tool_use_id"), bool(block.get("is_error"))
             yield Said(SaidKind.RESULT, None, result, call_id, failed=failed)
         elif text.startswith(_INTERRUPTION):
@@ -107,7 +102,7 @@ def _from_user(row: dict[str, Any], blocks: list[Any]) -> Iterator[Said]:
 
 def _from_model(row: dict[str, Any], blocks: list[Any], model: str | None) -> Iterator[Said]:
     if row.get("isApiErrorMessage"):
-        yield Said(SaidKind.ERROR, None, _text_of(blocks))
+        yield Said(SaidKind.ERROR, None, text_in(blocks))
         return
     model = None if model == "<synthetic>" else model
     for block in blocks:
@@ -127,9 +122,3 @@ def _from_system(row: dict[str, Any]) -> list[Said]:
             tries = f"{row.get('retryAttempt')} of {row.get('maxRetries')}"
             return [Said(SaidKind.NOTE, None, f"the model's service failed ({status}); retry {tries}")]
     return []
-
-
-def _text_of(content: object) -> str:
-    if isinstance(content, list):
-        return "\n".join(filter(None, (text_at(block, "text") for block in content)))
-    return content if isinstance(content, str) else ""

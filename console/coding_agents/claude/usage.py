@@ -1,11 +1,11 @@
 """Claude Code's spend. Each block of a message repeats its usage, and a fork copies its parent's rows."""
 
-import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from console.coding_agents.claude.records import CONVERSATION_ID
 from console.coding_agents.signals import amount_at, claude_usage, count_at, object_at, text_at
 from console.coding_agents.transcript_file import time_at
 from console.coding_agents.usage import TranscriptOrigin, UsageReader, first_rows, model_name
@@ -24,7 +24,6 @@ from store.records.spend import (
 )
 from store.text import one_line
 
-_CONVERSATION_ID = re.compile(r"[0-9A-Za-z][0-9A-Za-z-]{5,63}")
 _STATED_TOKENS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
 _LATEST = "model_usage_since_last_result"
 _WINDOWS = {"five_hour": "5h", "seven_day": "7d"}
@@ -38,7 +37,7 @@ class ClaudeUsage(UsageReader):
         yield from (home / "projects").glob("*/*.jsonl")
 
     def transcript_of(self, home: Path, conversation_id: str) -> Path | None:
-        if not _CONVERSATION_ID.fullmatch(conversation_id):
+        if not CONVERSATION_ID.fullmatch(conversation_id):
             return None
         return next((home / "projects").glob(f"*/{conversation_id}.jsonl"), None)
 
@@ -46,7 +45,7 @@ class ClaudeUsage(UsageReader):
         session = next((p.parent for p in transcript.parents[:4] if p.name == "subagents"), transcript)
         cwd = next(filter(None, (text_at(row, "cwd") for row in first_rows(transcript))), None)
         return (
-            TranscriptOrigin(session.stem, cwd) if cwd and _CONVERSATION_ID.fullmatch(session.stem) else None
+            TranscriptOrigin(session.stem, cwd) if cwd and CONVERSATION_ID.fullmatch(session.stem) else None
         )
 
     def entries(self, row: dict[str, Any], notes: dict[str, str], now: datetime) -> Iterator[SpendEntry]:

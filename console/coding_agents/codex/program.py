@@ -25,7 +25,7 @@ from console.coding_agents.codex.rows import read_row
 from console.coding_agents.codex.threads import THREAD_ID, Rollout, ThreadName, find_rollout, read_names
 from console.coding_agents.codex.usage import CodexUsage
 from console.coding_agents.last_turn import read_last_turn
-from console.coding_agents.program import InputBox, Program, Said, Sighting, users_home
+from console.coding_agents.program import InputBox, Program, Said, Sighting, box_between_rules, users_home
 from store.records.sessions import Liveness, RequestKind, Session
 from store.records.vocabulary import Activity
 
@@ -53,6 +53,7 @@ class _Thread:
 class Codex(Program):
     usage = CodexUsage()
     hides_dialog_for_hook = True
+    may_run_hooks_elsewhere = True
 
     def __init__(self) -> None:
         self._looking = threading.Lock()
@@ -88,16 +89,7 @@ class Codex(Program):
         return ()
 
     def input_box(self, screen: list[str], cursor: tuple[int, int]) -> InputBox:
-        """It lies between two rules, and begins with `›`. A mere hint leaves the cursor at its start."""
-        column, row = cursor
-        rules = [number for number, line in enumerate(screen) if line.startswith("───")]
-        above, below = [n for n in rules if n < row], [n for n in rules if n > row]
-        if not (above and below) or not screen[above[-1] + 1].startswith("›"):
-            return InputBox.ABSENT
-        return InputBox.EMPTY if column <= 2 and below[0] - above[-1] == 2 else InputBox.FILLED
-
-    def has_conversation(self, home: Path, conversation_id: str) -> bool:
-        return find_rollout(home, conversation_id) is not None
+        return box_between_rules(screen, cursor, ("›",))
 
     def in_conversation(
         self, arguments: tuple[str, ...], conversation_id: str, is_new: bool

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from console.coding_agents.program import Said, SaidKind
-from console.coding_agents.signals import object_at, text_at
+from console.coding_agents.signals import labels_of, object_at, text_at, text_in
 from console.coding_agents.transcript_file import time_at
 from store.mailbox.tool_calls import is_polling, summarize
 from store.records.sessions import RequestKind
@@ -59,13 +59,10 @@ def describe_call(tool: str, given: dict[str, Any], call_id: str | None = None) 
     questions = given.get("questions")
     if tool == "request_user_input" and isinstance(questions, list) and questions:
         text = "\n".join(text_at(question, "question") for question in questions)
-        options = questions[0].get("options") if isinstance(questions[0], dict) else None
         call = replace(
             call, text=text, asks=RequestKind.QUESTION, must_ask=True, summary=summarize(tool, text)
         )
-        if len(questions) == 1 and isinstance(options, list):
-            return replace(call, options=tuple(text_at(option, "label") for option in options))
-        return call
+        return replace(call, options=labels_of(questions[0])) if len(questions) == 1 else call
     return replace(call, text=f"{tool} {json.dumps(given, ensure_ascii=False)}")
 
 
@@ -74,7 +71,7 @@ def _from_item(item: dict[str, Any]) -> list[Said] | None:
     match text_at(item, "type"):
         case "message":
             # The user's role also carries what Codex adds by itself, so prompts are taken from events.
-            text = _text_of(item.get("content")).strip()
+            text = text_in(item.get("content")).strip()
             if item.get("role") == "user" and text.startswith("<subagent_notification>"):
                 return [Said(SaidKind.NOTE, None, f"a subagent reports: {' '.join(text.splitlines()[1:-1])}")]
             return [Said(SaidKind.REPLY, None, text)] if text and item.get("role") == "assistant" else []
@@ -85,7 +82,7 @@ def _from_item(item: dict[str, Any]) -> list[Said] | None:
         case "custom_tool_call":
             return [describe_call(tool, {"input": text_at(item, "input")}, call_id)]
         case "function_call_output" | "custom_tool_call_output":
-            return [_result(_text_of(item.get("output")), call_id)]
+            return [_result(text_in(item.get("output")), call_id)]
         case "web_search_call":
             return [Said(SaidKind.NOTE, None, f"searched the web: {text_at(item.get('action'), 'query')}")]
         case kind:
@@ -96,7 +93,7 @@ def _from_event(event: dict[str, Any]) -> list[Said] | None:
     item = object_at(event, "item")
     match text_at(event, "type"):
         case "item_completed" if item.get("type") == "UserMessage":
-            return [Said(SaidKind.PROMPT, None, _text_of(item.get("content")))]
+            return [Said(SaidKind.PROMPT, None, text_in(item.get("content")))]
         case "user_message":
             return [Said(SaidKind.PROMPT, None, text_at(event, "message"))]
         case "task_complete" if event.get("error"):
@@ -126,9 +123,3 @@ def _arguments(text: str) -> dict[str, Any]:
     except ValueError:
         given = None
     return given if isinstance(given, dict) else {"command": text}
-
-
-def _text_of(content: object) -> str:
-    if isinstance(content, list):
-        return "\n".join(filter(None, (text_at(part, "text") for part in content)))
-    return content if isinstance(content, str) else ""

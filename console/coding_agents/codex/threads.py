@@ -1,13 +1,14 @@
 """What Codex's folder says of one thread: its rollout, that file's first row, and its name."""
 
-import json
 import os
 import re
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import Any
 
+from console.coding_agents.json_rows import object_in
 from console.coding_agents.signals import object_at, text_at
 from console.coding_agents.transcript_file import time_at
 from store.files.safe_files import open_regular
@@ -53,10 +54,7 @@ def _read_head(path: Path) -> Rollout | None:
         line = file.readline(_LONGEST_HEAD)
     if not line.endswith(b"\n") and len(line) < _LONGEST_HEAD:
         return None  # half written
-    try:
-        head = object_at(json.loads(line), "payload")
-    except (ValueError, RecursionError):
-        head = {}
+    head = object_at(object_in(line), "payload")
     cwd, source = text_at(head, "cwd"), object_at(head, "source")
     return Rollout(
         path,
@@ -65,8 +63,14 @@ def _read_head(path: Path) -> Rollout | None:
         is_headless=head.get("source") == "exec",
         is_from_a_terminal=text_at(head, "originator") in ("codex-tui", "codex_exec"),
         is_subagent="subagent" in source,
-        parent=text_at(object_at(source.get("subagent"), "thread_spawn"), "parent_thread_id") or None,
+        parent=parent_of(head) or None,
     )
+
+
+def parent_of(head: dict[str, Any]) -> str:
+    """The thread that spawned a subagent, by the payload of its rollout's first row."""
+    subagent = object_at(object_at(head, "source"), "subagent")
+    return text_at(subagent.get("thread_spawn"), "parent_thread_id")
 
 
 def read_names(index: Path) -> dict[str, ThreadName]:
@@ -75,8 +79,7 @@ def read_names(index: Path) -> dict[str, ThreadName]:
     with suppress(OSError), open_regular(index) as file:
         file.seek(max(0, os.fstat(file.fileno()).st_size - _RECENT_NAMES))
         for line in file:
-            with suppress(ValueError, RecursionError):
-                row = json.loads(line)
-                if (text := text_at(row, "thread_name")) and (at := time_at(row, "updated_at")):
-                    names[text_at(row, "id")] = ThreadName(" ".join(text.split()), at.timestamp())
+            row = object_in(line)
+            if (text := text_at(row, "thread_name")) and (at := time_at(row, "updated_at")):
+                names[text_at(row, "id")] = ThreadName(" ".join(text.split()), at.timestamp())
     return names

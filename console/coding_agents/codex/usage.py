@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from console.coding_agents.codex.threads import THREAD_ID, find_rollout
+from console.coding_agents.codex.threads import THREAD_ID, find_rollout, parent_of
 from console.coding_agents.signals import amount_at, codex_usage, count_at, object_at, text_at
 from console.coding_agents.transcript_file import time_at
 from console.coding_agents.usage import TranscriptOrigin, UsageReader, first_rows, model_name
@@ -27,7 +27,7 @@ class CodexUsage(UsageReader):
 
     def origin(self, transcript: Path) -> TranscriptOrigin | None:
         head = object_at(next(first_rows(transcript), None), "payload")
-        thread = text_at(head, "session_id") or _parent_of(head) or text_at(head, "id")
+        thread = text_at(head, "session_id") or parent_of(head) or text_at(head, "id")
         return TranscriptOrigin(thread, text_at(head, "cwd")) if THREAD_ID.fullmatch(thread) else None
 
     def entries(self, row: dict[str, Any], notes: dict[str, str], now: datetime) -> Iterator[SpendEntry]:
@@ -37,7 +37,7 @@ class CodexUsage(UsageReader):
         model = notes.get("model", UNKNOWN_MODEL)
         if row.get("type") == "session_meta" and "family" not in notes:
             notes["family"] = (text_at(payload, "forked_from_id") or text_at(payload, "id"))[:100]
-            notes["parent"] = _parent_of(payload)[:100]
+            notes["parent"] = parent_of(payload)[:100]
         elif row.get("type") == "token_usage_record":
             notes["has_records"] = "yes"
             tokens = parse_tokens(codex_usage(payload.get("usage")))
@@ -57,11 +57,6 @@ def stream_entries(event: dict[str, Any], at: datetime) -> Iterator[SpendEntry]:
     """A turn of `codex exec --json` ends with its thread's total, and names no model."""
     if event["type"] == "turn.completed" and (tokens := parse_tokens(codex_usage(event.get("usage")))).total:
         yield Statement(at, ((UNKNOWN_MODEL, Spent(tokens)),), has_cost=False)
-
-
-def _parent_of(head: dict[str, Any]) -> str:
-    subagent = object_at(object_at(head, "source"), "subagent")
-    return text_at(subagent.get("thread_spawn"), "parent_thread_id")
 
 
 def _quotas(limits: dict[str, Any]) -> Iterator[Quota]:
