@@ -185,16 +185,15 @@ class _Intake:
 
     def _take_entry(self, entry: Task | Lock | Document, is_new: bool) -> None:
         signs: tuple[datetime | None, ...] = ()
-        role = None
+        role = news = None
         if isinstance(entry, Task):
-            signs, news = (
-                (entry.claimed_at, entry.completed_at),
-                f"{entry.id} is {entry.status}: {entry.title}",
-            )
+            signs = entry.claimed_at, entry.completed_at
+            news = f"{entry.id} is {entry.status}: {entry.title}"
         elif isinstance(entry, Lock):
-            signs, news, role = (entry.at,), "", entry.role
+            signs, role = (entry.at,), entry.role
         else:
-            signs, news = (entry.at,) if entry.kind == "failure" else (), f"new {entry.kind}: {entry.title}"
+            signs = (entry.at,) if entry.kind == "failure" else ()
+            news = f"new {entry.kind}: {entry.title}"
         if entry.agent_id and signs:
             observed.observe(self._tx, entry.agent_id, role)
             self._touched.add(entry.agent_id)

@@ -1,9 +1,9 @@
 """Joins what another orchestrator's files say into one account of each agent."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime, timedelta
 
+from console.ingest.batches import Diagnose
 from console.owners.registry import owner_of
 from console.rules import observed as rules
 from console.rules.reports import with_life
@@ -16,7 +16,6 @@ from console.transitions.recovery import cancel_review, verify
 from store.db.transaction import Transaction
 from store.files import layout
 from store.records.agents import Agent
-from store.records.diagnosis import Diagnosis
 from store.records.entries import CrashAccount, Document, RecordedCrash, Task
 from store.records.events import EventKind
 from store.records.files import file_key
@@ -24,7 +23,6 @@ from store.records.history import Crash
 from store.records.vocabulary import IncidentStatus, Reason
 from store.workspace.places import ARCHIVE
 
-Diagnose = Callable[[str], Diagnosis]
 _REPORT_MAY_PRECEDE = timedelta(minutes=30)
 
 

@@ -1,9 +1,9 @@
 """Takes in one thing that an agent said."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 from console.coding_agents.hook_events import session_agent
+from console.ingest.batches import Diagnose
 from console.owners.registry import owner_of
 from console.rules import reports, roster
 from console.rules.loops import spell_rut
@@ -14,16 +14,13 @@ from console.transitions.reviews import make_move
 from store.db.transaction import Transaction
 from store.errors import UserError
 from store.records.agents import Agent
-from store.records.diagnosis import Diagnosis
 from store.records.events import EventKind
 from store.records.history import Sample
 from store.records.reports import Checkin, Move, Progress, Report, ToolCall
 from store.records.vocabulary import Activity
 
 
-def take_report(
-    tx: Transaction, agent_id: str, report: Report, diagnose: Callable[[str], Diagnosis]
-) -> str | None:
+def take_report(tx: Transaction, agent_id: str, report: Report, diagnose: Diagnose) -> str | None:
     """Returns why it was refused, if it was."""
     agent = tx.fleet.agents.get(agent_id)
     if agent is None:
@@ -72,9 +69,7 @@ def _put_with_history(tx: Transaction, before: Agent, agent: Agent, report: Repo
         record_hourly(tx, EventKind.STALLING, agent.id, MONITOR, f"stalling: {spell_rut(headway.stall)}")
 
 
-def _with_progress(
-    tx: Transaction, agent: Agent, progress: Progress, diagnose: Callable[[str], Diagnosis]
-) -> Agent:
+def _with_progress(tx: Transaction, agent: Agent, progress: Progress, diagnose: Diagnose) -> Agent:
     if progress.error and (progress.error != agent.work.last_error or not agent.work.failing):
         record_hourly(tx, EventKind.ERROR, agent.id, agent.id, progress.error)
         agent = reports.with_error_diagnosed(agent, diagnose(progress.error))

@@ -55,10 +55,8 @@ class TranscriptSpend:
         """Of those that were read to their end."""
         self._backlog: dict[Path, _Followed] = {}
         self._rewinds = workspace.store.rewinds
-        self._look_at, self._sweep_at = (
-            0.0,
-            0.0 if sweeps_at_once else time.monotonic() + _FIRST_SWEEP_SECONDS,
-        )
+        self._look_at = 0.0
+        self._sweep_at = 0.0 if sweeps_at_once else time.monotonic() + _FIRST_SWEEP_SECONDS
         self._swept_since = local_midnight(workspace.now())
 
     @property
@@ -129,7 +127,7 @@ class TranscriptSpend:
 
     def _note(self, followed: _Followed) -> None:
         name, program = (followed.program, followed.conversation_id), program_named(followed.program)
-        path = self._paths.get(name) or program_named(followed.program).usage.transcript_of(
+        path = self._paths.get(name) or program.usage.transcript_of(
             program.home(os.environ), followed.conversation_id
         )
         if path:
@@ -148,10 +146,8 @@ class TranscriptSpend:
 
     def _whose(self, program: str, path: Path, written_at: datetime) -> _Followed | None:
         """None for a session that is not this workspace's."""
-        workspace, origin = (
-            self._workspace,
-            self._origins.get(path) or program_named(program).usage.origin(path),
-        )
+        workspace = self._workspace
+        origin = self._origins.get(path) or program_named(program).usage.origin(path)
         if origin is None:
             return None
         self._origins[path], conversation_id = origin, origin.conversation_id

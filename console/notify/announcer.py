@@ -9,7 +9,7 @@ from console.fleet.outages import changes_among
 from console.fleet.standing import agent_view
 from console.fleet.wording import headline
 from console.notify.message import OutgoingNotice
-from console.rules.causes import alarm_of
+from console.rules.causes import outage_key
 from console.transitions.journal import unique_id
 from store.db.transaction import Transaction
 from store.durations import short_age
@@ -91,12 +91,14 @@ class Announcer:
             self._say("then", text=incident.resume_command),
         )
         title = self._say(kind, who=incident.agent_id, cause=incident.diagnosis.cause)
-        self._queue(tx, kind, title, lines, incident.agent_id, incident.id, alarm_of(incident))
+        self._queue(tx, kind, title, lines, incident.agent_id, incident.id, outage_key(incident))
 
     def recovery(self, tx: Transaction, incident: Incident) -> None:
         title = self._say("recovery", who=incident.agent_id, cause=incident.diagnosis.cause)
         lines = (f"{incident.id}: {incident.outcome}",)
-        self._queue(tx, NoticeKind.RECOVERY, title, lines, incident.agent_id, incident.id, alarm_of(incident))
+        self._queue(
+            tx, NoticeKind.RECOVERY, title, lines, incident.agent_id, incident.id, outage_key(incident)
+        )
 
     def escalation(self, tx: Transaction, review: Review) -> None:
         lines = (

@@ -13,7 +13,7 @@ from console.notify.announcer import Announcer
 from console.notify.message import Failure, OutgoingNotice
 from console.notify.send import Sender
 from console.rules.backoff import backoff
-from console.rules.causes import alarm_of, open_in
+from console.rules.causes import open_in, outage_key
 from console.transitions.journal import MONITOR, record
 from console.workspace.workspace import Workspace
 from store.db.transaction import Transaction
@@ -126,7 +126,7 @@ class Outbox:
             return message
         store = self._workspace.store
         with store.lock:
-            open_causes = {alarm_of(each) for each in store.fleet.incidents.values() if each.is_open}
+            open_causes = {outage_key(each) for each in store.fleet.incidents.values() if each.is_open}
         host = "" if store.database.is_shared else store.host
         subject = f"{host}\n{store.database.name}\n{notice.cause or notice.incident_id}"
         is_over = notice.cause is None or notice.cause not in open_causes

@@ -68,6 +68,6 @@ def open_in(outage: str | None, incidents: Iterable[Incident]) -> list[Incident]
     return sorted(found, key=lambda each: (each.opened_at, each.id))
 
 
-def alarm_of(incident: Incident) -> str | None:
+def outage_key(incident: Incident) -> str | None:
     """What the notices of one outage share. An incident from before outages were stored goes by its cause."""
     return incident.outage or (incident.diagnosis.as_found.cause if shared_cause(incident) else None)

@@ -32,8 +32,9 @@ def next_slot(schedule: str, after: datetime, zone: tzinfo) -> datetime:
 def awaits_slot(agent: Agent) -> bool:
     """Whether it is between runs with none due. Slots that pass during a run or a restraint are skipped."""
     runs = agent.runs
-    is_scheduled = agent.setup is not None and agent.setup.schedule is not None
-    return is_scheduled and not (runs.current or runs.start_at or runs.stopped_at or agent.restraints.active)
+    return _is_scheduled(agent) and not (
+        runs.current or runs.start_at or runs.stopped_at or agent.restraints.active
+    )
 
 
 def with_next_slot(agent: Agent, now: datetime, zone: tzinfo) -> Agent:
@@ -43,6 +44,9 @@ def with_next_slot(agent: Agent, now: datetime, zone: tzinfo) -> Agent:
 
 def waits_for_slot(agent: Agent) -> bool:
     """Whether its next run is the schedule's, and not a retry or a resume."""
-    is_scheduled = agent.setup is not None and agent.setup.schedule is not None
     is_retried = agent.crashes.down_since or agent.recovery.resume or agent.restraints.active
-    return is_scheduled and not (agent.runs.current or agent.runs.stopped_at or is_retried)
+    return _is_scheduled(agent) and not (agent.runs.current or agent.runs.stopped_at or is_retried)
+
+
+def _is_scheduled(agent: Agent) -> bool:
+    return agent.setup is not None and agent.setup.schedule is not None
