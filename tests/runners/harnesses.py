@@ -21,6 +21,7 @@ from console.runners.terminal import server
 from console.runners.terminal.run import TerminalRunner
 from tests.runners.host import Host, linux, state
 from tests.runners.real_engine import RealEngine, real_docker
+from tests.runners.workloads import workloads
 from tests.support.docker_engine import StandInEngine
 from tests.support.waiting import wait_for
 
@@ -29,6 +30,10 @@ _QUICK = Timing(stop_grace=0.25, restart_grace=0.35, retry=0.02)
 
 class Harness(Protocol):
     can_freeze: bool
+    restarts_itself: bool
+    """If so, a death is `Crashed` and not `Exited`, and `restart()` begins the run's next life."""
+    can_finish: bool
+    """Whether an exit with 0 ends the run."""
     starter: tuple[object, str]
     """The owner and name of a function that every start calls before the agent begins."""
 
@@ -52,7 +57,8 @@ class Harness(Protocol):
 
 
 class ProcessHarness:
-    can_freeze = True
+    can_freeze = can_finish = True
+    restarts_itself = False
     starter = wrapper, "spawn"
     _AGENT = """
         trap '' TERM; sleep 60 & trap - TERM
@@ -112,7 +118,8 @@ class TerminalHarness(ProcessHarness):
 class DockerHarness:
     """A container's processes share its state, so the container stands for the descendants too."""
 
-    can_freeze = True
+    can_freeze = can_finish = True
+    restarts_itself = False
     starter = ContainerRun, "_start"
 
     def __init__(self, folder, engine):
@@ -183,4 +190,10 @@ HARNESSES = [
     pytest.param(terminals, id="terminal"),
     pytest.param(partial(containers, real=False), id="docker-stand-in"),
     pytest.param(partial(containers, real=True), id="docker-real", marks=real_docker),
+    *(
+        pytest.param(
+            partial(workloads, kind=kind), id=f"kubernetes-{kind}", marks=pytest.mark.real_kubernetes
+        )
+        for kind in ("deployment", "statefulset", "job")
+    ),
 ]

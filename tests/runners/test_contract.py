@@ -2,7 +2,7 @@
 
 import pytest
 
-from console.runners.protocol import Exited, Started, StartFailed
+from console.runners.protocol import Crashed, Exited, Started, StartFailed
 from store.records.diagnosis import Exit
 from tests.runners.events import Events
 from tests.runners.harnesses import HARNESSES
@@ -11,7 +11,8 @@ from tests.support.waiting import wait_for
 
 @pytest.fixture(params=HARNESSES)
 def harness(request, tmp_path):
-    with request.param(tmp_path) as harness:
+    needs = [request.getfixturevalue("kube")] if request.node.get_closest_marker("real_kubernetes") else []
+    with request.param(tmp_path, *needs) as harness:
         yield harness
 
 
@@ -42,6 +43,15 @@ def succeed(harness, runner, launch):
     return successor, events
 
 
+def death(harness, events, launch, count=1):
+    """The news of a death that nobody asked for."""
+    if harness.restarts_itself:
+        return events.wait(Crashed, launch, count)
+    ended = events.wait(Exited, launch, count)
+    assert not ended.requested
+    return ended
+
+
 def freeze(harness, runner, launch):
     if not harness.can_freeze:
         pytest.skip("this runner cannot freeze")
@@ -51,26 +61,27 @@ def freeze(harness, runner, launch):
 
 @pytest.mark.parametrize("code", [0, 3])
 def test_a_run_starts_and_exits_with_its_code(harness, launch, events, code):
+    if code == 0 and not harness.can_finish:
+        pytest.skip("it is restarted, and nothing is told")
     harness.exit(launch, code)
-    ended = events.exited(launch)
+    ended = death(harness, events, launch) if code else events.exited(launch)
     assert ended.exit == Exit(code)
-    assert not ended.requested
+    assert isinstance(ended, Crashed) or not ended.requested
     assert ended.agent_id == launch.agent_id
     assert ended.at >= events.started(launch).at
-    assert [type(event) for event in events] == [Started, Exited]
+    assert [type(event) for event in events] == [Started, type(ended)]
 
 
 def test_a_kill_is_a_crash_that_leaves_no_descendant(harness, launch, events):
     harness.kill(launch)
-    assert events.exited(launch).exit == Exit(signal=9)
-    assert not events.exited(launch).requested
+    assert death(harness, events, launch).exit == Exit(signal=9)
     assert harness.states(launch) == {"gone"}
 
 
 def test_ensure_again_repeats_the_news_and_starts_nothing(harness, runner, launch, events):
     runner.ensure(launch)
     assert events.wait(Started, launch, 2) == events.started(launch)
-    harness.exit(launch, 3)
+    runner.stop(launch) if harness.restarts_itself else harness.exit(launch, 3)
     ended = events.exited(launch)
     runner.ensure(launch)
     assert events.wait(Exited, launch, 2) == ended
@@ -82,18 +93,17 @@ def test_close_leaves_it_running_for_a_successor_to_adopt(harness, runner, launc
     assert later.started(launch) == events.started(launch)
     assert harness.states(launch) == {"alive"}
     harness.exit(launch, 3)
-    assert later.exited(launch).exit == Exit(3)
-    assert not events.of(Exited, launch)
+    assert death(harness, later, launch).exit == Exit(3)
+    assert not events.of(Exited | Crashed, launch)
 
 
 def test_an_exit_missed_while_away_is_reported(harness, runner, launch):
     runner.close()
     harness.say(launch, "last words\n")
     harness.exit(launch, 3)
-    ended = succeed(harness, runner, launch)[1].exited(launch)
+    ended = death(harness, succeed(harness, runner, launch)[1], launch)
     assert ended.exit == Exit(3)
     assert ended.log_tail == "last words"
-    assert not ended.requested
     assert harness.states(launch) == {"gone"}
 
 
@@ -101,20 +111,19 @@ def test_a_late_stop_does_not_excuse_a_missed_crash(harness, runner, launch, eve
     runner.close()
     harness.kill(launch)
     harness.runner(events).stop(launch)
-    assert events.exited(launch).exit == Exit(signal=9)
-    assert not events.exited(launch).requested
+    assert death(harness, events, launch).exit == Exit(signal=9)
 
 
 def test_an_exit_is_repeated_until_forgotten(harness, runner, launch, events, tmp_path):
     harness.say(launch, "mine\n")
     harness.exit(launch, 3)
-    ended = events.exited(launch)
+    ended = death(harness, events, launch)
     launch.log.write_text("a later run\n")
     successor, later = succeed(harness, runner, launch)
-    assert later.exited(launch) == ended
+    assert death(harness, later, launch) == ended
     for _ in range(2):
         successor.forget(launch.agent_id, launch.run_id)
-        assert not list((tmp_path / "runs").iterdir())
+        wait_for(lambda: not list((tmp_path / "runs").iterdir()))
 
 
 def test_a_run_stopped_before_it_began_never_begins(harness, runner, events):
@@ -160,13 +169,14 @@ def test_the_log_has_every_run_and_the_tail_this_runs_last_hundred_lines(harness
     harness.say(launch, many)
     wait_for(lambda: launch.log.exists() and launch.log.read_text() == many)
     harness.exit(launch, 1)
-    assert events.exited(launch).log_tail.split("\n") == [str(n) for n in range(50, 150)]
-    runner.ensure(second := harness.launch())
-    events.started(second)
+    assert death(harness, events, launch).log_tail.split("\n") == [str(n) for n in range(50, 150)]
+    second, count = (launch, 2) if harness.restarts_itself else (harness.launch(), 1)
+    harness.restart() if harness.restarts_itself else runner.ensure(second)
+    events.wait(Started, second, count)
     harness.say(second, "第二")
     harness.exit(second, 1)
-    assert events.exited(second).log_tail == "第二"
-    assert launch.log.read_text() == many + "第二"
+    assert death(harness, events, second, count).log_tail == "第二"
+    assert launch.log.read_text().removesuffix("\n") == many + "第二"
 
 
 def test_an_unexpected_error_in_a_start_is_a_failure(harness, runner, events, monkeypatch):
