@@ -56,6 +56,8 @@ def test_a_crash_loop_is_left_to_its_crashes_but_a_loop_of_clean_exits_is_named(
     crashing = judged(pod(status(waiting(), ended(3, 20), 2)))
     assert (crashing.up_since, crashing.trouble) == (None, None)
     assert "exiting with 0" in judged(pod(status(waiting(), ended(3, 20, 0), 2))).trouble.cause
+    probed = [event("Unhealthy", "Liveness probe failed: 500")]
+    assert judged(pod(status(waiting(), ended(3, 20, 0), 2)), warnings=probed).trouble is None
     assert judged(pod(status(ended(3, 900, 0, length=700), None, 2)), now=900).trouble is None
 
 

@@ -46,7 +46,8 @@ def test_files_may_share_a_context_between_them(tmp_path, monkeypatch):
 
 
 def test_a_credential_plugin_of_the_stable_api_gives_the_token(tmp_path, monkeypatch):
-    script = 'import json, os; json.loads(os.environ[\'KUBERNETES_EXEC_INFO\']); print(\'{"status": {"token": "t2"}}\')'
+    answer = "json.dumps(json.loads(os.environ['KUBERNETES_EXEC_INFO']) | {'status': {'token': 't2'}})"
+    script = f"import json, os; print({answer})"
     plugin = {
         "apiVersion": "client.authentication.k8s.io/v1",
         "command": sys.executable,

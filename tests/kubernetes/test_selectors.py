@@ -103,7 +103,7 @@ def test_an_operator_needs_only_the_database_and_is_told_of_a_suspension(kube, t
         wait_until(operator, lambda agent: agent["state"] == "working")
         operator.ok("stop", "planner")
         assert kube.replicas("planner") == 0
-        script = "import sys; from console.commands.main import execute; execute(sys.argv[1:]); print(*sys.modules)"
+        script = "import sys, console.commands.main as m; m.execute(sys.argv[1:]); print(*sys.modules)"
         command = [sys.executable, "-c", script, "-C", operator.root, "--db", postgres_url, "show", "planner"]
         shown = subprocess.check_output(command, text=True)
         assert "deployment/planner" in shown

@@ -12,7 +12,7 @@ from console.runners.protocol import Crashed, Described, Launch, Starting
 
 
 class Remembered(KubernetesRunner):
-    """With the monitor's part: it stores memos. Like one that is killed there, it stores none after a crash."""
+    """It stores memos as a monitor would, until a crash: as if the monitor were killed before that commit."""
 
     def __init__(self, harness, sink):
         self._harness, self._outer, self._stopping, self._has_crashed = harness, sink, None, False

@@ -73,7 +73,7 @@ def trouble_of(pod: Pod, warnings: Sequence[ClusterEvent], now: datetime) -> Dia
             return advice.no_image(container)
         if container.waiting in _NOT_CREATED:
             return advice.cannot_be_set_up(container.waiting_message, "its container cannot be created")
-        if pod.restarts_always and _keeps_finishing(container):
+        if pod.restarts_always and _keeps_finishing(container, warnings):
             return advice.exits_cleanly()
     if not _has_begun(pod):
         if event := next((each for each in warnings if each.reason in _NOT_SET_UP), None):
@@ -121,9 +121,11 @@ def _unready_too_long_at(pod: Pod) -> datetime | None:
     return max(pod.unready_since, _started(pod)) + UNREADY_FOR
 
 
-def _keeps_finishing(container: PodContainer) -> bool:
+def _keeps_finishing(container: PodContainer, warnings: Sequence[ClusterEvent]) -> bool:
+    """A program that a probe ends may exit with 0 too, and that is a crash."""
+    is_probed_out = any(each.message.startswith(("Liveness probe", "Startup probe")) for each in warnings)
     end = container.last_end
-    if container.is_init or container.running_since or container.has_fatal_probe or end is None:
+    if container.is_init or container.running_since or is_probed_out or end is None:
         return False
     return end.code == 0 and container.restarts >= 2 and end.finished - end.started < SETTLED_AFTER
 

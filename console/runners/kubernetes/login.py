@@ -38,7 +38,7 @@ def find_login(context: str | None) -> SingleConfig:
 
 
 def _read(paths: list[Path], listed: str) -> KubeConfig:
-    """The library reads one file only. Of several, the first that has a name wins, so they go in last first."""
+    """The library reads one file only. The first file to use a name wins, so it goes in last."""
     merged: dict[str, Any] = {f"{kind}s": [] for kind in _PATH_KEYS}
     try:
         for path in reversed(paths):
@@ -61,7 +61,7 @@ def _read(paths: list[Path], listed: str) -> KubeConfig:
 
 
 def _adapt_plugin(plugin: dict[str, Any]) -> None:
-    """The library knows only the beta's name, though a token is read alike in both, and tells a plugin nothing."""
+    """The library tells a plugin nothing, and knows only the beta API, whose token is read alike."""
     asked = {"apiVersion": plugin["apiVersion"], "kind": "ExecCredential", "spec": {"interactive": False}}
     plugin["env"] = [*(plugin.get("env") or ()), {"name": "KUBERNETES_EXEC_INFO", "value": json.dumps(asked)}]
     if plugin["apiVersion"] == _PLUGIN_API:

@@ -7,6 +7,7 @@ import json
 import os
 import re
 import resource
+import time
 from collections import deque
 from collections.abc import Collection, Iterable
 from contextlib import suppress
@@ -31,7 +32,9 @@ _SECOND = 10**9
 _CATCH_UP_LINES = 10_000
 _MOST_HELD_BYTES = 8 * 1024 * 1024
 _READ_SECONDS = 5.0
-_FIRST_RETRY, _LONGEST_RETRY = 1.0, 300.0
+_DRAIN_SECONDS = 0.5
+_FIRST_RETRY, _LONGEST_RETRY = 1.0, 60.0
+_BETWEEN_OPENINGS = 0.01
 _STAMP = re.compile(rb"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.(\d{1,9}))?(Z|[+-]\d\d:\d\d) ")
 
 
@@ -41,6 +44,14 @@ class StreamBudget:
     def __init__(self) -> None:
         limit, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
         self.left = limit // 2 if limit > 0 else 10**6
+        self._next_opening = 0.0
+
+    async def wait_to_open(self) -> None:
+        """Thousands of handshakes at once would hold up the watches, and then time out."""
+        now = time.monotonic()
+        at = max(now, self._next_opening)
+        self._next_opening = at + _BETWEEN_OPENINGS
+        await asyncio.sleep(at - now)
 
 
 @dataclass
@@ -83,7 +94,7 @@ class PodOutput:
         self._is_crowded, self.problem = len(pods) > 1, None
         uids = {pod.uid for pod in pods}
         for slot in [slot for slot in self._sources if slot.partition("/")[0] not in uids]:
-            self._unfollow(self._sources.pop(slot))
+            self._let_drain(self._sources.pop(slot))
         for pod in pods:
             source = self._source(pod, pod.main)
             if not (pod.node and pod.main.running_since) or source.followed_id == pod.main.id:
@@ -120,7 +131,7 @@ class PodOutput:
         for previous in (is_previous, not is_previous) if pod.node and not death.is_inferred else ():
             lines = await self._read(pod, container, {"previous": str(previous).lower()})
             if own := [(at, text) for at, text in lines if first - _SECOND <= at < last + _SECOND]:
-                self._write(pod, container, own, source.copied_until)
+                self._write(pod, container, own, source.copied_until, source)
                 break
         own = without_reports(own) or [(at, text) for at, text in source.recent if first <= at < last]
         return last_lines(b"".join(text for _, text in own[-TAIL_LINES:]) or end.message.encode())
@@ -134,25 +145,29 @@ class PodOutput:
             self._budget.left += 1
         source.follower = source.followed_id = None
 
+    def _let_drain(self, source: _LogSource) -> None:
+        """The news that a pod is gone can overtake its last lines."""
+        asyncio.get_running_loop().call_later(_DRAIN_SECONDS, self._unfollow, source)
+
     async def _follow(self, pod: Pod, source: _LogSource) -> None:
         """A stream also ends when the kubelet restarts or rotates the log, and is then opened again."""
         wait = _FIRST_RETRY
         while True:
+            await self._budget.wait_to_open()
             since = source.copied_until
             with suppress(ClusterError):
                 path, query = self._request(pod, pod.main, since)
                 async with self._view.api.lines(path, query | {"follow": "true"}, None) as batches:
                     async for batch in batches:
-                        self._write(pod, pod.main, unstamped(batch), since)
+                        self._write(pod, pod.main, unstamped(batch), since, source)
             wait = _FIRST_RETRY if source.copied_until > since else min(wait * 2, _LONGEST_RETRY)
             await asyncio.sleep(wait)
 
     async def _catch_up(self, pod: Pod) -> None:
         source = self._source(pod, pod.main)
         self._unfollow(source)
-        self._write(
-            pod, pod.main, await self._read(pod, pod.main, {}, source.copied_until), source.copied_until
-        )
+        lines = await self._read(pod, pod.main, {}, source.copied_until)
+        self._write(pod, pod.main, lines, source.copied_until, source)
 
     async def _read(
         self, pod: Pod, container: PodContainer, options: dict[str, str], since: int = 0
@@ -177,11 +192,12 @@ class PodOutput:
             query["sinceTime"] = f"{datetime.fromtimestamp(since // _SECOND, UTC):%Y-%m-%dT%H:%M:%SZ}"
         return path_of(self._view.name, f"pods/{pod.name}/log"), query
 
-    def _write(self, pod: Pod, container: PodContainer, lines: list[Stamped], after: int) -> None:
+    def _write(
+        self, pod: Pod, container: PodContainer, lines: list[Stamped], after: int, source: _LogSource
+    ) -> None:
         """Every line passes here once."""
         if not (lines := [line for line in lines if line[0] > after]):
             return
-        source = self._source(pod, container)
         source.copied_until = max(source.copied_until, *(at for at, _ in lines))
         lines = self.mail.take(slot_of(pod, container), lines)
         source.recent.extend((at, text[:TAIL_BYTES]) for at, text in lines[-TAIL_LINES:])

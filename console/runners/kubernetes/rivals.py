@@ -13,10 +13,10 @@ _GUESS_LASTS = timedelta(hours=1)
 def rival_of(workload: Workload, memo: WorkloadMemo, now: datetime) -> Rival | None:
     """For a workload that was started from outside."""
     name = workload.scaled_by
-    if memo.stopped_at is None or (name and name.startswith("kubectl")):
+    if memo.stopped_at is None or workload.uid != memo.uid or (name and name.startswith("kubectl")):
         return None
     is_soon = now.timestamp() - memo.stopped_at < _LIKE_A_TOOL.total_seconds()
-    return Rival(name, now.timestamp()) if name or (is_soon and workload.uid == memo.uid) else None
+    return Rival(name, now.timestamp()) if name or is_soon else None
 
 
 def warning_of(rival: Rival | None, name: WorkloadName, now: datetime) -> tuple[str | None, datetime | None]:

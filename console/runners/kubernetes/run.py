@@ -2,9 +2,7 @@
 
 import asyncio
 import logging
-from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
@@ -12,18 +10,12 @@ from console.runners.ending import exit_of
 from console.runners.faults import diagnose_start
 from console.runners.kubernetes import advice
 from console.runners.kubernetes.clusters import Clusters
-from console.runners.kubernetes.deaths import (
-    ContainerDeath,
-    after_fall,
-    deaths_since,
-    fatal_probe,
-    still_down,
-)
+from console.runners.kubernetes.counting import CrashCounter
 from console.runners.kubernetes.errors import ClusterError
-from console.runners.kubernetes.health import health_of, trouble_of
+from console.runners.kubernetes.health import health_of
 from console.runners.kubernetes.memo import WorkloadMemo
 from console.runners.kubernetes.namespace import NamespaceView
-from console.runners.kubernetes.objects import Workload, WorkloadName, event_from, path_of
+from console.runners.kubernetes.objects import Pod, Workload, WorkloadName
 from console.runners.kubernetes.output import PodOutput
 from console.runners.kubernetes.rivals import rival_of, warning_of
 from console.runners.protocol import (
@@ -64,9 +56,7 @@ class WorkloadRun:
         self._name = WorkloadName.parse(launch.settings["kubernetes"])
         self._ids = launch.agent_id, launch.run_id
         self._memo = self._stored = WorkloadMemo.from_json(launch.memo)
-        self._seen = dict(self._memo.counted)
-        """Ahead of the memo by the deaths that wait to be reported."""
-        self._deaths: deque[ContainerDeath] = deque()
+        self._crashes = CrashCounter(self._memo)
         self._last_exit = Exit()
         self._is_stopping = self._is_over = False
         self._scaled: Workload | None = None
@@ -115,28 +105,18 @@ class WorkloadRun:
         """Deaths are taken from every change, since the next may say that the pod is being deleted."""
         self._wake.set()
         workload, view = self._view.workload(self._name), self._view
-        if not (workload and self._has_begun and view.is_current(self._name.kind)) or self._has_moved(
-            workload
-        ):
+        if workload is None or not self._has_begun:
             return
-        for death in self._new_deaths(workload):
-            self._seen[death.slot] = death.mark
-            self._deaths.append(death)
+        if view.is_current(self._name.kind) and not self._has_moved(workload):
+            self._crashes.look(view, workload)
         for pod in view.pods_of(workload):
             if pod.is_leaving and pod.main.ended:
                 self._last_exit = exit_of(pod.main.ended.code)
-
-    def _new_deaths(self, workload: Workload) -> list[ContainerDeath]:
-        pods, now = self._view.pods_of(workload), datetime.now(UTC)
-        stuck = {pod.uid for pod in pods if trouble_of(pod, self._view.warnings_of(pod.uid), now)}
-        return deaths_since(pods, self._seen, stuck)
 
     async def _try_step(self) -> None:
         try:
             await self._step()
         except ClusterError as error:
-            what = "stopped, and may still be running" if self._is_stopping else "started"
-            self._describe(caveat=f"{self._name} cannot be {what}: {error}")
             self._lose(str(error))
             self._look_again_in(self._clusters.pace.longest_retry)
         except Exception as error:
@@ -149,7 +129,7 @@ class WorkloadRun:
                 self._is_over = True
 
     async def _step(self) -> None:
-        await self._report_deaths()
+        await self._report_crashes()
         if trouble := self._view.trouble(self._name.kind):
             self._output.pause()
             return self._lose(trouble)
@@ -194,10 +174,7 @@ class WorkloadRun:
         is_start = is_known and not (self.launch.began_outside or self._is_stopping)
         if is_start and not (workload.replicas or workload.is_complete or workload.failure):
             await self._scale(workload, memo.replicas or 1)
-        self._seen = dict(memo.counted)
-        earlier = self._new_deaths(workload)
-        self._deaths.extend([] if workload.is_complete else still_down(earlier, self._view.pods_of(workload)))
-        self._seen |= {death.slot: death.mark for death in earlier}
+        self._crashes.begin(self._view, workload, memo.counted)
         self._memo = WorkloadMemo(
             context,
             self._place,
@@ -205,7 +182,6 @@ class WorkloadRun:
             self.launch.run_id,
             memo.replicas,
             rival=rival_of(workload, memo, datetime.now(UTC)) if self.launch.began_outside else None,
-            counted={**memo.counted, **{d.slot: d.mark for d in earlier if d not in self._deaths}},
         )
 
     async def _scale(self, workload: Workload, replicas: int) -> None:
@@ -223,10 +199,9 @@ class WorkloadRun:
         if not workload.is_on:
             await self._output.save(pods)
             return self._end(has_finished=workload.is_complete)
-        if self.launch.settings.get("follow_log") != "false":
-            self._output.follow(pods)
+        self._follow_output(pods)
         self._output.mail.follow(pods)
-        self._forget_all_but({pod.uid for pod in pods})
+        self._crashes.forget_all_but({pod.uid for pod in pods})
         health = health_of(workload, pods, self._view.warnings_of, now)
         rival, lapses_at = warning_of(self._memo.rival, self._name, now)
         caveat = rival or health.ailing or self._output.problem or self._output.mail.problem
@@ -258,64 +233,51 @@ class WorkloadRun:
         left = [pod for pod in pods if not pod.is_over]
         give_up_at = self._stopped_at + max((pod.grace for pod in left), default=timedelta()) + _PAST_GRACE
         if not left or now >= give_up_at:
+            await self._output.save(pod for pod in pods if pod.is_leaving and pod.is_over)
             return self._end()
-        if self.launch.settings.get("follow_log") != "false":
-            self._output.follow(left)
+        self._follow_output(pods)
         return self._look_again_at(give_up_at)
 
-    async def _report_deaths(self) -> None:
-        while self._deaths:
-            death = self._deaths[0]
-            log_tail = await self._output.last_words(death)
-            probe = None if death.is_excused else await self._fatal_probe(death)
-            self._deaths.popleft()
-            self._memo = replace(self._memo, counted={**self._memo.counted, death.slot: death.mark})
-            if death.is_excused or (death.end.code == 0 and probe is None):
-                continue
-            counts, fallen = after_fall(self._memo.fallen, death)
-            self._memo = replace(self._memo, fallen=fallen)
+    def _follow_output(self, pods: list[Pod]) -> None:
+        if self.launch.settings.get("follow_log") != "false":
+            self._output.follow(pods)
+
+    async def _report_crashes(self) -> None:
+        while crash := await self._crashes.next_crash(self._view, self._output):
+            self._said = self._described = None
             self._sink(
                 Crashed(
                     self.launch.agent_id,
                     self.launch.run_id,
-                    death.end.finished,
-                    death.exit,
-                    log_tail,
-                    death.key,
-                    self._memo.to_json(),
-                    counts,
-                    advice.cause_in_status(death, probe),
-                    advice.whereabouts(death),
+                    crash.death.end.finished,
+                    crash.death.exit,
+                    crash.log_tail,
+                    crash.death.key,
+                    self._spell_memo(),
+                    crash.counts,
+                    crash.diagnosis,
+                    advice.whereabouts(crash.death),
                 )
             )
-            self._said = self._described = None
 
-    async def _fatal_probe(self, death: ContainerDeath) -> tuple[str, str] | None:
-        """Only an event says that a probe ended it, and that one is no warning, so it is not watched."""
-        if death.container.has_fatal_probe:
-            with suppress(ClusterError):
-                about = f"involvedObject.uid={death.pod.uid}"
-                found = await self._view.api.get(path_of(self._view.name, "events"), fieldSelector=about)
-                return fatal_probe(death, [event_from(raw) for raw in found["items"]])
-        return None
-
-    def _forget_all_but(self, uids: set[str]) -> None:
-        memo = self._memo
-        self._seen = {slot: mark for slot, mark in self._seen.items() if slot.partition("/")[0] in uids}
-        counted = {slot: mark for slot, mark in memo.counted.items() if slot in self._seen}
-        self._memo = replace(memo, counted=counted, fallen=tuple(uid for uid in memo.fallen if uid in uids))
+    def _spell_memo(self) -> str:
+        return replace(self._memo, counted=self._crashes.counted, fallen=self._crashes.fallen).to_json()
 
     def _end(self, has_finished: bool = False) -> None:
         self._describe()
         how = Exit(0) if has_finished else self._last_exit
-        self._say(Exited(*self._ids, datetime.now(UTC), how, "", requested=not has_finished))
+        stopped_at = self._memo.stopped_at
+        at = datetime.fromtimestamp(stopped_at, UTC) if stopped_at else datetime.now(UTC)
+        self._say(Exited(*self._ids, at, how, "", requested=not has_finished))
         self._is_over = True
 
     def _lose(self, why: str) -> None:
+        if self._is_stopping:  # its state will read suspended or stopped, and not unknown
+            self._describe(caveat=f"{self._name} cannot be stopped, and may still be running: {why}")
         self._say(Lost(*self._ids, why))
 
     def _describe(self, summary: str | None = None, caveat: str | None = None) -> None:
-        described = Described(*self._ids, self._memo.to_json(), summary, caveat)
+        described = Described(*self._ids, self._spell_memo(), summary, caveat)
         if described != self._described:
             self._described = described
             self._sink(described)
