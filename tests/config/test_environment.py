@@ -154,7 +154,7 @@ def test_home_is_that_of_the_agents_user(environment, load, tmp_path, monkeypatc
     assert str(entry.env_file[0]) == f"{NOBODY.pw_dir}/.env"
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a link away")
+@pytest.mark.needs_root
 def test_a_link_of_the_agents_user_is_not_followed(environment, tmp_path):
     (tmp_path / "link").symlink_to(".env")
     table = "user = 'nobody'\nenv_file = 'link'"

@@ -94,7 +94,7 @@ def test_other_systems_measure_too(trees):
     assert 60 < TreeMeter(trees.folder).read([run])[run.id].memory_bytes / MEGABYTE < 90
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to look as another user")
+@pytest.mark.needs_root
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 @pytest.mark.parametrize("source", [FORKS, DAEMON], ids=["forks", "daemon"])
 def test_another_user_sees_a_lower_bound(trees, source):

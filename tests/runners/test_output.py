@@ -79,7 +79,7 @@ def test_reopening_the_output_loses_nothing(host, events):
     assert tail.split() == ["tee1", "sh1", "tee2", "sh2", "perl1", "perl2"]
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root can change user")
+@pytest.mark.needs_root
 def test_another_user_may_reopen_its_output(events):
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o755)
