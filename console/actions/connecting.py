@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from console.actions.model import DONE, Input, Operator, Outcome, Request
-from console.coding_agents.registry import program_named
+from console.coding_agents.registry import connector_of, hook_dialect_named
 from console.fleet.lookup import find_agent
 from console.fleet.views import AgentView
 from console.rules.sessions import waits_at_its_own_dialog
@@ -21,7 +21,7 @@ def objection(view: AgentView) -> str | None:
 
 
 def needs(view: AgentView) -> Input | None:
-    return Input.APPROVALS if program_named(_program_of(view.agent)).hides_dialog_for_hook else None
+    return Input.APPROVALS if hook_dialect_named(_program_of(view.agent)).hides_dialog else None
 
 
 def effect(operator: Operator, view: AgentView) -> str:
@@ -36,18 +36,16 @@ def perform(operator: Operator, request: Request) -> Iterator[Outcome]:
         program = _program_of(find_agent(workspace.fleet, agent_id))
     from console.coding_agents import connecting  # its TOML editor is slow to import
 
-    folder = connecting.user_folder(program)
+    folder, next_step = connecting.user_folder(program), connector_of(program).user_next_step
     launch = connecting.user_launch(request.approvals)
     changes = connecting.changes_for(folder, program, launch, is_user=True)
     if not changes or (connecting.is_connected_for_user(program) and not request.approvals):
-        raise UserError(f"{program} is connected already. {connecting.USER_NEXT_STEPS[program]}")
+        raise UserError(f"{program} is connected already. {next_step}")
     connecting.write_changes(folder, changes)
     with workspace.store.write() as tx:
         record(tx, EventKind.CONNECTED, agent_id, operator.actor, program + because(request.reason))
     warnings = connecting.switched_off(program, workspace.root)
-    yield Outcome(
-        agent_id, DONE, " ".join(["Connected.", *(warnings or [connecting.USER_NEXT_STEPS[program]])])
-    )
+    yield Outcome(agent_id, DONE, " ".join(["Connected.", *(warnings or [next_step])]))
 
 
 def _program_of(agent: Agent) -> str:

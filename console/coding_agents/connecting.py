@@ -1,9 +1,7 @@
 """Puts our entries into a project's or a user's settings files, and tells what keeps them from running."""
 
-import json
 import os
 import sys
-import tomllib
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,9 +9,8 @@ from pathlib import Path
 from console.coding_agents.hook_events import session_name
 from console.coding_agents.hook_routing import USER_ENTRY, project_entries
 from console.coding_agents.hooks import launcher
-from console.coding_agents.registry import program_named
-from console.coding_agents.settings import EDITORS, USER_EDITORS, Editor, EntryCommands
-from console.coding_agents.signals import object_at
+from console.coding_agents.registry import connector_of, hook_dialect_named, program_named
+from console.coding_agents.settings import Editor, EntryCommands
 from store.errors import UserError
 from store.files.safe_files import read_text, replace_file
 from store.text import one_line
@@ -21,10 +18,6 @@ from store.text import one_line
 Changes = dict[str, tuple[str, str]]
 """Each file's text before and after."""
 
-USER_NEXT_STEPS = {
-    "claude": "Claude Code now reports from every project, and its next prompts can be answered from here.",
-    "codex": "Start Codex again, and approve the new hooks under /hooks.",
-}
 _LONGEST_SETTINGS = 4 * 1024 * 1024
 
 
@@ -44,7 +37,8 @@ def project_launch(root: Path, project: Path, program: str, approvals: bool) -> 
 
 def changes_for(folder: Path, program: str, launch: EntryCommands | None, is_user: bool) -> Changes:
     """Every file is understood before any is written."""
-    editors = (USER_EDITORS if is_user else EDITORS)[program]
+    connector = connector_of(program)
+    editors = connector.user_editors if is_user else connector.project_editors
     edits = {name: _edit(folder / name, editor, launch) for name, editor in editors.items()}
     return {name: texts for name, texts in edits.items() if texts[0] != texts[1]}
 
@@ -55,11 +49,11 @@ def write_changes(folder: Path, changes: Changes) -> None:
 
 
 def is_connected(program: str, project: Path) -> bool:
-    return is_connected_for_user(program) or project_entries(str(project), program) is not None
+    return is_connected_for_user(program) or bool(project_entries(str(project), hook_dialect_named(program)))
 
 
 def is_connected_for_user(program: str) -> bool:
-    for name in USER_EDITORS[program]:
+    for name in connector_of(program).user_editors:
         with suppress(OSError, ValueError):
             if USER_ENTRY in read_text(user_folder(program) / name, _LONGEST_SETTINGS):
                 return True
@@ -68,21 +62,13 @@ def is_connected_for_user(program: str) -> bool:
 
 def switched_off(program: str, project: Path) -> list[str]:
     """A warning if hooks are turned off. Of the files that say either way, the most specific decides."""
-    if program == "claude":
-        paths = [project / ".claude" / name for name in ("settings.local.json", "settings.json")]
-        paths.append(user_folder(program) / "settings.json")
-    else:
-        paths = [project / ".codex" / "config.toml", user_folder(program) / "config.toml"]
-    for path in paths:
+    switch = connector_of(program).switch
+    for path in (*(project / name for name in switch.project_files), user_folder(program) / switch.user_file):
         with suppress(OSError, ValueError, RecursionError):
-            text = read_text(path, _LONGEST_SETTINGS)
-            if program == "claude":
-                settings, key, off = json.loads(text), "disableAllHooks", True
-            else:
-                settings, key, off = object_at(tomllib.loads(text), "features"), "hooks", False
-            if isinstance(settings, dict) and key in settings:
-                warning = f"{path} turns hooks off, so ours will not run. Remove its `{key}` setting."
-                return [warning] if settings[key] is off else []
+            settings = switch.settings_in(read_text(path, _LONGEST_SETTINGS))
+            if isinstance(settings, dict) and switch.key in settings:
+                warning = f"{path} turns hooks off, so ours will not run. Remove its `{switch.key}` setting."
+                return [warning] if settings[switch.key] is switch.off else []
     return []
 
 

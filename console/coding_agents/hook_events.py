@@ -1,7 +1,5 @@
 """A hook event of Claude Code or Codex, as mailbox lines. The two use the same names. Light to import."""
 
-import os
-
 from console.coding_agents.signals import Line, finished_call, started_call, text_at
 from store.mailbox.tool_calls import summarize
 from store.text import head, one_line
@@ -21,8 +19,6 @@ EVENTS = (
 )
 ANSWERED = "PermissionAnswered"
 """An event of our own: no hook fires when a prompt is answered."""
-CODEX_WAIT_SECONDS = 600
-"""How long a hook keeps Codex's own dialog shut."""
 _NOTIFICATIONS: dict[str, Line] = {
     "permission_prompt": {"state": "waiting", "permission": True},
     "elicitation_dialog": {"state": "waiting"},
@@ -39,28 +35,6 @@ def session_name(program: str, project: str) -> str:
     """How the ids of a project's sessions begin, whether they are found or hooked."""
     words = "".join(char if char.isalnum() else " " for char in project.lower()).split()
     return "-".join([program, *words])[:28].rstrip("-")
-
-
-def is_typed(event: dict[str, object]) -> bool:
-    """Whether a prompt came from a person, and not from a script or from the program itself."""
-    if program_of(event) == "codex":
-        return is_interactive_codex(event)
-    is_interactive = os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "cli"
-    return is_interactive and not text_at(event, "prompt").startswith("<task-notification>")
-
-
-def is_interactive_codex(event: dict[str, object]) -> bool:
-    """The head of its rollout tells a terminal's session from `codex exec` and from a subagent."""
-    try:
-        with open(text_at(event, "transcript_path"), "rb") as rollout:
-            first_row = rollout.readline(8192).replace(b" ", b"")
-    except (OSError, ValueError):
-        return False
-    return b'"source":"cli"' in first_row or b'"source":"vscode"' in first_row
-
-
-def program_of(event: dict[str, object]) -> str:
-    return "codex" if "turn_id" in event or "/rollout-" in text_at(event, "transcript_path") else "claude"
 
 
 def hook_lines(event: dict[str, object], *, outlives_session: bool) -> list[Line]:

@@ -3,8 +3,9 @@
 import os
 import sys
 
-from console.coding_agents.hook_events import hook_lines, is_typed
+from console.coding_agents.hook_events import hook_lines
 from console.coding_agents.hook_memory import HookMemory, recall
+from console.coding_agents.registry import hook_dialect_of
 from console.coding_agents.signals import Line, is_our_tool, text_at
 from console.coding_agents.transcripts import read_usage
 from store.files import layout
@@ -57,7 +58,7 @@ def _is_released(event: dict[str, object], directive: dict[str, object], folder:
     if directive["reason"] not in HOLDS_ENDED_BY_A_PROMPT:
         return False
     session, hold = text_at(event, "session_id")[:100], directive.get("held_since")
-    if event["hook_event_name"] == "UserPromptSubmit" and is_typed(event):
+    if event["hook_event_name"] == "UserPromptSubmit" and hook_dialect_of(event).is_typed(event):
         try:
             with HookMemory(folder) as notes:
                 notes["released"] = [session, hold]
@@ -105,6 +106,6 @@ def _usage(event: dict[str, object], notes: dict[str, object]) -> list[Line]:
         # What a resumed or forked conversation brings along was spent before.
         inherited = event["hook_event_name"] == "SessionStart" and os.path.isfile(path)
         offset = os.path.getsize(path) if inherited else 0
-    lines, offset = read_usage(path, offset, session)
+    lines, offset = read_usage(hook_dialect_of(event), path, offset, session)
     notes.update(transcript=path, offset=offset)
     return lines

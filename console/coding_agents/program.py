@@ -85,10 +85,6 @@ class InputBox(Enum):
 
 class Program(Protocol):
     usage: UsageReader
-    hides_dialog_for_hook: bool = False
-    """Whether its own permission dialog stays hidden while our hook waits for an answer."""
-    may_run_hooks_elsewhere: bool = False
-    """Whether a shared process may run a session's hooks, without the variables that name its agent."""
 
     def home(self, environment: Mapping[str, str]) -> Path:
         """The folder in which it keeps this user's sessions."""

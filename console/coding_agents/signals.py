@@ -71,45 +71,9 @@ def _output_of(result: object) -> str | None:
     return next(filter(None, texts), "") if texts else None
 
 
-def claude_usage(message: object) -> dict[str, int]:
-    usage = object_at(message, "usage")
-    return {
-        "input_tokens": count_at(usage, "input_tokens"),
-        "output_tokens": count_at(usage, "output_tokens"),
-        "cache_read_tokens": count_at(usage, "cache_read_input_tokens"),
-        "cache_write_tokens": count_at(usage, "cache_creation_input_tokens"),
-        "cache_write_1h_tokens": count_at(usage.get("cache_creation"), "ephemeral_1h_input_tokens"),
-    }
-
-
-def codex_usage(usage: object) -> dict[str, int]:
-    """Codex counts what the cache read and wrote as input too."""
-    read, written = count_at(usage, "cached_input_tokens"), count_at(usage, "cache_write_input_tokens")
-    return {
-        "input_tokens": max(0, count_at(usage, "input_tokens") - read - written),
-        "output_tokens": count_at(usage, "output_tokens"),
-        "cache_read_tokens": read,
-        "cache_write_tokens": written,
-    }
-
-
-def claude_tokens(message: object, session: str) -> Line | None:
-    usage, message_id = claude_usage(message), text_at(message, "id")[:100]
-    if not (message_id and any(usage.values())):
-        return None
-    return model_call("claude", session, message_id, text_at(message, "model"), usage)
-
-
 def model_call(program: str, session: str, message_id: str, model: str, usage: dict[str, int]) -> Line:
     call: Line = {"message_id": message_id, "model": model[:100].partition("[")[0], "usage": usage}
     return {"type": "progress", "program": program, "session": session[:100], **call}
-
-
-def codex_tokens(usage: object, thread: str) -> Line | None:
-    """A thread's tokens. Codex gives a running total, so the thread stands in for the message."""
-    tokens = count_at(usage, "input_tokens") - count_at(usage, "cached_input_tokens")
-    tokens = max(tokens, 0) + count_at(usage, "output_tokens")
-    return {"type": "progress", "tokens": tokens, "message_id": thread[:100] or None} if tokens else None
 
 
 def count_at(usage: object, key: str) -> int:

@@ -7,20 +7,16 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from console.coding_agents.registry import PROGRAMS, connector_of
 from store.errors import UsageError, UserError
 from store.files.layout import UPSTREAM
 
 if TYPE_CHECKING:
     from console.coding_agents.settings import EntryCommands
 
-_NEXT_STEPS = {
-    "claude": "Start Claude Code in this project. Each session appears as an agent.",
-    "codex": "Start Codex in this project, trust the project, and approve the new hooks under /hooks.",
-}
-
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("program", choices=tuple(_NEXT_STEPS), help="the coding agent")
+    parser.add_argument("program", choices=tuple(PROGRAMS), help="the coding agent")
     where = parser.add_mutually_exclusive_group()
     where.add_argument("--project", metavar="DIR", help="where that agent runs (default: the workspace)")
     where.add_argument("--user", action="store_true", help="hooks for every project of yours")
@@ -75,13 +71,12 @@ def _diff(name: str, before: str, after: str) -> str:
 
 
 def _outcome(args: argparse.Namespace, launch: "EntryCommands", changed: bool) -> str:
-    from console.coding_agents.connecting import USER_NEXT_STEPS
-
     if args.dry_run and changed:
         return "Nothing was written. Leave out --dry-run to make this change."
     if args.remove:
         return "Disconnected." if changed else "Not connected; nothing to remove."
-    next_step = (USER_NEXT_STEPS if args.user else _NEXT_STEPS)[args.program]
+    connector = connector_of(args.program)
+    next_step = connector.user_next_step if args.user else connector.project_next_step
     outcome = f"{'Connected' if changed else 'Already connected'}. {next_step}"
     if launch.mcp is None and not args.user:
         outcome += '\nThe MCP server was left out: run `pip install ".[mcp]"` in a clone, and connect again.'

@@ -4,15 +4,9 @@ import json
 import os
 
 from console.coding_agents import hook_routing as routing
-from console.coding_agents.hook_events import (
-    ANSWERED,
-    EVENTS,
-    is_typed,
-    program_of,
-    session_agent,
-    session_name,
-)
+from console.coding_agents.hook_events import ANSWERED, EVENTS, session_agent, session_name
 from console.coding_agents.hooks import handle
+from console.coding_agents.registry import hook_dialect_of
 from console.coding_agents.signals import text_at
 from store.files.layout import is_scratch
 from store.mailbox.identity import assigned_agent, own_mailbox
@@ -56,17 +50,17 @@ def _answer(workspace: str | None, now: str | None, arguments: list[str]) -> dic
     event = json.loads(_read_event().decode("utf-8-sig", errors="replace"))
     if text_at(event, "hook_event_name") not in EVENTS or is_scratch(text_at(event, "cwd")):
         return None
-    program, name = program_of(event), _name(arguments)
-    if program == "codex":
-        routing.take_clients_identity(text_at(event, "session_id"))
-    may_wait = program == "claude" or "--approvals" in arguments
+    dialect, name = hook_dialect_of(event), _name(arguments)
+    program = dialect.program
+    dialect.take_identity(event)
+    may_wait = "--approvals" in arguments or not dialect.hides_dialog
     reports = True
     if "--user" in arguments:
-        project = routing.project_of(event, program)
+        project = dialect.project_of(event)
         workspace, name = routing.governor_of(project), session_name(program, os.path.basename(project))
-        if entries := routing.project_entries(project, program):
+        if entries := routing.project_entries(project, dialect):
             reports = False
-            may_wait = may_wait and program == "codex" and "--approvals" not in entries
+            may_wait = may_wait and dialect.hides_dialog and "--approvals" not in entries
     named = None
     if not assigned_agent():
         if not (session := text_at(event, "session_id")):
@@ -91,12 +85,12 @@ def _answer(workspace: str | None, now: str | None, arguments: list[str]) -> dic
 
 def _decision(event: dict[str, object]) -> dict[str, object] | None:
     """Waits only for a session that has a terminal."""
-    if not is_typed(event):
+    dialect = hook_dialect_of(event)
+    if not dialect.is_typed(event):
         return None
-    from console.coding_agents.approvals.prompts import CodexPrompt, claude_prompt
     from console.coding_agents.approvals.waiting import await_decision
 
-    prompt = CodexPrompt(event) if program_of(event) == "codex" else claude_prompt(event)
+    prompt = dialect.open_prompt(event)
     return await_decision(event, prompt) if prompt else None
 
 

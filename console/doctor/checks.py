@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from console.coding_agents.connecting import is_connected, switched_off
-from console.coding_agents.settings import EDITORS
+from console.coding_agents.registry import PROGRAMS
 from console.config.load import load_config
 from console.config.model import AgentConfig, Channel, Config
 from console.config.shell_syntax import command_warning
@@ -88,7 +88,7 @@ def examine(options: Options, notify: bool) -> Iterator[Finding]:
             yield Finding(Level.PROBLEM, key, fault)
         if warning := command and command_warning(key, command, command, options.root):
             yield Finding(Level.WARNING, key, warning)
-    for program in EDITORS:
+    for program in PROGRAMS:
         if is_connected(program, options.root):
             for warning in switched_off(program, options.root):
                 yield Finding(Level.WARNING, f"{program} hooks", warning)

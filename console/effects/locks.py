@@ -13,7 +13,8 @@ from pathlib import Path
 from urllib.parse import quote
 
 from store.files import layout
-from store.files.holding import holders, process_status, unsuspended
+from store.files.holding import holders, unsuspended
+from store.files.proc import process_status
 
 
 def lock_path(root: Path, name: str) -> Path:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 
-from console.coding_agents.registry import program_named
+from console.coding_agents.registry import hook_dialect_named
 from console.fleet.views import AgentView
 from console.rules.sessions import waits_at_its_own_dialog
 from console.runners.registry import runner_type
@@ -67,7 +67,7 @@ def how_to_answer(agent: Agent, key_of: KeyOf = no_key) -> tuple[str, ...]:
 
 def connect_command(program: str) -> str:
     """The command after which this program's prompts can be answered from the console."""
-    approvals = " --approvals" if program_named(program).hides_dialog_for_hook else ""
+    approvals = " --approvals" if hook_dialect_named(program).hides_dialog else ""
     return f"agent-console connect {program} --user{approvals}"
 
 

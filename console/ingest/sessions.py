@@ -13,7 +13,7 @@ from console.coding_agents.discovery import Discovery, FoundSession
 from console.coding_agents.found_calls import calls_after
 from console.coding_agents.hook_events import session_agent, session_name
 from console.coding_agents.program import Sighting
-from console.coding_agents.registry import program_named
+from console.coding_agents.registry import hook_dialect_named, program_named
 from console.ingest.batches import Diagnose, write_diagnosed
 from console.ingest.reports import take_found_call, take_report
 from console.owners.registry import owner_of
@@ -129,7 +129,7 @@ class SessionIntake:
     def _agent_id_of(self, found: FoundSession) -> str:
         session, named = found.session, found.started_as
         is_ours = found.mailbox is None or _workspace_of(found.mailbox) == str(self._workspace.root)
-        if named and found.mailbox is None and program_named(session.program).may_run_hooks_elsewhere:
+        if named and found.mailbox is None and hook_dialect_named(session.program).may_run_elsewhere:
             # Its hooks then report under another name, and a hold must reach them.
             known = self._workspace.fleet.agents.get(self._known_as(session.conversation_id) or "")
             if known and known.life.hooked:

@@ -13,7 +13,8 @@ from sqlalchemy.exc import DBAPIError
 from store.db.database import Database
 from store.errors import DatabaseAwayError, UserError
 from store.files import layout
-from store.files.holding import holders, process_status, unsuspended
+from store.files.holding import holders, unsuspended
+from store.files.proc import process_status
 from store.text import one_line
 
 _NETWORK_FILE_SYSTEMS = {"nfs", "nfs4", "cifs", "smb3", "smbfs", "afs", "ceph", "lustre", "fuse.sshfs"}

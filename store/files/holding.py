@@ -13,6 +13,8 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
+from store.files.proc import held_locks
+
 _guard = threading.RLock()  # the handler may interrupt its own thread inside it
 _holds = 0
 _deferred: int | None = None
@@ -60,17 +62,7 @@ def _on_stop(handler: Any, number: int, frame: FrameType | None) -> None:
 def holders(path: str | Path, exclusive: bool = False) -> set[int]:
     """The processes that hold a lock on this file. Only Linux tells, and only of those that we can see."""
     with suppress(OSError):
-        inode = f":{os.stat(path).st_ino}"
-        locks = (line.split() for line in Path("/proc/locks").read_text().splitlines() if "->" not in line)
-        return {
-            int(pid)
-            for _, _, _, access, pid, file, *_ in locks
-            if file.endswith(inode) and int(pid) > 0 and (access == "WRITE" or not exclusive)
-        }
+        inode = os.stat(path).st_ino
+        on_it = (lock for lock in held_locks() if lock.inode == inode and lock.pid)
+        return {lock.pid for lock in on_it if lock.is_exclusive or not exclusive}
     return set()
-
-
-def process_status(pid: int) -> dict[str, list[str]]:
-    """The fields of /proc/PID/status. Raises OSError if the process is gone or hidden."""
-    lines = Path(f"/proc/{pid}/status").read_text(errors="replace").splitlines()
-    return {name: value.split() for name, _, value in (line.partition(":") for line in lines)}

@@ -5,7 +5,8 @@ import tomllib
 
 import pytest
 
-from console.coding_agents.settings import EDITORS, EntryCommands
+from console.coding_agents.registry import PROGRAMS, connector_of
+from console.coding_agents.settings import EntryCommands
 from console.commands import connect as command
 from store.errors import UserError
 from tests.coding_agents.driver import mailboxes, recorded
@@ -21,7 +22,7 @@ THEIRS = {
     ".codex/hooks.json": json.dumps({"hooks": THEIR_HOOKS}, indent=2),
     ".codex/config.toml": 'model = "x"  # why\n\n[mcp_servers.db]\ncommand = "db"\n\n[tui]\nvim = true',
 }
-both_programs = pytest.mark.parametrize("program", ["claude", "codex"])
+every_program = pytest.mark.parametrize("program", PROGRAMS)
 
 
 def connect(root, *arguments):
@@ -40,7 +41,7 @@ def files(root):
     return {str(path.relative_to(root)): path.read_text() for path in root.rglob("*") if path.is_file()}
 
 
-@both_programs
+@every_program
 def test_connecting_twice_and_removing_gives_back_the_same_files(tmp_path, capsys, program):
     write(tmp_path, THEIRS)
     before = files(tmp_path)
@@ -48,7 +49,9 @@ def test_connecting_twice_and_removing_gives_back_the_same_files(tmp_path, capsy
     assert files(tmp_path) == before
     connect(tmp_path, program)
     connected, shown = files(tmp_path), capsys.readouterr().out
-    assert {name for name in before if connected[name] != before[name]} == set(EDITORS[program])
+    assert {name for name in before if connected[name] != before[name]} == set(
+        connector_of(program).project_editors
+    )
     assert "hook --name" in shown
     assert "hunter2" not in shown
     connect(tmp_path, program, "--json")
@@ -67,14 +70,14 @@ def test_settings_in_any_encoding_keep_their_characters(tmp_path, encoding):
     assert json.loads(path.read_text(encoding="utf-8"))["env"] == {"ROLE": "小说写作的代理"}
 
 
-@both_programs
+@every_program
 def test_removing_leaves_a_fresh_project_empty(tmp_path, program):
     connect(tmp_path, program)
     connect(tmp_path, program, "--remove")
     assert list(tmp_path.iterdir()) == []
 
 
-@both_programs
+@every_program
 def test_the_written_hook_runs_from_a_project_that_shadows_our_package(tmp_path, program):
     root, project = tmp_path / "it's a $fleet", tmp_path / "My Shop"
     root.mkdir()
@@ -82,7 +85,9 @@ def test_the_written_hook_runs_from_a_project_that_shadows_our_package(tmp_path,
     (project / "console.py").write_text("raise SystemExit(2)")
     connect(tmp_path, program, "--project", str(project))
     connect(root, program, "--project", str(project))
-    (group,) = json.loads((project / next(iter(EDITORS[program]))).read_text())["hooks"]["SessionStart"]
+    (group,) = json.loads((project / next(iter(connector_of(program).project_editors))).read_text())["hooks"][
+        "SessionStart"
+    ]
     event = recorded(f"{program}-normal-hooks")[0]
     subprocess.run(group["hooks"][0]["command"], shell=True, cwd=project, input=event, text=True, check=True)
     assert [folder.name[:-7] for folder in mailboxes(root)] == [f"{program}-my-shop"]
@@ -121,7 +126,7 @@ def test_a_file_with_a_bom_and_crlf_is_merged(tmp_path):
     ],
 )
 def test_every_way_to_spell_a_toml_table(text):
-    edit = EDITORS["codex"][".codex/config.toml"]
+    edit = connector_of("codex").project_editors[".codex/config.toml"]
     edited = edit(
         edit(text, EntryCommands(("old",), ("old", "x"))), EntryCommands(("python",), ("python", "mcp"))
     )

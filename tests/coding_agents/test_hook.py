@@ -7,6 +7,7 @@ import pytest
 
 from console.coding_agents.held import is_allowed_while_held
 from console.coding_agents.hook_events import hook_lines
+from console.coding_agents.registry import hook_dialect_named
 from console.coding_agents.transcripts import read_usage
 from store.mailbox.directive import make_mailbox
 from store.records.reports import Progress, ToolCall
@@ -167,8 +168,8 @@ def test_conditions_are_handed_over_once_and_not_to_a_subagent(tmp_path):
 def test_a_transcript_is_read_past_huge_and_up_to_unfinished_lines(tmp_path):
     first, second, *_ = recorded("claude-normal-transcript")
     (tmp_path / "t").write_text(f"{'x' * 3_000_000}\n{first}\n{second}")
-    skipped, offset = read_usage(str(tmp_path / "t"), 0, "s")
-    lines, offset = read_usage(str(tmp_path / "t"), offset, "s")
+    skipped, offset = read_usage(hook_dialect_named("claude"), str(tmp_path / "t"), 0, "s")
+    lines, offset = read_usage(hook_dialect_named("claude"), str(tmp_path / "t"), offset, "s")
     assert skipped == []
     assert [line["usage"]["output_tokens"] for line in lines] == [20]
     assert offset == 3_000_002 + len(first.encode())

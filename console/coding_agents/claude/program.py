@@ -131,3 +131,6 @@ def _is_from_a_container(record: dict[str, Any]) -> bool:
     """Its pid would name some other process here, or none."""
     domain, ours = text_at(record, "pidDomain"), processes.own_pid_namespace()
     return "pid:[" in domain and ours is not None and not domain.endswith(ours)
+
+
+PROGRAM = ClaudeCode

@@ -5,10 +5,10 @@ from datetime import datetime
 from textwrap import indent
 from typing import Any
 
+from console.coding_agents.claude.tokens import claude_tokens
 from console.coding_agents.claude.usage import stream_entries
 from console.coding_agents.signals import (
     Line,
-    claude_tokens,
     count_at,
     finished_call,
     object_at,

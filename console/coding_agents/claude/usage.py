@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from console.coding_agents.claude.records import CONVERSATION_ID
-from console.coding_agents.signals import amount_at, claude_usage, count_at, object_at, text_at
+from console.coding_agents.claude.tokens import claude_usage
+from console.coding_agents.signals import amount_at, count_at, object_at, text_at
 from console.coding_agents.transcript_file import time_at
 from console.coding_agents.usage import TranscriptOrigin, UsageReader, first_rows, model_name
 from store.mailbox.lines import parse_tokens

@@ -1,6 +1,5 @@
 """Codex's lock files and who holds them. No lock is ever taken: /proc/locks names the holders."""
 
-import os
 import time
 from collections.abc import Iterable
 from contextlib import suppress
@@ -8,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from console.coding_agents import processes
+from store.files.proc import held_locks
 
 _TRUSTED_SECONDS = 1.0
 
@@ -57,9 +57,7 @@ class LockTable:
 def _holders() -> dict[int, dict[int, int]]:
     """Pids, by inode and device."""
     holders: dict[int, dict[int, int]] = {}
-    for line in Path("/proc/locks").read_text().splitlines():
-        match line.split():
-            case [_, "FLOCK", _, _, pid, file, *_] if pid.isdecimal() and file.count(":") == 2:
-                major, minor, inode = file.split(":")
-                holders.setdefault(int(inode), {})[os.makedev(int(major, 16), int(minor, 16))] = int(pid)
+    for lock in held_locks():
+        if lock.is_flock:
+            holders.setdefault(lock.inode, {})[lock.device] = lock.pid
     return holders

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -52,8 +51,6 @@ class _Thread:
 
 class Codex(Program):
     usage = CodexUsage()
-    hides_dialog_for_hook = True
-    may_run_hooks_elsewhere = True
 
     def __init__(self) -> None:
         self._looking = threading.Lock()
@@ -112,7 +109,7 @@ class Codex(Program):
         running = {pid: each for pid in {k.holder for k in locks} if pid and (each := read_process(pid))}
         loaded = [self._thread(home, k, started_at.get(k.holder, 0)) for k in locks if k.path.name != ".lock"]
         threads = [each for each in loaded if not (each.rollout and each.rollout.is_subagent)]
-        names = _names(home / "session_index.jsonl")
+        names = read_names(home / "session_index.jsonl")
         changes = [lock.made_at for lock in locks] + [name.given_at for name in names.values()]
         patience = _title_patience(loaded, changes)
 
@@ -266,13 +263,4 @@ def _is_the_daemons(home: Path, start: LockFile) -> bool:
     )
 
 
-def _names(index: Path) -> dict[str, ThreadName]:
-    with suppress(OSError):
-        status = index.stat()
-        return _names_at(index, status.st_size, status.st_mtime_ns)
-    return {}
-
-
-@lru_cache(maxsize=1)
-def _names_at(index: Path, *_version: int) -> dict[str, ThreadName]:
-    return read_names(index)
+PROGRAM = Codex

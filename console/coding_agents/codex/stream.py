@@ -6,8 +6,9 @@ from datetime import datetime
 from textwrap import indent
 from typing import Any
 
+from console.coding_agents.codex.tokens import codex_tokens
 from console.coding_agents.codex.usage import stream_entries
-from console.coding_agents.signals import Line, codex_tokens, finished_call, object_at, started_call, text_at
+from console.coding_agents.signals import Line, finished_call, object_at, started_call, text_at
 from store.mailbox.tool_calls import summarize
 from store.records.reports import Progress
 from store.text import one_line

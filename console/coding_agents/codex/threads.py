@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -74,7 +75,16 @@ def parent_of(head: dict[str, Any]) -> str:
 
 
 def read_names(index: Path) -> dict[str, ThreadName]:
-    """The names that were given lately, by thread."""
+    """The names that were given lately, by thread. The file is read again only when it has changed."""
+    try:
+        status = index.stat()
+    except OSError:
+        return {}
+    return _names_in(index, (status.st_size, status.st_mtime_ns))
+
+
+@lru_cache(maxsize=1)
+def _names_in(index: Path, version: tuple[int, int]) -> dict[str, ThreadName]:
     names = {}
     with suppress(OSError), open_regular(index) as file:
         file.seek(max(0, os.fstat(file.fileno()).st_size - _RECENT_NAMES))

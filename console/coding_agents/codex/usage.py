@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from console.coding_agents.codex.threads import THREAD_ID, find_rollout, parent_of
-from console.coding_agents.signals import amount_at, codex_usage, count_at, object_at, text_at
+from console.coding_agents.codex.tokens import codex_usage
+from console.coding_agents.signals import amount_at, count_at, object_at, text_at
 from console.coding_agents.transcript_file import time_at
 from console.coding_agents.usage import TranscriptOrigin, UsageReader, first_rows, model_name
 from store.durations import spell_duration

@@ -11,7 +11,7 @@ from console.runners.finding import FoundRun
 from console.runners.process.journal import Journal
 from console.runners.process.table import ProcessTable, session_of
 from store.files import layout
-from store.files.holding import process_status
+from store.files.proc import process_status
 
 _WRAPPER_NAME = "agent-console-run"
 _AGENT = "AGENT_CONSOLE_AGENT"
