@@ -42,7 +42,14 @@ $(CURDIR)/.venv/kubernetes/bin/kube-apiserver: | $(READY)
 test-kubernetes: $(READY) $(KUBERNETES)
 	$(BIN)/pytest --quiet --timeout=300 -m real_kubernetes $(or $(ARGS),tests/kubernetes tests/doctor tests/runners)
 
-test-cluster: $(READY) $(KUBERNETES)
+.venv/images/base.tar: | $(READY)
+	$(BIN)/python -m tests.support.kube_image base
+
+.venv/images/monitor.tar: .venv/images/base.tar deploy/Dockerfile $(READY) $(shell find console store -name '*.py')
+	$(BIN)/python -m tests.support.kube_image monitor
+
+# With ARGS, the image is left as it is: few tests need it, and it takes a minute to build.
+test-cluster: $(READY) $(KUBERNETES) $(if $(ARGS),,.venv/images/monitor.tar)
 	$(BIN)/python -m tests.support.kube_isolation \
 		$(BIN)/pytest --quiet --timeout=300 -m real_cluster $(or $(ARGS),tests/kubernetes)
 
@@ -65,7 +72,7 @@ test-agents: $(READY) $(AGENTS)/.bin/claude
 soak: $(READY)
 	$(BIN)/python -m tests.faults.soak --jobs 4
 
-bench: $(READY)
+bench: $(READY) $(KUBERNETES)
 	$(BIN)/python -m benchmarks
 
 screenshots: $(READY)

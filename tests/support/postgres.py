@@ -47,6 +47,10 @@ def require_postgres():
 
 
 class PostgresServer:
+    def __init__(self, *settings):
+        """Each, such as `fsync=on`, overrides ours."""
+        self._settings = (*_SETTINGS, *settings)
+
     def __enter__(self):
         self.folder = Path(tempfile.mkdtemp(prefix="pg-"))  # a socket's path must be short
         self._process = None
@@ -90,7 +94,7 @@ class PostgresServer:
         if self._process is not None:
             return
         command = [binaries() / "postgres", "-D", "data", "-k", self.folder, "-p", str(_PORT)]
-        command += [word for setting in _SETTINGS for word in ("-c", setting)]
+        command += [word for setting in self._settings for word in ("-c", setting)]
         with open(self.folder / "log", "a") as log:
             self._process = subprocess.Popen(command, stdout=log, stderr=log, **self.as_owner)
         wait_for(self._accepts, self.log)
