@@ -22,12 +22,14 @@ from benchmarks.rows import (
     answering,
     backlogs,
     changing,
+    kubernetes,
     morning,
     replay,
     sessions,
     starting,
     supervising,
     using,
+    writers,
 )
 from benchmarks.tools import CACHE, Tools
 
@@ -45,6 +47,8 @@ ROWS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "backlog": backlogs.restart_in_backlog,
     "crash-loops": backlogs.crash_loops,
     "suspensions": backlogs.suspensions,
+    "kubernetes": kubernetes.kubernetes,
+    "writers": writers.writers,
     "sessions": sessions.sessions,
     "usage": morning.usage_and_digest,
     "search": morning.search,

@@ -63,12 +63,10 @@ def own(pid: int) -> psutil.Process:
 
 
 @contextmanager
-def running(command: Command, log: Path) -> Iterator[int]:
+def running(command: Command, log: Path, env: Mapping[str, str] = ENVIRONMENT) -> Iterator[int]:
     """Yields the pid. To end before the block does is a failure."""
     with log.open("wb") as output:
-        process = subprocess.Popen(
-            command, env=ENVIRONMENT, stdin=subprocess.DEVNULL, stdout=output, stderr=output
-        )
+        process = subprocess.Popen(command, env=env, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
     try:
         yield process.pid
         if process.poll() is not None:

@@ -62,7 +62,7 @@ def _install_wheel() -> Path:
         run([sys.executable, "-m", "build", "--wheel", "--outdir", folder, CHECKOUT], os.environ)
         (wheel,) = Path(folder).glob("*.whl")
         run([python, "-I", "-m", "pip", "uninstall", "--yes", "agent-console"], os.environ)
-        _pip(python, "--constraint", CHECKOUT / "constraints.txt", wheel)
+        _pip(python, "--constraint", CHECKOUT / "constraints.txt", f"{wheel}[kubernetes,postgres]")
     return python
 
 

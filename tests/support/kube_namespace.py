@@ -1,6 +1,7 @@
 """One namespace of a test's API server: its workloads, and what a kubelet would say of their pods."""
 
 import secrets
+import time
 from datetime import UTC, datetime
 
 from tests.support.kube_login import Login
@@ -142,6 +143,7 @@ class Namespace(Workloads):
         self.node.tidied.discard(self.name)
 
     def patch_status(self, pod, **status):
+        self.patched_at = time.perf_counter()
         return self.patch("pods", f"{pod}/status", {"status": status})
 
     def run(self, pod, container=CONTAINER, ready=True):
