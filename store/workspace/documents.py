@@ -52,7 +52,7 @@ def read_document(kind: DocumentKind, stem: str, text: str) -> Reading:
 
 def read_decision(stem: str, text: str) -> Reading:
     """An architecture decision record, or any other Markdown among the decisions."""
-    header = optional_header(text)
+    header = optional_header(as_plain_text(text))
     lines = preamble(header.body)
     named_id, named_title = split_name(stem)
     title = header.prose("title") or first_heading(lines) or named_title or stem
@@ -63,7 +63,12 @@ def read_decision(stem: str, text: str) -> Reading:
         at=time_in(header.value("date") or labelled(lines).get("date") or ""),
         status=(stated_status(header) or "decision").lower(),
     )
-    return Reading(document, clean(header.body))
+    return Reading(document, header.body)
+
+
+def as_plain_text(text: str) -> str:
+    """What is pasted from a terminal or a web page would hide a heading or a label."""
+    return clean(text).replace("\xa0", " ")
 
 
 def stated_status(header: Header) -> str | None:

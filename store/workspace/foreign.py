@@ -5,8 +5,8 @@ from pathlib import PurePosixPath
 
 from store.records.entries import Reading, Task
 from store.records.vocabulary import TaskStatus
-from store.text import clean, one_line
-from store.workspace.documents import first_heading, optional_header, stated_status
+from store.text import one_line
+from store.workspace.documents import as_plain_text, first_heading, optional_header, stated_status
 from store.workspace.fields import LONGEST_TITLE, Caveats, labelled, optional_name
 from store.workspace.header import Header
 from store.workspace.markdown import preamble
@@ -19,7 +19,7 @@ _BACKLOGS_FIRST_PREFIX = "task"
 
 
 def read_foreign_task(path: str, text: str) -> Reading:
-    header, caveats = optional_header(text), Caveats()
+    header, caveats = optional_header(as_plain_text(text)), Caveats()
     lines = preamble(header.body)
     # Below a header, a line such as `Requires: care` is prose.
     fields = header if header.entries else Header.of(labelled(lines))
@@ -50,7 +50,7 @@ def read_foreign_task(path: str, text: str) -> Reading:
         stated_status=stated,
         assignee=optional_name(", ".join(assignees)),
     )
-    return Reading(task, clean(header.body), caveat=caveats.summary())
+    return Reading(task, header.body, caveat=caveats.summary())
 
 
 def _place_of(path: str) -> tuple[tuple[str, ...], str]:

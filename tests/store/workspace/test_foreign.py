@@ -39,6 +39,7 @@ def entry(root, path, text):
         ("tasks/active/login.md", "# Fix the login\n", ("login", "Fix the login", "claimed")),
         ("tasks/completed/T-2.md", "---\nstatus: todo\n---\n# Old\n", ("T-2", "Old", "done")),
         ("tasks/done/2025/T-2.md", "# Old\n", ("T-2", "Old", "done")),
+        ("tasks/a.md", "\x1b[1m#\xa0Pasted\x1b[0m\nStatus:\xa0done\n", ("a", "Pasted", "done")),
         ("tasks/done/notes.md", "# Old\n", ("notes", "Old", "done")),
         ("tasks/In Progress/3 - Add-a-cache.markdown", "Soon.", ("3", "Add a cache", "claimed")),
         ("tasks/a.md", "---\nState: ON_HOLD\nname: Wait\n---\n", ("a", "Wait", "blocked")),
