@@ -29,6 +29,7 @@ from benchmarks.rows import (
     starting,
     supervising,
     using,
+    workspaces,
     writers,
 )
 from benchmarks.tools import CACHE, Tools
@@ -54,6 +55,7 @@ ROWS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "search": morning.search,
     "replay": replay.replay,
     "status": starting.status,
+    "status-all": workspaces.status_of_all,
     "hooks": starting.hooks,
     "approval": answering.approval,
     "memory": using.memory,

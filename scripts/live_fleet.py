@@ -50,6 +50,7 @@ def live_fleet(root: Path) -> Iterator[CommandLineFleet]:
         for name, source in _SCRIPTS.items():
             fleet.write(f"{name}.py", "import itertools, os, time\n" + source)
             config += f'\n[agents.{name}]\ncommand = "python3 {name}.py"\nmax_memory = "512M"\n'
+        fleet.env["XDG_STATE_HOME"] = str(root / ".state")  # a monitor lists its workspace there
         fleet.configure(config)
         fleet.start_monitor()
         yield fleet

@@ -24,6 +24,14 @@ def pytest_runtest_setup(item):
         pytest.skip("only root can act as another Unix user: run `make test-root` as root")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_state_folder(tmp_path_factory):
+    """A monitor lists its workspace there, and one that a whole module shares starts before any test does."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        yield
+
+
 @pytest.fixture(autouse=True)
 def own_environment(monkeypatch, tmp_path, tmp_path_factory):
     """No test sees the developer's fleet, coding sessions, engine or cluster, nor another test's secrets."""

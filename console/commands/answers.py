@@ -30,7 +30,8 @@ class Answers:
             return None
         view = self._view = self._view or _KeptView(self._options)
         try:
-            return view.status(details["flags"], OutputForm(**details.get("form", {})))
+            form = OutputForm(**details.get("form", {}))
+            return view.status(details["flags"], form, details.get("with_signs", True))
         except BaseException:
             self.close()
             raise
@@ -49,15 +50,16 @@ class _KeptView:
         self._ingest, self._fleet, self._sampler = Ingest(workspace), FleetView(workspace), Sampler(workspace)
         self._untroubled_runs: set[str] | None = None
 
-    def status(self, flags: list[str], form: OutputForm) -> dict[str, object] | None:
+    def status(self, flags: list[str], form: OutputForm, with_signs: bool) -> dict[str, object] | None:
         workspace = self.workspace
         workspace.store.refresh()
         if workspace.config_signature() != workspace.host.config_signature:
             return None  # what an edited config means depends on the environment of whoever reads it
         self._ingest.everything()
         look = snapshot_of(self._ingest, self._fleet, self._trouble())
+        sampler = self._sampler if with_signs else None
         with captured(form) as output:
-            code = report_status(look, self._sampler, _status_arguments(frozenset(flags)))
+            code = report_status(look, sampler, _status_arguments(frozenset(flags)))
         return {"code": code, "output": output.getvalue()}
 
     def _trouble(self) -> str | None:

@@ -53,6 +53,10 @@ def execute(arguments: list[str]) -> int:
             return checkin.run(flags.get("-C"), flags.get("--now"), rest)
         if command == "status" and PLAIN_STATUS_FLAGS.issuperset(rest) and _names_only_a_place(arguments):
             return _status(arguments, flags, rest)
+        if command == "status" and not flags and set(rest) - PLAIN_STATUS_FLAGS == {"--all"}:
+            from console.commands.all_status import status_of_all
+
+            return status_of_all("--json" in rest, "--ended" in rest)
         return _parse_and_run(arguments)
     except UserError as error:
         return complain(str(error), error.exit_code)

@@ -12,6 +12,7 @@ from console.commands.arguments.actions import add_actions, add_review, add_task
 from console.commands.arguments.queries import add_queries
 from console.commands.arguments.setup import add_for_agents, add_monitor, add_setup
 from console.commands.arguments.shared import completes, iso_time
+from console.commands.arguments.workspaces import add_workspaces
 from console.commands.main import split_arguments
 from console.workspace.options import Options
 from store.errors import UsageError
@@ -137,7 +138,17 @@ def build_parser() -> _Parser:
         return command
 
     add("demo", "interactive:demo", "a live sample fleet in a temporary folder", json=False)
-    for add_group in (add_queries, add_actions, add_task, add_review, add_monitor, add_for_agents, add_setup):
+    groups = (
+        add_queries,
+        add_workspaces,
+        add_actions,
+        add_task,
+        add_review,
+        add_monitor,
+        add_for_agents,
+        add_setup,
+    )
+    for add_group in groups:
         add_group(add)
     parser.command_names = commands.choices.keys()
     return parser

@@ -33,7 +33,7 @@ def status(options: Options, args: Namespace) -> int:
         return report_status(look, Sampler(look.workspace), args)
 
 
-def report_status(look: Snapshot, sampler: Sampler, args: Namespace) -> int:
+def report_status(look: Snapshot, sampler: Sampler | None, args: Namespace) -> int:
     """A monitor runs this too, for a caller that would get the same from it."""
     summary, now = look.summary, look.workspace.now()
     views = sorted(look.fleet.agents.values(), key=lambda view: view.order)
@@ -64,8 +64,9 @@ def show(options: Options, args: Namespace) -> int:
     return 0
 
 
-def _sampled(sampler: Sampler, views: list[AgentView]) -> dict[str, VitalSigns]:
-    return dict.fromkeys((view.id for view in views), VitalSigns()) | sampler.sample_once(views)
+def _sampled(sampler: Sampler | None, views: list[AgentView]) -> dict[str, VitalSigns]:
+    unknown = dict.fromkeys((view.id for view in views), VitalSigns())
+    return unknown | sampler.sample_once(views) if sampler else unknown
 
 
 def _agent_json(look: Snapshot, view: AgentView, signs: VitalSigns, now: datetime) -> shapes.Json:

@@ -22,6 +22,7 @@ from console.monitor.upkeep import housekeeping
 from console.monitor.upkeep.answering import Answer, answering
 from console.monitor.upkeep.metrics import Figures, serve_metrics
 from console.monitor.upkeep.systemd import Systemd
+from console.overview.keeping import remember
 from console.workspace.workspace import Workspace
 from store.errors import UserError
 from store.files import layout
@@ -69,6 +70,7 @@ def run_until_stopped(
             stack.callback(serve_metrics(metrics, lambda: _figures(monitor)))
         lock = lock_path(workspace.root, monitor_lock(workspace))
         held = _inode_of(lock) or -1
+        remember(workspace.options)
         log.info("monitoring %s as pid %d", workspace.root, os.getpid())
         pause = monitor.run_pass(None)
         if answer:

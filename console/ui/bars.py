@@ -10,7 +10,8 @@ from pathlib import Path
 from console.fleet.moment import Replayed
 from console.fleet.money import spell_brake, spell_rate, spell_today
 from console.fleet.views import MonitorState, MonitorView
-from console.fleet.wording import counted
+from console.fleet.wording import counted, some
+from console.overview.glance import Glance
 from console.rules.budgets import WARNS_AT
 from console.ui.kit.lines import GAP, KEY, Ink, Line, joined, spread, width_of, wrap
 from console.ui.kit.markdown import inline
@@ -27,6 +28,7 @@ from store.times import spell_moment
 
 _BRAND: Line = [("agent-console", KEY)]
 _LONGEST_PATH = 32
+_MOST_WORKSPACES = 3
 _SHORT_NAMES = {"timeline": "Time", "activity": "Act", "decisions": "Decis.", "incidents": "Incid."}
 """Short of room, they are used in this order."""
 _TROUBLES = (
@@ -127,6 +129,16 @@ def _replay_banner(replayed: Replayed, view_state: ViewState, width: int) -> Lin
     needy = text(f"now {count:,} need{'s' if count == 1 else ''} you" if count else None, Ink.WARN)
     way = joined([needy, pointer(view_state, "back", "returns")])
     return spread(joined([when, text("read-only", Ink.MUTED)]), [GAP, *way], width)
+
+
+def other_workspaces(view_state: ViewState, glances: Collection[Glance], width: int) -> Iterator[Line]:
+    needy = sorted((each for each in glances if each.count), key=lambda each: (-each.count, each.place.name))
+    silent = sorted(f"{each.place.name} is {each.state}" for each in glances if not each.is_reachable)
+    if needy or silent:
+        counts = some([f"{each.count:,} in {each.place.name}" for each in needy], _MOST_WORKSPACES)
+        lead = ("▲ Needing you elsewhere: ", Ink.WARN) if needy else ("? Elsewhere: ", Ink.MUTED)
+        said = joined([text(counts), text(some(silent, _MOST_WORKSPACES), Ink.MUTED)])
+        yield _banner([lead, *said], pointer(view_state, "workspaces", "lists"), width)
 
 
 def _banner(line: Line, way: Line, width: int) -> Line:

@@ -80,6 +80,7 @@ _NAVIGATION = (
     Binding("left", ("h", "left"), "Left", "Left, when not wrapped", LOG, _IN_LOG),
     Binding("right", ("l", "right"), "Right", "Right, when not wrapped", LOG, _IN_LOG),
     Binding("palette", (":", "ctrl+p"), "Commands", "Find a command or an agent", CONSOLE, _TABS),
+    Binding("workspaces", ("0",), "Workspaces", "List your workspaces, and open one", CONSOLE, _TABS, True),
     Binding("theme", ("T",), "Theme", "Dark or light", CONSOLE, _TABS),
     Binding("help", ("?",), "Help", "These keys", CONSOLE, _TABS),
     Binding("quit", ("q",), "Quit", "Quit; agents and the monitor go on", CONSOLE),

@@ -18,6 +18,7 @@ from console.ui.action_flow import ActionFlow
 from console.ui.bindings import keymap_with
 from console.ui.browser import Browser
 from console.ui.detail import Detail
+from console.ui.elsewhere import Elsewhere
 from console.ui.footer import footer
 from console.ui.inspect import Inspector
 from console.ui.kit.field import Field
@@ -64,6 +65,7 @@ async def open_console(app: PaneApp, options: Options, hint: str | None) -> Asyn
         app.run_worker(console.signs.run)
         app.run_worker(console.history.run)
         app.run_worker(console.keep_last_look())
+        app.run_worker(console.elsewhere.run())
         yield console
     finally:
         live.stop()
@@ -93,6 +95,7 @@ class Console:
         self._timeline.frame.cursor = options.at
         self._cursor = TimeCursor(app, live, self._timeline, self._browser.go_to)
         self.history = TimelineWatch(live, self._timeline, self.tick)
+        self.elsewhere = Elsewhere(app, options)
         self._commands = self._command_table()
         self._settles_at: float | None = None
         self._was_refused = False
@@ -188,8 +191,10 @@ class Console:
             bars.title_line(view_state, self._options, width),
             bars.tab_line(browser.tabs.values(), browser.tab.name, view_state, self._options.now, width),
             *bars.banners(view_state, self._hint, bool(self._actions.batches), width),
+            *bars.other_workspaces(view_state, self.elsewhere.others, width),
         ]
-        bottom = [*self._messages.lines(width), footer(view_state, browser, self._actions, width)]
+        leaving = "Back" if self.elsewhere.opened_from else None
+        bottom = [*self._messages.lines(width), footer(view_state, browser, self._actions, width, leaving)]
         self._timeline.is_shown, self._timeline.frame.present = (
             browser.tab is self._timeline,
             self._live.present(),
@@ -224,6 +229,7 @@ class Console:
             "warnings": inspector.warnings,
             "copy": partial(inspector.copy, self._detail),
             "palette": self._palette,
+            "workspaces": self._workspaces,
             "theme": self._switch_theme,
             "help": self._help,
             "quit": self._quit,
@@ -251,6 +257,15 @@ class Console:
         from console.ui.pages import help_page
 
         self._app.layout.dialogs.append(help_page(self.view_state.keymap))
+
+    async def _workspaces(self) -> None:
+        if self.elsewhere.opened_from:  # the list is waiting behind us
+            self._quit()
+            return
+        from console.ui.workspaces_page import WorkspacesPage
+
+        await self.elsewhere.read_list()
+        self._app.layout.dialogs.append(WorkspacesPage(self._app, self.elsewhere, self._options))
 
     def _quit(self) -> None:
         if self._actions.batches:

@@ -20,11 +20,13 @@ _PAIRS = {
 }
 
 
-def footer(view_state: ViewState, browser: Browser, actions: ActionFlow, width: int) -> Line:
+def footer(
+    view_state: ViewState, browser: Browser, actions: ActionFlow, width: int, leaving: str | None = None
+) -> Line:
     keymap, tab = view_state.keymap, browser.tab
     if tab.table.search:
         return joined([hint("Enter", "Keep the filter"), hint("↑ ↓", "Move"), hint("Esc", "Clear")], GAP)
-    last = [keymap.hint("help"), keymap.hint("quit")]
+    last = [keymap.hint("help"), keymap.hint("quit", leaving)]
     if browser.is_reading:
         last.insert(0, keymap.hint("back"))
     elif tab.rows.marks or tab.is_narrowed:

@@ -66,6 +66,7 @@ def main():
         PrivateDocker() as engine,
         closing(CommandLineFleet(Path(folder, "fleet"))) as fleet,
     ):
+        fleet.env["XDG_STATE_HOME"] = folder  # a monitor lists its workspace there
         problems = list(storm(engine, fleet, args.restarts, random.Random(args.seed)))
     print("\n".join(f"FAILED: {problem}" for problem in problems) or "Every check held.")
     return bool(problems)

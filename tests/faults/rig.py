@@ -42,6 +42,7 @@ class Rig:
     def __init__(self, folder, disk, database, seed, stack):
         self.disk = disk
         self.fleet = CommandLineFleet(disk.folder / "fleet", db=database)
+        self.fleet.env["XDG_STATE_HOME"] = str(folder / "state")  # a monitor lists its workspace there
         self.root = self.fleet.root
         self.options = Options(self.root, database)
         self.truth, self.logs = folder / "truth", folder / "logs"

@@ -8,6 +8,14 @@ from console.commands.arguments.shared import Adder, completes, count, with_agen
 def add_queries(add: Adder) -> None:
     status = add("status", "queries:status", "the fleet; exits with 3 if something needs attention")
     status.add_argument("--ended", action="store_true", help="with the coding sessions that have ended")
+    status.add_argument(
+        "--all",
+        action="store_const",
+        dest="handler",
+        const="workspaces:status",
+        default="queries:status",
+        help="of all your workspaces",
+    )
     with_agent(add("show", "queries:show", "one agent, with its history"))
     logs = with_agent(add("logs", "logs:logs", "an agent's log"))
     logs.add_argument("-f", "--follow", action="store_true", help="keep printing new lines")

@@ -41,12 +41,12 @@ def run_editor(app: PaneApp, command: list[str], path: Path) -> int:
         raise UserError(f"{command[0]} cannot be run ({error.strerror}). Set EDITOR to another.") from None
 
 
-def run_in_front(app: PaneApp, command: list[str]) -> int:
+def run_in_front(app: PaneApp, command: list[str], env: Mapping[str, str] = os.environ) -> int:
     """Gives its exit code. The event loop stands still meanwhile, so nothing can paint over the program."""
     failure, code = None, 0
     with app.suspend():  # it does not resume after an exception
         try:
-            code = _run_with_keyboard(command)
+            code = _run_with_keyboard(command, env)
         except OSError as error:
             failure = error
     while not app.typed.empty():  # what was typed ahead must not answer a question that is yet to be seen
@@ -58,11 +58,11 @@ def run_in_front(app: PaneApp, command: list[str]) -> int:
     return code
 
 
-def _run_with_keyboard(command: list[str]) -> int:
+def _run_with_keyboard(command: list[str], env: Mapping[str, str]) -> int:
     """As system(3) does it: Ctrl+C is the program's, and not ours."""
     handlers = {number: signal.signal(number, signal.SIG_IGN) for number in _FROM_THE_KEYBOARD}
     try:
-        pid = os.posix_spawn(command[0], command, os.environ, setsigdef=(*handlers, signal.SIGPIPE))
+        pid = os.posix_spawn(command[0], command, env, setsigdef=(*handlers, signal.SIGPIPE))
         return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
     finally:
         for number, handler in handlers.items():
