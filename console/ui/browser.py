@@ -28,6 +28,7 @@ class Browser:
         """The detail has the keys."""
         self.is_zoomed = False
         self._view_state, self._detail = view_state, detail
+        self._visited = {self.tab.name}
 
     @property
     def agent(self) -> AgentView | None:
@@ -50,6 +51,9 @@ class Browser:
         if name == "agents" and self.tab.passes_on_its_agent and self.agent:
             self.tabs[name].rows.select(self.agent.id)
         self.tab = self.tabs[name]
+        if name not in self._visited:  # nobody chose its selection, and worse rows may have come since
+            self._visited.add(name)
+            self.tab.rows.move_to(0)
         self.tab.table.outdate()
         self.is_reading = self.is_zoomed = False
         if key:

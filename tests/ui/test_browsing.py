@@ -64,6 +64,17 @@ async def test_filter_and_problems_only_narrow_the_list_and_escape_widens_it(fle
     await operator.see("1 of 2 · problems only", "╭─ alpha")
 
 
+async def test_a_tab_first_opens_on_its_top_row_and_then_keeps_its_selection(fleet, operator):
+    fleet.task("TASK-2", "Tidy up")
+    await operator.open()
+    fleet.task("TASK-1", "Which region?", "needs_input")
+    await operator.see("4 Tasks 1")
+    await operator.press("4")
+    await operator.see("╭─ TASK-1")
+    await operator.press("j", "1", "4")
+    await operator.see("╭─ TASK-2")
+
+
 async def test_each_crash_has_its_own_log_and_the_incident_its_report(fleet, operator):
     fleet.suspend("alpha", log=f"loading the model\n{MISSING_KEY}")
     await operator.open()
