@@ -51,7 +51,7 @@ def how_to_answer(agent: Agent, key_of: KeyOf = no_key) -> tuple[str, ...]:
         if session.request.kind is RequestKind.QUESTION:
             lead = f"{approve} answers it, or" if approve else "Answer it"
             return (f"{lead}: agent-console send {agent.id} TEXT",)
-        by_keys = f"{approve} shows it whole to approve, {deny} denies it; or"
+        by_keys = f"{approve} shows it for approval, and {deny} denies it. Or"
         return (f"{by_keys if approve else 'Approve or deny it'}: agent-console approve {agent.id}",)
     steps = ["Answer it in its own terminal" + (f", as pid {session.pid}" if session and session.pid else "")]
     if has_terminal(agent):

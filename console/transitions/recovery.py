@@ -42,7 +42,7 @@ def end_pause(tx: Transaction, agent: Agent) -> None:
 
 def auto_resume(tx: Transaction, agent: Agent, stuck: Stuck) -> None:
     evidence = evidence_of(stuck, agent, tx.now)
-    resume_agent(tx, with_auto_resume_counted(agent, tx.now), MONITOR, stuck.reason)
+    resume_agent(tx, with_auto_resume_counted(agent, tx.now), MONITOR, "it was stuck but safe")
     record(tx, EventKind.AUTO_RESUMED, agent.id, MONITOR, f"stuck but safe, so resumed: {evidence}")
     summary = f"Auto-resumed stuck agent {shortened(agent.id)}... (Reason: {stuck.reason})"
     note(tx, agent.id, summary, ("auto-recovery", "stuck-agent"), stuck.reason)

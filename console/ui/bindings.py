@@ -40,7 +40,7 @@ _NAVIGATION = (
         for number, tab in enumerate(TABS, 1)
     ),
     Binding("filter", ("/",), "Filter", "Filter the list, or search a log", LOOK),
-    Binding("next_needy", ("n",), "Next", "The next agent that needs you", LOOK, _TABS),
+    Binding("next_needy", ("n",), "Next problem", "The next agent that needs you", LOOK, _TABS),
     Binding("problems", ("!",), "Problems only", "Only what needs attention", LOOK, _TABS),
     Binding("mark", ("space",), "Mark", "Mark a row, to act on several", LOOK, _TABS),
     Binding("mark_alike", ("*",), "Mark alike", "Mark all with this cause", LOOK, _TABS),

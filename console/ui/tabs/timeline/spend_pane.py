@@ -114,7 +114,7 @@ class SpendPane(Pane):
             if is_named and level == 0:
                 name, figure = "  fleet", spell_cost(sum(totals, Spent()))
             elif level == height - 1 and peak > 0:
-                name = f"  most {dollars(peak)}"
+                name = f"  peak {dollars(peak)}"
             lines.append(
                 frame.row(text(name, Ink.MUTED), with_cursor(cells, cursor), text(figure, Ink.MUTED))
             )
