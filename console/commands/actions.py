@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import fields
 
-from console.actions.catalog import ACTIONS, perform
+from console.actions.catalog import ACTIONS
 from console.actions.model import DONE, UNVERIFIED, Operator, Outcome, Request
+from console.actions.performing import perform
 from console.commands.main import complain
 from console.commands.printing import say, say_json
 from console.ingest.ingest import Ingest

@@ -5,8 +5,8 @@ from argparse import Namespace
 from contextlib import closing
 
 from console.actions import monitors, reloading
-from console.actions.catalog import prepare, refuse_agents
 from console.actions.model import Request
+from console.actions.performing import prepare, refuse_agents
 from console.commands.actions import operator_for, report
 from console.commands.printing import say, say_json, say_table
 from console.monitor.log import Decision

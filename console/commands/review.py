@@ -8,8 +8,9 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 
-from console.actions.catalog import ACTIONS, perform
+from console.actions.catalog import ACTIONS
 from console.actions.model import DONE, FAILED, UNVERIFIED, Outcome, Request
+from console.actions.performing import perform
 from console.commands import shapes
 from console.commands.actions import operator_for, report
 from console.commands.printing import moment, say, say_fields, say_json

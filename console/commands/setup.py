@@ -71,8 +71,8 @@ def copy_to(options: Options, args: Namespace) -> int:
     from contextlib import closing
     from dataclasses import replace
 
-    from console.actions.catalog import refuse_agents
     from console.actions.monitors import is_lock_held
+    from console.actions.performing import refuse_agents
     from console.workspace.workspace import Workspace
     from store.clock import Clock
     from store.db.copying import copy_into

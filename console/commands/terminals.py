@@ -5,7 +5,7 @@ import subprocess
 import sys
 from argparse import Namespace
 
-from console.actions import catalog, talking
+from console.actions import catalog, performing, talking
 from console.actions.model import Request
 from console.commands.actions import operator_for, report
 from console.commands.printing import say, say_json
@@ -20,7 +20,7 @@ def send(options: Options, args: Namespace) -> int:
     text = sys.stdin.buffer.read(_MOST_READ).decode("utf-8-sig", "replace") if args.text == "-" else args.text
     request = Request(tuple(args.targets), args.reason, text=text)
     with operator_for(options) as operator:
-        return report(catalog.perform(operator, catalog.ACTIONS["send"], request), args.json)
+        return report(performing.perform(operator, catalog.ACTIONS["send"], request), args.json)
 
 
 def peek(options: Options, args: Namespace) -> int:
@@ -37,6 +37,6 @@ def attach(options: Options, args: Namespace) -> int:
     if not (os.isatty(0) and os.isatty(1)):
         raise UsageError("attach needs a terminal. Over SSH, use `ssh -t`; `peek` only prints the screen.")
     with operator_for(options) as operator:
-        catalog.prepare(operator)
+        performing.prepare(operator)
         command = talking.prepare_attach(operator, args.agent)
     return 1 if subprocess.run(command).returncode else 0

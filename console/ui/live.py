@@ -14,7 +14,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from console.actions import approvals, catalog, talking
+from console.actions import approvals, performing, talking
 from console.actions.model import Action, Operator, Outcome, Request, Subject
 from console.coding_agents.conversation import ConversationFollower
 from console.config.model import Config
@@ -177,7 +177,7 @@ class LiveView:
 
     def attach_command(self, view: AgentView) -> list[str]:
         self._refuse_in_the_past()
-        catalog.prepare(self._operator)
+        performing.prepare(self._operator)
         return talking.prepare_attach(self._operator, view.id)
 
     def candidates(self, view: AgentView) -> list[Candidate]:
@@ -197,7 +197,7 @@ class LiveView:
 
     def consult(self, work: Callable[[Workspace], T]) -> T:
         """What an action on the config needs before it asks. Whoever may not act is refused here already."""
-        catalog.refuse_agents()
+        performing.refuse_agents()
         if self._workspace.options.now:
             raise UserError("the config cannot be changed on a fixed clock; open the console without --now")
         try:
@@ -208,7 +208,7 @@ class LiveView:
     def perform(self, action: Action, request: Request) -> Iterator[Outcome]:
         """Yields word of each target as it comes, which may take minutes. Raises a refusal of them all."""
         self._refuse_in_the_past()
-        for outcome in catalog.perform(self._operator, action, request):
+        for outcome in performing.perform(self._operator, action, request):
             self._wakeups.ring()
             yield outcome
 
