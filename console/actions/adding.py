@@ -11,7 +11,7 @@ from console.actions import reloading, steps
 from console.actions.model import DONE, FAILED, Operator, Outcome, Request
 from console.config.editing import ConfigDraft, Value, command_value, literal, require_writable
 from console.config.env_files import unused_env_file
-from console.runners.terminal.server import find_tmux
+from console.runners.registry import runner_type
 from console.transitions.journal import because, record
 from console.workspace.monitor_environment import monitor_environment
 from console.workspace.workspace import Workspace
@@ -72,7 +72,10 @@ def drafted(workspace: Workspace, request: Request, takes_over: bool = False) ->
         _refuse_name_in_use(workspace, draft, name)
     reloading.refuse_other_edits(workspace, reloading.pending(workspace, draft.load()))
     draft = draft.with_table(name, _table(workspace, request))
-    reloading.require_loadable(workspace, draft.load())
+    config = draft.load()
+    if runner := config.agents[name].runner:
+        runner_type(runner.kind).check_installed()
+    reloading.require_loadable(workspace, config)
     return draft
 
 
@@ -116,7 +119,6 @@ def _table(workspace: Workspace, request: Request) -> dict[str, Value]:
         env["PATH"] = f"{literal(os.path.dirname(found))}:${{PATH}}"  # as in a virtual environment
     table: dict[str, Value] = {"command": command_value(request.command)}
     if request.terminal:
-        find_tmux()
         table["terminal"] = True
     if request.continue_conversation:
         table["continue_conversation"] = True

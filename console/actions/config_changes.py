@@ -9,18 +9,17 @@ from enum import Enum
 from string import digits
 from typing import TYPE_CHECKING
 
+from console.fleet.wording import some
 from console.ingest.roster import names_of_host, setup_of, with_known_members
 from console.owners.registry import owner_of
 from console.rules.roster import configured
 from console.rules.runs import is_due_to_start, is_outdated
-from console.runners.registry import runner_type
+from console.runners.registry import restarts_itself
 from console.workspace.workspace import Workspace
 from store.records.agents import Agent
 
 if TYPE_CHECKING:
     from console.config.model import Config
-
-_MOST_NAMED = 8
 
 
 class Change(Enum):
@@ -56,18 +55,13 @@ class ConfigChanges:
         """Each kind of change that there is, with the names of its agents."""
         for change in Change:
             if agent_ids := self.of(change):
-                yield change, spell_ids(agent_ids)
+                yield change, some(agent_ids)
 
     def foretold(self) -> str:
         return "; ".join(f"{change.value[0].lower()} {names}" for change, names in self.groups())
 
     def told(self) -> str:
         return "; ".join(f"{change.value[1]} {names}" for change, names in self.groups())
-
-
-def spell_ids(agent_ids: list[str]) -> str:
-    rest = len(agent_ids) - _MOST_NAMED
-    return ", ".join(agent_ids[:_MOST_NAMED]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
 def changes_by(config: Config, workspace: Workspace, is_monitored: bool) -> ConfigChanges:
@@ -88,19 +82,16 @@ def changes_by(config: Config, workspace: Workspace, is_monitored: bool) -> Conf
                 changes[entry.id] = change
     for agent in known.values():
         if agent.host == host and agent.setup is not None and agent.id not in listed:
-            changes[agent.id] = Change.STOP if agent.runs.current and not _runs_on(agent) else Change.DROP
+            run = agent.runs.current
+            changes[agent.id] = Change.STOP if run and not restarts_itself(run) else Change.DROP
     return ConfigChanges(changes, {name: known[name] for name in changes if name in known}, is_edited)
 
 
-def _runs_on(agent: Agent) -> bool:
-    """Whether what its run is of is left as it is, whatever becomes of its entry."""
-    return agent.runs.current is not None and runner_type(agent.runs.current.runner.kind).restarts_itself
-
-
 def _change_between(before: Agent, after: Agent, now: datetime, is_monitored: bool) -> Change | None:
-    if before.runs.is_on and not after.runs.is_on and not _runs_on(before):
+    runs_on = restarts_itself(before.runs.current)
+    if before.runs.is_on and not after.runs.is_on and not runs_on:
         return Change.STOP
-    if is_outdated(after) and not _runs_on(before):
+    if is_outdated(after) and not runs_on:
         return Change.RESTART
     is_due = owner_of(after).starts_runs and is_due_to_start(after, now)
     if is_due and not (is_monitored and is_due_to_start(before, now)):

@@ -10,7 +10,7 @@ from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from console.actions import monitors, steps
-from console.actions.config_changes import Change, ConfigChanges, changes_by, spell_ids
+from console.actions.config_changes import Change, ConfigChanges, changes_by
 from console.actions.model import DONE, FAILED, UNVERIFIED, Operator, Outcome, Request
 from console.config.env_files import EnvFileClosedError, check_env_files
 from console.config.variables import without_terminal
@@ -18,7 +18,7 @@ from console.effects.locks import locked
 from console.fleet.sampling import Sampler
 from console.fleet.standing import agent_view
 from console.fleet.views import MonitorView
-from console.fleet.wording import current_diagnosis, spell_diagnosis
+from console.fleet.wording import current_diagnosis, some, spell_diagnosis
 from console.rules.runs import is_outdated, lived
 from console.workspace.workspace import Workspace
 from store.errors import UserError
@@ -131,10 +131,10 @@ def watch(operator: Operator, request: Request, changes: ConfigChanges, success:
             break
     if fallen:
         why = next(iter(fallen.values()))
-        said = f"{spell_ids(list(fallen))} did not stay up: {why}\n{success.message}"
+        said = f"{some(list(fallen))} did not stay up: {why}\n{success.message}"
         return replace(success, code=FAILED, message=said)
     if waiting:
-        said = f"{success.message}\nNot yet seen for {spell_ids(waiting)}; `agent-console status` will tell."
+        said = f"{success.message}\nNot yet seen for {some(waiting)}; `agent-console status` will tell."
         return replace(success, code=UNVERIFIED if request.wait else DONE, message=said)
     return success
 

@@ -12,7 +12,7 @@ from console.config.model import AgentConfig, Config
 from console.config.shell_syntax import is_shell_syntax
 from console.doctor.isolation import governing_paths, user_problems, writable_part
 from console.runners.faults import CannotStartError
-from console.runners.process.elsewhere import advice_on_missing
+from console.runners.path_advice import advice_on_missing
 from console.runners.registry import runner_type
 from console.workspace.options import Options
 from store.errors import UsageError, UserError

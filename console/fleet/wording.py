@@ -14,7 +14,7 @@ from console.rules.runs import runs_despite_restraint
 from console.rules.stuck import alarm_of, evidence_of, stuck_of
 from console.rules.symptoms import Symptom
 from console.rules.vitals import figures_of, has_own_figures
-from console.runners.registry import runner_type
+from console.runners.registry import restarts_itself, runner_type
 from store.durations import short_age, spell_duration
 from store.records.agents import Agent, Claim
 from store.records.cases import OPERATOR
@@ -124,7 +124,7 @@ def headline(view: AgentView, now: datetime) -> str:
 
 def _awaits_restart(agent: Agent) -> bool:
     run = agent.runs.current
-    return run is not None and run.started_at is None and runner_type(run.runner.kind).restarts_itself
+    return run is not None and run.started_at is None and restarts_itself(run)
 
 
 def _waiting_for(view: AgentView, cause: str) -> str:

@@ -12,7 +12,7 @@ from console.config.model import AgentConfig, Config
 from console.config.shell_syntax import is_shell_syntax
 from console.config.variables import references_in
 from console.runners.faults import RELOAD
-from console.runners.process.elsewhere import add_to_path
+from console.runners.path_advice import add_to_path
 from store.errors import FixableError
 from store.files import layout
 from store.records.diagnosis import Diagnosis

@@ -39,7 +39,7 @@ from console.runners.protocol import (
     Starting,
     Unwell,
 )
-from console.runners.registry import runner_type
+from console.runners.registry import restarts_itself, runner_type
 from console.transitions import runs
 from console.transitions.journal import MONITOR, record
 from console.transitions.recovery import end_pause, let_go, verify
@@ -149,7 +149,7 @@ class Supervisor:
             return []
         verify(tx, agent_id, MONITOR)
         agent = tx.fleet.agents[agent_id]
-        if _restarts_itself(agent) and self_restarting.has_outlived_pause(
+        if restarts_itself(agent.runs.current) and self_restarting.has_outlived_pause(
             agent, tx.now, tx.fleet.policy_of(agent)
         ):
             tx.put(agent := self_restarting.with_wait_cut_short(agent, tx.now))
@@ -173,9 +173,9 @@ class Supervisor:
             if agent and (run := agent.runs.current) and agent.host == workspace.store.host:
                 if run.id not in self._watched:
                     launch, obstacle = launch_of(workspace, workspace.config_to_use(), agent, run)
-                    runner, restarts_itself = self._runner(run.runner.kind), _restarts_itself(agent)
-                    obstacle = None if run.started_at or restarts_itself else obstacle
-                    self._watched[run.id] = _Watched(launch, runner, obstacle, restarts_itself)
+                    runner = self._runner(run.runner.kind)
+                    obstacle = None if run.started_at or restarts_itself(run) else obstacle
+                    self._watched[run.id] = _Watched(launch, runner, obstacle, restarts_itself(run))
                 changed.append((self._watched[run.id], agent, run))
         return changed
 
@@ -246,7 +246,7 @@ class Supervisor:
             watched = self._watched.get(run.id)
             if watched and watched.launch.remark and run.started_at is None:
                 record(tx, EventKind.CONVERSATION_GONE, agent.id, MONITOR, watched.launch.remark)
-            if _restarts_itself(agent):
+            if restarts_itself(run):
                 agent = self_restarting.coming_up(agent, tx.now)
             caveat = event.caveat and one_line(event.caveat, _LONGEST_CAVEAT)
             tx.put(rules.with_run_seen(agent, self._fleet_time(tx, event.at), event.pid, caveat))
@@ -362,11 +362,6 @@ def _with_stop_policy(launch: Launch, policy: Policy) -> Launch:
     return replace(
         launch, stop_timeout=policy.stop_timeout, stop_signal=policy.stop_signal, stop_scope=policy.stop_scope
     )
-
-
-def _restarts_itself(agent: Agent) -> bool:
-    run = agent.runs.current
-    return run is not None and runner_type(run.runner.kind).restarts_itself
 
 
 def _reset_after(crash: Crash, agent: Agent) -> datetime | None:

@@ -6,7 +6,7 @@ from pkgutil import resolve_name
 
 from console.runners.protocol import Launch, Lost, Runner, Sink
 from console.runners.runner_type import RunnerType
-from store.records.agents import RunnerSpec
+from store.records.agents import Run, RunnerSpec
 
 RUNNERS = {
     "process": "console.runners.process.declaration:ProcessType",
@@ -20,6 +20,11 @@ RUNNERS = {
 def runner_type(kind: str) -> RunnerType:
     declared: type[RunnerType] = resolve_name(RUNNERS[kind]) if kind in RUNNERS else _UnknownType
     return declared()
+
+
+def restarts_itself(run: Run | None) -> bool:
+    """Whether what it runs has a life of its own, whatever becomes of the monitor or the config."""
+    return run is not None and runner_type(run.runner.kind).restarts_itself
 
 
 class _UnknownType(RunnerType):

@@ -88,6 +88,9 @@ class RunnerType:
         """The checks for one run of `doctor`. A runner whose agents share their answers overrides this."""
         return lambda spec: self.problems(spec, governing)
 
+    def check_installed(self) -> None:
+        """Raise CannotStartError if this machine lacks a program that the runner itself needs."""
+
     def check_command(self, command: Sequence[str], cwd: Path, env: Mapping[str, str]) -> None:
         """Raise CannotStartError if it can tell, without trying, that this would not start."""
 

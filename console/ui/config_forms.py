@@ -8,10 +8,11 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from console.actions.config_changes import Change, ConfigChanges, spell_ids
+from console.actions.config_changes import Change, ConfigChanges
 from console.actions.model import Request
 from console.coding_agents.continuing import program_in
 from console.config.model import MOST_REPLICAS
+from console.fleet.wording import some
 from console.ui.forms import blocks, required
 from console.ui.kit.dialogs import Option, Picker, Question
 from console.ui.kit.field import Choice, Field
@@ -83,7 +84,7 @@ def scale_form(effect: str, tables: Mapping[str, list[str]], chosen: str, submit
         yield from blocks([inline(effect)])(width)
         table, number = name.text.strip(), wanted()
         if at_zero := [each for each, agent_ids in tables.items() if not agent_ids]:
-            yield from wrap(text(f"At 0 now: {spell_ids(at_zero)}", Ink.MUTED), width)
+            yield from wrap(text(f"At 0 now: {some(at_zero)}", Ink.MUTED), width)
         if table in tables and number is not None:
             old, new = tables[table], [f"{table}-{each}" for each in range(1, number + 1)]
             changes = {agent_id: Change.STOP for agent_id in old if agent_id not in new}
@@ -155,9 +156,9 @@ def env_question(
     """`act` takes the agents to resume, and those to restart."""
     said: list[Line] = []
     if down:
-        said.append([("Resumes ", Ink.GOOD), (spell_ids(down), Ink.BOLD)])
+        said.append([("Resumes ", Ink.GOOD), (some(down), Ink.BOLD)])
     if running:
-        said.append([("Restarts ", Ink.WARN), (spell_ids(running), Ink.BOLD)])
+        said.append([("Restarts ", Ink.WARN), (some(running), Ink.BOLD)])
     said.append(text(f"{name} is saved and valid. An agent reads it when it starts."))
     title = f"Apply {name}?"
     if not (down and running):

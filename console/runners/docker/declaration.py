@@ -1,3 +1,5 @@
+"""Declares the runner of a Docker container."""
+
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence

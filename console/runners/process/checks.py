@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 
 from console.runners.faults import RELOAD, CannotStartError, diagnose_start
-from console.runners.process.elsewhere import advice_on_missing
+from console.runners.path_advice import advice_on_missing
 from console.runners.protocol import Launch
 from store.files.accounts import find_account
 from store.records.diagnosis import Diagnosis

@@ -1,3 +1,5 @@
+"""Declares the runner of a child process."""
+
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path

@@ -1,3 +1,5 @@
+"""Declares the runner of a process in a tmux terminal of its own."""
+
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -41,12 +43,16 @@ class TerminalType(ProcessType):
     def describe(self, spec: RunnerSpec) -> str:
         return "a terminal of its own"
 
-    def problems(self, spec: RunnerSpec, governing: Mapping[str, Path]) -> Iterator[str]:
-        from console.runners.faults import CannotStartError
+    def check_installed(self) -> None:
         from console.runners.terminal.server import find_tmux
 
+        find_tmux()
+
+    def problems(self, spec: RunnerSpec, governing: Mapping[str, Path]) -> Iterator[str]:
+        from console.runners.faults import CannotStartError
+
         try:
-            find_tmux()
+            self.check_installed()
         except CannotStartError as error:
             yield f"{error.diagnosis.cause}; {', '.join(error.diagnosis.fixes)}"
 
