@@ -17,7 +17,7 @@ from console.runners.registry import runner_type
 from console.workspace.workspace import Workspace
 from store.db.queries import stored_text
 from store.files import layout
-from store.files.logs import last_line
+from store.files.logs import last_line, log_signature
 from store.records.agents import Agent, Run
 from store.records.files import file_key
 from store.records.vocabulary import State
@@ -190,10 +190,9 @@ def _baseline(earlier: Iterable[Measurement], reading: Measurement) -> Measureme
 
 def _signature_of(path: str) -> str:
     try:
-        status = os.stat(path)
+        return log_signature(os.stat(path))
     except OSError:
         return ""
-    return f"{status.st_size}:{status.st_mtime_ns}"
 
 
 def _for_people(line: str) -> str | None:

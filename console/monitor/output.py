@@ -15,8 +15,7 @@ from console.ingest.batches import Backlog, Diagnose, within_budget, write_diagn
 from console.ingest.mailboxes import cursor_of
 from console.ingest.postings import Posting, post_reported, postings_of
 from console.ingest.reports import take_report
-from console.monitor.screen_life import activity_on_screen, judge_drawing
-from console.monitor.spinners import Spinners
+from console.monitor.output_life import activity_on_screen, judge_drawing, judge_printing
 from console.owners.registry import owner_of
 from console.rules.reports import with_life
 from console.rules.sessions import live_session
@@ -26,7 +25,7 @@ from store.db.store import Store
 from store.db.transaction import Transaction
 from store.files import layout
 from store.files.folder_changes import FolderChanges
-from store.files.logs import tail
+from store.files.logs import log_signature, tail
 from store.files.safe_files import open_regular
 from store.records.agents import Agent
 from store.records.entries import Cursor
@@ -69,7 +68,6 @@ class OutputReader:
         self._seen: dict[str, str] = {}
         """The signature of each log that was read to its end."""
         self._drain_to: dict[str, int] = {}
-        self._spinners = Spinners()
         self._changes = FolderChanges(workspace.root / layout.LOGS)
 
     def look(self, trusts_events: bool = False) -> None:
@@ -113,7 +111,7 @@ class OutputReader:
             status = os.stat(f"{self._workspace.root}/{log_path_of(agent)}")
         except OSError:
             return None
-        return None if self._seen.get(agent.id) == _signature(status) else status
+        return None if self._seen.get(agent.id) == log_signature(status) else status
 
     def _read(self, agent_id: str) -> _Output | None:
         workspace, host = self._workspace, self._workspace.store.host
@@ -143,11 +141,11 @@ class OutputReader:
             has_more = is_cut or offset < end
         else:  # plain output says nothing more, however much of it there is
             offset, has_more = status.st_size if is_cut else offset + whole_lines, False
-        is_new = _signature(status) != file.signature
+        is_new = log_signature(status) != file.signature
         shared_tail = None
         if is_new and workspace.store.database.is_shared:
             shared_tail = clean(tail(workspace.root / path))
-        file = replace(file, signature=_signature(status), entry=Cursor(generation, offset))
+        file = replace(file, signature=log_signature(status), entry=Cursor(generation, offset))
         grew_at = at if is_new and status.st_size and self._shows_life(agent, data, scratch) else None
         postings = postings_of(workspace, agent_id, reports)
         seen_as = activity_on_screen(agent, data, shows_life=grew_at is not None)
@@ -158,7 +156,8 @@ class OutputReader:
     def _shows_life(self, agent: Agent, output: bytes, scratch: dict[str, Any]) -> bool:
         run, session = agent.runs.current, live_session(agent)
         if run is None or not runner_type(run.runner.kind).has_screen:
-            return not self._spinners.only_turns(agent.id, output)
+            is_life, scratch["captions"] = judge_printing(output, scratch.get("captions", []))
+            return is_life
         if session and session.is_interactive and session.activity and not session.problem:
             return False  # its transcript tells, and its spinner has ever new words
         is_life, scratch["drawn"] = judge_drawing(output, scratch.get("drawn", ""))
@@ -198,7 +197,3 @@ def _take(store: Store, outputs: list[_Output], tx: Transaction, diagnose: Diagn
         tx.put(output.file)
         if output.shared_tail is not None:
             tx.texts[output.file.key] = output.shared_tail
-
-
-def _signature(status: os.stat_result) -> str:
-    return f"{status.st_size}:{status.st_mtime_ns}"

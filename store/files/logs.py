@@ -40,6 +40,11 @@ def last_line(path: AnyPath) -> str:
     return line if len(line) <= _LONGEST_LAST_LINE else "…" + line[1 - _LONGEST_LAST_LINE :]
 
 
+def log_signature(status: os.stat_result) -> str:
+    """It is stored, so that other hosts know a log's size and when it last grew."""
+    return f"{status.st_size}:{status.st_mtime_ns}"
+
+
 def _start_of_last(file: BinaryIO, lines: int, floor: int, size: int, limit: int) -> int:
     """The offset of the last lines. A line that the limit cuts is left out, unless it is the only one."""
     if lines <= 0:

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from console.monitor.screen_life import judge_drawing
+from console.monitor.output_life import judge_drawing, judge_printing
 from tests.support.waiting import wait_for
 
 
@@ -24,6 +24,21 @@ from tests.support.waiting import wait_for
 def test_what_counts_as_life_on_a_screen(first, then, is_life):
     _, remembered = judge_drawing(first.encode(), "")
     assert judge_drawing(then.encode(), remembered)[0] is is_life
+
+
+@pytest.mark.parametrize(
+    ("then", "is_life"),
+    [
+        ("\r⠹ waiting\r⠸ waiting\r", False),
+        ("\r⠹ wai", False),
+        ("\r⠹ 3 of 9\r", True),
+        ("\r⠹ waiting\rdone\n", True),
+        ("....", True),
+    ],
+)
+def test_what_counts_as_life_without_a_screen(then, is_life):
+    _, remembered = judge_printing("\r⠋ waiting\r⠙ waiting\r".encode(), [])
+    assert judge_printing(then.encode(), remembered)[0] is is_life
 
 
 def test_a_spinner_is_held_for_silence_and_a_worker_is_not(fleet):
