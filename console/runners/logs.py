@@ -1,14 +1,14 @@
-"""Keeps each run's output flowing into its agent's log, and that log small."""
+"""Keeps an agent's log small, and follows its latest run's place in it when it is rotated or moved."""
 
 import logging
 import os
-import resource
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from console.runners.log_feed import LogFeed
 from console.runners.log_files import (
     TAIL_BYTES,
     MovedLog,
@@ -18,22 +18,12 @@ from console.runners.log_files import (
     read_end_of,
     rotate,
 )
-from console.runners.opening import open_shared
-from console.runners.relay import Relay, open_terminal
+from console.runners.opening import if_spare, open_shared
 
 LOG_CAP = 10 * 1024 * 1024
 _NO_INODE = -1
 _MOVED_LOGS_KEPT = 2
 _logger = logging.getLogger(__name__)
-
-
-def _if_spare(descriptor: int) -> int | None:
-    """Keep a descriptor that is only a safeguard, unless the monitor is running short of them."""
-    limit, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if limit == resource.RLIM_INFINITY or descriptor < limit // 3:
-        return descriptor
-    os.close(descriptor)
-    return None
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,20 +35,19 @@ class LogPosition:
 
 
 class CappedLog:
-    """One agent's log, the place in it of the latest run, and the way of that run's output into it."""
+    """One agent's log, and the place in it of the latest run."""
 
     def __init__(self, path: Path, cap: int) -> None:
         self._path, self._cap = path, cap
         self._lock = threading.Lock()
-        self._relay = Relay(path)
+        self._feed = LogFeed(path)
         self._place = LogPosition()
         self._moved: Callable[[LogPosition], None] | None = None
         self._size = 0
         # The rest is known only during a run.
         self._inode: int | None = None
         self._file: int | None = None
-        self._terminal: int | None = None
-        self._has_relay = self._has_complained = False
+        self._has_complained = False
         # A relay can miss the signal to reopen the log, so these stay watched after it was sent.
         self._former: list[MovedLog] = []
         self._copied_until = 0
@@ -77,29 +66,18 @@ class CappedLog:
             return self._place
 
     def open_output(self, on_terminal: bool, owner: int | None) -> int:
-        """A descriptor for a new run to write to: a relayed terminal if one can be had, or the log itself."""
+        """A descriptor for a new run to write to."""
         with self._lock:
             log = open_shared(self._path, os.O_RDWR | os.O_APPEND)
             try:
-                output = self._open_relayed(log, owner) if on_terminal else None
-                if output is None:
-                    self._relay.do_without(log)
-                    output = open_shared(self._path, os.O_WRONLY | os.O_APPEND)
+                return self._feed.open(log, on_terminal, owner)
             finally:
                 self._hold(log)
-            return output
 
     def is_drained(self) -> bool:
         """Whether all that an ended run wrote has reached the log."""
         with self._lock:
-            if not self._has_relay:
-                return True
-            relay = self._relay.read()
-            if relay.was_killed and self._terminal is not None:
-                with suppress(OSError):
-                    self._replace_relay()
-                    return False
-            return relay.is_idle or not relay.is_alive
+            return self._feed.is_drained()
 
     def tail(self) -> str:
         """The last lines of the run, which has ended."""
@@ -112,7 +90,7 @@ class CappedLog:
                     self._copy_from_former()
             output = self._own_end()
             self._release()
-            self._relay.forget()
+            self._feed.forget()
         return last_lines(output)
 
     def close(self) -> None:
@@ -127,7 +105,7 @@ class CappedLog:
     def keep(self) -> bool:
         """Mend and rotate as needed. True if the log grows so fast that it needs another look soon."""
         with self._lock:
-            self._relay.reap()
+            self._feed.reap()
             status = self._status()
             size = status.st_size if status else 0
             try:
@@ -150,27 +128,10 @@ class CappedLog:
                 self._size, self._before_move = 0, b""
             return not self._size
 
-    def _open_relayed(self, log: int, owner: int | None) -> int | None:
-        try:
-            terminal, output = open_terminal(owner)
-        except OSError as error:
-            _logger.warning("No terminal for %s, so its lines may come late: %s", self._path.name, error)
-            return None
-        try:
-            self._relay.start(terminal, log)
-        except OSError:
-            os.close(output)
-            raise
-        finally:
-            self._terminal = _if_spare(terminal)
-        self._has_relay = True
-        return output
-
     def _adopt(self) -> None:
         """Find the file that the run writes, which may have been renamed while no monitor ran."""
-        relay, status = self._relay.read(), self._status()
-        self._has_relay = relay.is_alive or relay.pid is not None
-        self._inode = relay.inode or (status.st_ino if status else _NO_INODE)
+        inode, status = self._feed.adopt(), self._status()
+        self._inode = inode or (status.st_ino if status else _NO_INODE)
         with suppress(OSError, StopIteration):
             path = self._path
             if not status or status.st_ino != self._inode:
@@ -178,26 +139,16 @@ class CappedLog:
             self._hold(open_shared(path, os.O_RDWR | os.O_APPEND))
 
     def _look_after_writer(self) -> None:
-        if self._copy_from_former() and self._has_relay and self._inode is not None:
-            self._relay.reopen(self._inode)
-        if self._has_relay and not self._relay.is_own_and_alive() and self._relay.read().was_killed:
-            if self._terminal is not None:
-                self._replace_relay()
-            else:
-                self._has_relay = False
-                self._warn("the process that kept this log was killed")
+        if self._copy_from_former() and self._inode is not None:
+            self._feed.redirect(self._inode)
+        if not self._feed.mend():
+            self._warn("the process that kept this log was killed")
 
     def _copy_from_former(self) -> bool:
         copied = [former.copy_to(self._path, self._cap) for former in self._former]
         if any(copied) and self._file is not None:
             self._copied_until = os.fstat(self._file).st_size
         return any(copied)
-
-    def _replace_relay(self) -> None:
-        assert self._terminal is not None
-        _logger.warning("The relay of %s was killed; starting another", self._path.name)
-        with open(open_shared(self._path, os.O_WRONLY | os.O_APPEND), "ab") as log:
-            self._relay.start(self._terminal, log.fileno())
 
     def _is_moved(self, status: os.stat_result | None) -> bool:
         return self._inode is not None and (status is None or status.st_ino != self._inode)
@@ -208,7 +159,7 @@ class CappedLog:
         old, size = self._file, os.fstat(log).st_size
         if old is not None:
             status = os.fstat(old)
-            may_be_written = self._has_relay or not self._former
+            may_be_written = self._feed.has_relay or not self._former
             kept = status.st_size
             if may_be_written and not status.st_nlink:  # what it got since the last look would be lost
                 kept = min(max(self._size, self._copied_until), kept)
@@ -225,7 +176,7 @@ class CappedLog:
         if len(self._former) > _MOVED_LOGS_KEPT:
             os.close(self._former.pop(0).file)
         assert self._inode is not None
-        is_reopened = self._has_relay and self._relay.reopen(self._inode)
+        is_reopened = self._feed.redirect(self._inode)
         if not is_reopened and not self._former:
             self._warn("this log was moved or deleted")
 
@@ -262,15 +213,16 @@ class CappedLog:
 
     def _hold(self, log: int) -> None:
         self._inode = os.fstat(log).st_ino
-        self._file = _if_spare(log)
+        self._file = if_spare(log)
 
     def _release(self) -> None:
-        for descriptor in (self._file, self._terminal, *(former.file for former in self._former)):
+        for descriptor in (self._file, *(former.file for former in self._former)):
             if descriptor is not None:
                 os.close(descriptor)
-        self._inode = self._file = self._terminal = None
+        self._feed.release()
+        self._inode = self._file = None
         self._former, self._copied_until = [], 0
-        self._has_relay = self._has_complained = False
+        self._has_complained = False
         self._before_move = b""
 
     def _status(self) -> os.stat_result | None:

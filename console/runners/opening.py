@@ -1,6 +1,7 @@
 """Opening the files that a runner writes: logs, journals and records."""
 
 import os
+import resource
 import stat
 from contextlib import suppress
 from pathlib import Path
@@ -30,3 +31,12 @@ def open_shared(path: Path, flags: int, is_lock: bool = False) -> int:
         os.close(descriptor)
         raise
     return descriptor
+
+
+def if_spare(descriptor: int) -> int | None:
+    """Keep a descriptor that is only a safeguard, unless the monitor is running short of them."""
+    limit, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if limit == resource.RLIM_INFINITY or descriptor < limit // 3:
+        return descriptor
+    os.close(descriptor)
+    return None
