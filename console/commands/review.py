@@ -37,6 +37,7 @@ from store.db.opening import can_write
 from store.durations import short_age
 from store.errors import NotFoundError, UsageError, UserError
 from store.files import layout
+from store.mailbox.folder import NO_SUCH_REVIEW
 from store.mailbox.identity import assigned_agent, own_mailbox
 from store.mailbox.lines import parse_argument
 from store.mailbox.outgoing import append_line, read_directive, stated_time
@@ -155,7 +156,7 @@ def _move_by_mail(options: Options, args: Namespace, fields: dict[str, object]) 
         return outcome
     cause = str(fate.get("cause"))
     return replace(
-        outcome, code=NotFoundError.exit_code if cause.startswith("there is no ") else FAILED, message=cause
+        outcome, code=NotFoundError.exit_code if cause.startswith(NO_SUCH_REVIEW) else FAILED, message=cause
     )
 
 

@@ -6,8 +6,7 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from console.config.variables import expand
-from store.errors import FixableError
+from console.config.variables import expanded_or_empty
 from store.known_secrets import SHORTEST_KNOWN_SECRET
 from store.secret_choice import secrets_among, url_passwords, url_tokens
 
@@ -22,7 +21,7 @@ def secret_values(config: Config, environ: Mapping[str, str]) -> tuple[str, ...]
         values.update(channel_secrets(channel, environ))
     commands = [config.resume_command, config.analyst_command]
     for agent in config.agents.values():
-        values |= secrets_among({name: _expanded(text, environ) for name, text in agent.env.items()})
+        values |= secrets_among({name: expanded_or_empty(text, environ) for name, text in agent.env.items()})
         commands += [agent.command, agent.review_command, agent.resume_command]
     for command in commands:
         values |= _secrets_in_command(command)
@@ -31,8 +30,10 @@ def secret_values(config: Config, environ: Mapping[str, str]) -> tuple[str, ...]
 
 def channel_secrets(channel: Channel, environ: Mapping[str, str]) -> tuple[str, ...]:
     """A channel's URL and secret, and the parts of the URL that would give it away."""
-    url = _expanded(channel.url, environ)
-    return _maskable({url, _expanded(channel.secret or "", environ), *url_tokens(url), *url_passwords(url)})
+    url = expanded_or_empty(channel.url, environ)
+    return _maskable(
+        {url, expanded_or_empty(channel.secret or "", environ), *url_tokens(url), *url_passwords(url)}
+    )
 
 
 def _secrets_in_command(command: Sequence[str]) -> set[str]:
@@ -45,13 +46,6 @@ def _secrets_in_command(command: Sequence[str]) -> set[str]:
         elif word.startswith("--") and not following.startswith("-") and not following.isalpha():
             named[word] = following
     return secrets_among({name: value for name, value in named.items() if not {"$", " "} & set(value)})
-
-
-def _expanded(text: str, environ: Mapping[str, str]) -> str:
-    try:
-        return expand(text, environ).strip()
-    except FixableError:
-        return ""  # what is not set cannot leak
 
 
 def _maskable(values: set[str]) -> tuple[str, ...]:

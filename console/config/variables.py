@@ -86,7 +86,7 @@ def handed_on(config: Config, environ: Mapping[str, str]) -> dict[str, str]:
     """The monitor's environment, without its secrets and without what belongs to its own session."""
     texts = [text for channel in config.channels for text in _texts(channel)]
     withheld = _MONITOR_ONLY.union(name for text in texts for name in references_in(text))
-    secrets = {value for text in texts if (value := _expanded(text, environ))}
+    secrets = {value for text in texts if (value := expanded_or_empty(text, environ))}
     if "://" in environ.get(_DATABASE, ""):
         secrets.add(environ[_DATABASE])
     long_secrets = [secret for secret in secrets if len(secret) >= SHORTEST_KNOWN_SECRET]
@@ -113,7 +113,7 @@ def _texts(channel: Channel) -> tuple[str, ...]:
     return (channel.url, channel.secret) if channel.secret else (channel.url,)
 
 
-def _expanded(text: str, environ: Mapping[str, str]) -> str:
+def expanded_or_empty(text: str, environ: Mapping[str, str]) -> str:
     try:
         return expand(text, environ).strip()
     except FixableError:

@@ -1,6 +1,6 @@
 """What the analyst is sent: a new incident, or an operator's question."""
 
-from console.fleet.briefs import UNTRUSTED, incident_facts
+from console.fleet.briefs import UNTRUSTED, incident_facts, listed_facts
 from console.fleet.review_detail import log_tail
 from console.fleet.standing import agent_view
 from console.fleet.wording import current_diagnosis, headline, spell_claim, spell_state
@@ -38,15 +38,16 @@ def _now(workspace: Workspace, agent_id: str) -> str:
         agent, now = workspace.fleet.agents[agent_id], workspace.now()
         view = agent_view(workspace.fleet, agent, workspace.store.host, now)
     diagnosis = current_diagnosis(view)
+    evidence = diagnosis.evidence if diagnosis else None
     facts = (
         ("State", spell_state(view.state)),
         ("Why", headline(view, now)),
-        ("Evidence", view.review.evidence if view.review else diagnosis and diagnosis.evidence),
+        ("Evidence", view.review.evidence if view.review else evidence),
         ("Role", agent.role),
         ("Task", spell_claim(agent.claim)),
         ("Tool call", agent.work.doing),
         ("Last error", agent.work.last_error),
     )
-    listed = "\n".join(f"- {name}: {inline(value)}" for name, value in facts if value)
+    listed = listed_facts(facts)
     log = log_tail(workspace, agent)
     return f"# The agent {inline(agent.id)}\n{listed}\n\n## The end of its log\n{fenced(log)}\n"

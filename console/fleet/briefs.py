@@ -1,5 +1,7 @@
 """The texts that tell a case: to a reviewer, and for the record."""
 
+from collections.abc import Iterable
+
 from console.fleet.details import crashes_of, seen_before
 from console.fleet.review_detail import log_tail, review_detail
 from console.fleet.review_wording import (
@@ -85,7 +87,7 @@ def review_brief(workspace: Workspace, review: Review, for_command: bool = False
     )
     parts = [
         f"# {review.id}: a review of the stuck agent {agent.id}\n{UNTRUSTED}",
-        "\n".join(f"- {name}: {inline(value)}" for name, value in facts if value),
+        listed_facts(facts),
         *(spell_message(message) for message in detail.messages[-12:]),
     ]
     if detail.fixes:
@@ -134,3 +136,8 @@ def message_parts(message: Message) -> list[tuple[str, str]]:
         ("Verdict", argument.verdict),
     )
     return [(name, text) for name, text in parts if text]
+
+
+def listed_facts(facts: Iterable[tuple[str, str | None]]) -> str:
+    """Those that have a value, as a Markdown list."""
+    return "\n".join(f"- {name}: {inline(value)}" for name, value in facts if value)

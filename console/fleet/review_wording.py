@@ -141,7 +141,7 @@ def explain_conditions(conditions: Conditions) -> Iterator[str]:
 
 
 def gist_of(argument: Argument) -> str:
-    reasons = argument.root_cause or argument.reasoning or "; ".join(argument.concerns)
+    reasons = argument.gist
     return one_line(reasons or "; ".join(explain_conditions(argument.conditions)))
 
 

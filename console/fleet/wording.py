@@ -276,8 +276,7 @@ def spell_conditions(conditions: Conditions) -> tuple[str, ...]:
 
 
 def spell_argument(argument: Argument) -> str:
-    gist = argument.root_cause or argument.reasoning or "; ".join(argument.concerns)
-    parts = (argument.verdict, gist, ", ".join(spell_conditions(argument.conditions)))
+    parts = (argument.verdict, argument.gist, ", ".join(spell_conditions(argument.conditions)))
     return "; ".join(part.rstrip(".") for part in parts if part)
 
 

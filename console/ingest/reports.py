@@ -13,6 +13,7 @@ from console.transitions.recovery import let_go, verify
 from console.transitions.reviews import make_move
 from store.db.transaction import Transaction
 from store.errors import UserError
+from store.mailbox.folder import NO_SUCH_REVIEW
 from store.records.agents import Agent
 from store.records.events import EventKind
 from store.records.history import Sample
@@ -46,9 +47,7 @@ def take_report(tx: Transaction, agent_id: str, report: Report, diagnose: Diagno
     if isinstance(report, Progress) and report.finished:
         tx.put(roster.with_session_ended(agent))
         let_go(tx, agent.id, may_return=not agent.id.endswith(session_agent("", report.session or "")))
-    elif not agent.work.failing and (
-        agent.recovery.resume or agent.crashes.down_since or agent.cases.incident_id
-    ):
+    elif not agent.work.failing and agent.awaits_recovery:
         verify(tx, agent.id, agent.id)
     return None
 
@@ -96,9 +95,7 @@ def _take_move(tx: Transaction, agent: Agent, move: Move) -> str | None:
     review = tx.fleet.reviews.get(move.review_id.upper())
     try:
         if review is None:
-            raise UserError(
-                f"there is no session {move.review_id}; the directive names the one that awaits you"
-            )
+            raise UserError(f"{NO_SUCH_REVIEW} {move.review_id}; the directive names the one that awaits you")
         make_move(tx, review, agent.id, agent.id, move.phase, move.argument)
     except UserError as error:
         refusal = str(error)

@@ -11,7 +11,7 @@ from console.effects.run_command import run_command
 from console.effects.workers import Workers
 from console.fleet.briefs import review_brief
 from console.monitor.launching import fresh_environment
-from console.monitor.log import Decision, on_review
+from console.monitor.log import Decision, on_reviewer_replaced
 from console.monitor.review_command import read_answer
 from console.rules.reviews import without_antithesis
 from console.transitions.journal import MONITOR, record
@@ -119,4 +119,4 @@ def _take_answer(tx: Transaction, asked: Review, answer: Argument | str) -> list
     if review.bad_answers < _TRIES:
         return []
     review = replace_reviewer(tx, review, why)
-    return [on_review(EventKind.REVIEWER_ASSIGNED if review.reviewer_id else EventKind.ESCALATED, review)]
+    return [on_reviewer_replaced(review)]

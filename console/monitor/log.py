@@ -23,6 +23,10 @@ def on_review(action: EventKind, review: Review) -> Decision:
     return Decision(review.agent_id, action, review.reason, review.reviewer_id, review.id)
 
 
+def on_reviewer_replaced(review: Review) -> Decision:
+    return on_review(EventKind.REVIEWER_ASSIGNED if review.reviewer_id else EventKind.ESCALATED, review)
+
+
 def log_line(decision: Decision) -> str:
     agent = shortened(decision.agent_id)
     if decision.action is EventKind.DIALECTIC_TRIGGERED:

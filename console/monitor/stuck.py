@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from console.fleet.holds import enforcement_of
 from console.fleet.standing import standing_in
-from console.monitor.log import Decision, on_review
+from console.monitor.log import Decision, on_review, on_reviewer_replaced
 from console.notify.announcer import Announcer
 from console.owners.protocol import Enforcement
 from console.owners.registry import owner_of
@@ -123,9 +123,7 @@ def _keep_time(
         decisions.append(on_review(EventKind.THESIS_DRAFTED, review))
     if why:
         review = reviews.replace_reviewer(tx, review, why)
-        decisions.append(
-            on_review(EventKind.REVIEWER_ASSIGNED if review.reviewer_id else EventKind.ESCALATED, review)
-        )
+        decisions.append(on_reviewer_replaced(review))
     return review, decisions
 
 

@@ -86,7 +86,7 @@ def with_found_run(agent: Agent, run_id: str, kind: str, now: datetime) -> Agent
     run = replace(agent.runs.current, started_at=now)
     if run.runner.kind != kind:  # the config has changed its runner since, so it is outdated
         run = replace(run, runner=RunnerSpec(kind), launch="")
-    return _with_run(agent, run)
+    return with_current_run(agent, run)
 
 
 def with_run_seen(agent: Agent, at: datetime, pid: int | None, caveat: str | None) -> Agent:
@@ -95,14 +95,14 @@ def with_run_seen(agent: Agent, at: datetime, pid: int | None, caveat: str | Non
     assert run is not None
     started_at = run.started_at if run.started_at and run.pid == pid else at
     run = replace(run, unwell=None, unwell_since=None)
-    return _with_run(agent, replace(run, started_at=started_at, pid=pid, lost=None, caveat=caveat))
+    return with_current_run(agent, replace(run, started_at=started_at, pid=pid, lost=None, caveat=caveat))
 
 
 def with_run_from_outside(agent: Agent, run_id: str, now: datetime) -> Agent:
     """Someone else started it. That counts as an operator's start, so it lifts no suspension or hold."""
     agent = with_new_run(agent, run_id, now)
     assert agent.runs.current is not None
-    agent = _with_run(agent, replace(agent.runs.current, began_outside=True))
+    agent = with_current_run(agent, replace(agent.runs.current, began_outside=True))
     return replace(agent, restraints=replace(agent.restraints, pause=agent.restraints.cooldown))
 
 
@@ -115,28 +115,30 @@ def runs_despite_restraint(agent: Agent) -> bool:
 def with_run_unwell(agent: Agent, diagnosis: Diagnosis, now: datetime) -> Agent:
     run = agent.runs.current
     assert run is not None
-    return _with_run(agent, replace(run, lost=None, unwell=diagnosis, unwell_since=run.unwell_since or now))
+    return with_current_run(
+        agent, replace(run, lost=None, unwell=diagnosis, unwell_since=run.unwell_since or now)
+    )
 
 
 def with_run_lost(agent: Agent, why: str) -> Agent:
     assert agent.runs.current is not None
-    return _with_run(agent, replace(agent.runs.current, lost=why))
+    return with_current_run(agent, replace(agent.runs.current, lost=why))
 
 
 def without_run(agent: Agent) -> Agent:
-    return _with_run(agent, None)
+    return with_current_run(agent, None)
 
 
 def stopping(agent: Agent) -> Agent:
     """Its run, if it has one, is to be ended. That end is no crash."""
     run = agent.runs.current
-    return _with_run(agent, replace(run, stopping=True, fault=None)) if run else agent
+    return with_current_run(agent, replace(run, stopping=True, fault=None)) if run else agent
 
 
 def condemned(agent: Agent, fault: RunFault) -> Agent:
     """Its run is to be ended, and that end is a crash, unless an operator stops or restarts it first."""
     assert agent.runs.current is not None
-    return _with_run(agent, replace(agent.runs.current, stopping=True, fault=fault))
+    return with_current_run(agent, replace(agent.runs.current, stopping=True, fault=fault))
 
 
 def restarting(agent: Agent, at: datetime | None) -> Agent:
@@ -220,5 +222,5 @@ def after_interruption(agent: Agent, at: datetime, why: str) -> Agent:
     return replace(agent, runs=Runs(start_at=start_at, last_exit=_INTERRUPTED))
 
 
-def _with_run(agent: Agent, run: Run | None) -> Agent:
+def with_current_run(agent: Agent, run: Run | None) -> Agent:
     return replace(agent, runs=replace(agent.runs, current=run))

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from console.rules.restraints import suspended
 from console.rules.resuming import died_again, is_back
-from console.rules.runs import runs_despite_restraint, with_fresh_work
+from console.rules.runs import runs_despite_restraint, with_current_run, with_fresh_work
 from store.records.agents import Agent, Run, Runs
 from store.records.diagnosis import Diagnosis
 from store.records.policy import Policy
@@ -17,12 +17,12 @@ def with_memo(agent: Agent, memo: str) -> Agent:
 
 
 def described(agent: Agent, summary: str | None, caveat: str | None) -> Agent:
-    return _with_run(agent, replace(_run_of(agent), summary=summary, caveat=caveat))
+    return with_current_run(agent, replace(_run_of(agent), summary=summary, caveat=caveat))
 
 
 def not_yet_up(agent: Agent) -> Agent:
     """Nothing of it works, and nothing is known to be wrong."""
-    return _with_run(agent, _down(_run_of(agent)))
+    return with_current_run(agent, _down(_run_of(agent)))
 
 
 def coming_up(agent: Agent, now: datetime) -> Agent:
@@ -83,7 +83,3 @@ def _down(run: Run) -> Run:
 def _run_of(agent: Agent) -> Run:
     assert agent.runs.current is not None
     return agent.runs.current
-
-
-def _with_run(agent: Agent, run: Run) -> Agent:
-    return replace(agent, runs=replace(agent.runs, current=run))

@@ -58,7 +58,7 @@ def end_in_interruption(tx: Transaction, agent: Agent, at: datetime, why: str) -
 def end_cleanly(
     tx: Transaction, agent: Agent, at: datetime, left_running: str | None = None, is_successor: bool = False
 ) -> None:
-    if agent.recovery.resume or agent.crashes.down_since or agent.cases.incident_id:
+    if agent.awaits_recovery:
         recover(tx, agent, MONITOR, "ran to a clean finish")
     agent = runs.after_clean_exit(
         tx.fleet.agents[agent.id], at, tx.fleet.policy_of(agent), left_running, is_successor

@@ -9,6 +9,8 @@ DRAINING = "inbox.draining"
 DIRECTIVE = "directive.json"
 LONGEST_LINE = 256 * 1024
 MOST_TAGS = 50
+NO_SUCH_REVIEW = "there is no session"
+"""How a directive begins that refusal of a move. Its format has no code for it."""
 
 
 class IrregularFileError(OSError):

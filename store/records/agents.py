@@ -323,6 +323,11 @@ class Agent:
     """What its runner has asked to have kept. Nothing else reads it."""
 
     @property
+    def awaits_recovery(self) -> bool:
+        """It was resumed, has crashed or has an incident, and has not been seen working since."""
+        return bool(self.recovery.resume or self.crashes.down_since or self.cases.incident_id)
+
+    @property
     def is_down_by_orchestrator(self) -> bool:
         """Its crash or suspension is known from another orchestrator's files."""
         if self.observation is None:

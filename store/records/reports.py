@@ -29,6 +29,10 @@ class Argument:
     conditions: Conditions = Conditions()
     verdict: Verdict | None = None
 
+    @property
+    def gist(self) -> str:
+        return self.root_cause or self.reasoning or "; ".join(self.concerns)
+
 
 @dataclass(frozen=True, slots=True)
 class Checkin:

@@ -9,13 +9,13 @@ from itertools import count
 from pathlib import Path, PurePosixPath
 
 from store.errors import NotFoundError, UserError
-from store.files.safe_files import create_file, replace_file
+from store.files.safe_files import create_file, names_in, replace_file
 from store.records.vocabulary import Language
 from store.text import clean, one_line
 from store.workspace import compose, places
 from store.workspace.compose import IncidentFacts
 from store.workspace.header import with_entries
-from store.workspace.lookup import PathTest, files_in, is_ours, marked, names_in, next_task_id, no_path
+from store.workspace.lookup import PathTest, files_in, is_ours, marked, next_task_id, no_path
 from store.workspace.markdown import without_code_blocks
 from store.workspace.trees import (
     Written,

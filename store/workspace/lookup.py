@@ -1,11 +1,10 @@
 """Finding tasks and reports in a tree that is about to be changed. Links are never followed."""
 
-import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from store.files.safe_files import open_regular, read_text
+from store.files.safe_files import names_in, open_regular, read_text
 from store.workspace import places
 from store.workspace.fields import LARGEST_FILE, UnreadableFile
 from store.workspace.header import has_header, parse_header
@@ -48,13 +47,6 @@ def next_task_id(*trees: Path, is_unrelated: PathTest = no_path) -> str:
 def marked(tree: Path, folders: Iterable[str], mark: Mark, is_unrelated: PathTest) -> list[str]:
     """The files that carry the mark, in the order of the folders. Unrelated ones are not opened."""
     return [path for path in files_in(tree, folders, is_unrelated) if _carries(f"{tree}/{path}", mark)]
-
-
-def names_in(folder: Path) -> list[str]:
-    try:
-        return os.listdir(folder)
-    except (FileNotFoundError, NotADirectoryError):
-        return []
 
 
 def _carries(path: str, mark: Mark) -> bool:

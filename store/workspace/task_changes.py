@@ -9,14 +9,14 @@ from pathlib import Path
 
 from store.errors import NotFoundError, UserError
 from store.files import layout
-from store.files.safe_files import create_file, replace_file
+from store.files.safe_files import create_file, names_in, replace_file
 from store.records.entries import Document, Lock, Task
 from store.records.vocabulary import TaskStatus
 from store.text import clean, one_line
 from store.workspace.documents import read_document
 from store.workspace.fields import UnreadableFile
 from store.workspace.header import parse_header, with_entries
-from store.workspace.lookup import files_in, is_ours, names_in, next_task_id
+from store.workspace.lookup import files_in, is_ours, next_task_id
 from store.workspace.places import FLEET_FOLDERS, LOCKS, TASK_FOLDERS, TASK_TREES, FileKind, kind_of
 from store.workspace.read import is_named_after, read, read_task
 from store.workspace.scan import scan

@@ -15,6 +15,7 @@ from console.fleet.search.sources import LogFile, Searchable, SourceKind, Stored
 from console.workspace.workspace import Workspace
 from store.db.queries import departed_agents, stored_text
 from store.files import layout
+from store.files.safe_files import names_in
 from store.records.agents import Agent
 from store.records.entries import Document
 from store.records.files import file_key
@@ -49,20 +50,13 @@ def _log_files(workspace: Workspace) -> Iterator[Searchable]:
     """By folder, since the log of an agent that was removed stays."""
     root, at = workspace.root, workspace.store.as_of
     for folder in (layout.LOGS, layout.OBSERVED_LOGS):
-        for name in _names_in(root / folder):
+        for name in names_in(root / folder):
             if (match := _LOG_NAME.fullmatch(name)) and not layout.agent_id_fault(match[1]):
                 with suppress(FileNotFoundError):
                     log = LogFile(match[1], root / folder / name, f"{folder}/{name}")
                     if at:
                         log.end_at(log_length_then(workspace, log.name), at)
                     yield log
-
-
-def _names_in(folder: Path) -> list[str]:
-    try:
-        return os.listdir(folder)
-    except (FileNotFoundError, NotADirectoryError):
-        return []
 
 
 def _tails_of_other_hosts(workspace: Workspace, agents: list[Agent]) -> Iterator[Searchable]:
