@@ -45,8 +45,8 @@ def add(operator: Operator, request: Request) -> Iterator[Outcome]:
     _refuse_other_layouts(operator)
     with workspace.store.lock:
         task = new_task(request, lambda name: find_task(workspace.fleet, name))
-    written = add_task(workspace.root, task)
-    task_id = PurePosixPath(written.path).stem
+    path = add_task(workspace.root, task)
+    task_id = PurePosixPath(path).stem
     workspace.prepare_to_write()  # its first task makes a folder a workspace
     with workspace.store.write() as tx:
         summary = f"added {task_id} for {task.role}, '{task.title}'{because(request.reason)}"

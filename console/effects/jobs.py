@@ -156,10 +156,10 @@ class JobRunner:
         return incident_facts(self._workspace, job.subject), is_unrelated
 
     def _write_task(self, job: Job) -> Conclusion:
-        written = changes.write_crash_task(self._root, *self._case_of(job))
+        path = changes.write_crash_task(self._root, *self._case_of(job))
 
         def conclude(tx: Transaction) -> None:
-            incident = replace(tx.fleet.incidents[job.subject], task=written.path)
+            incident = replace(tx.fleet.incidents[job.subject], task=path)
             tx.put(incident)
             if incident.wound_up:
                 order(tx, JobKind.FINISH_TASK, job.host, incident.id)
@@ -171,10 +171,10 @@ class JobRunner:
         return lambda tx: None
 
     def _write_report(self, job: Job) -> Conclusion:
-        written = changes.write_report(self._root, *self._case_of(job))
+        path = changes.write_report(self._root, *self._case_of(job))
 
         def conclude(tx: Transaction) -> None:
-            tx.put(replace(tx.fleet.incidents[job.subject], report=written.path))
+            tx.put(replace(tx.fleet.incidents[job.subject], report=path))
             if self._config.analyst_command:
                 order(tx, JobKind.ANALYSE, job.host, job.subject)
 
@@ -223,10 +223,10 @@ class JobRunner:
 
     def _archive_report(self, job: Job) -> Conclusion:
         with self._turn_at_reports():
-            written = changes.archive_report(self._root, self._fleet.incidents[job.subject].report or "")
+            path = changes.archive_report(self._root, self._fleet.incidents[job.subject].report or "")
 
         def conclude(tx: Transaction) -> None:
-            tx.put(replace(tx.fleet.incidents[job.subject], report=written.path))
+            tx.put(replace(tx.fleet.incidents[job.subject], report=path))
 
         return conclude
 

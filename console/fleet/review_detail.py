@@ -77,10 +77,8 @@ def _earlier_fixes(workspace: Workspace, review: Review) -> tuple[EarlierFix, ..
         if note.review_id != review.id:
             with workspace.store.lock:
                 earlier = workspace.fleet.reviews.get(note.review_id or "")
-            fix, is_alike = (
-                _fix_of(note, earlier),
-                earlier is not None and earlier.evidence == review.evidence,
-            )
+            fix = _fix_of(note, earlier)
+            is_alike = earlier is not None and earlier.evidence == review.evidence
             ranked.append(((is_alike, note.agent_id == review.agent_id, fix.lasted), fix))
     ranked.sort(key=lambda pair: pair[0], reverse=True)
     return tuple(fix for _, fix in ranked[:_FIXES_SHOWN])

@@ -49,11 +49,8 @@ class FolderChanges:
         status = os.stat(self._folder)
         if self._events is None or (status.st_dev, status.st_ino) != self._identity:
             self.close()
-            self._events, self._identity, self._all_at = (
-                inotify.Inotify(),
-                (status.st_dev, status.st_ino),
-                0.0,
-            )
+            self._events = inotify.Inotify()
+            self._identity, self._all_at = (status.st_dev, status.st_ino), 0.0
             self._events.watch(self._folder, _KINDS | inotify.ITSELF_GONE)
         names = {event.name for event in self._events.take()}
         if "" in names:  # the queue overflowed, or the folder was replaced by one with the same inode

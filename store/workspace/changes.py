@@ -1,4 +1,7 @@
-"""What we write of incidents and reviews. Each change may be repeated after a kill at any point."""
+"""What we write of incidents and reviews. Each change gives the path that it wrote.
+
+Each may be repeated after a kill at any point.
+"""
 
 import os
 import re
@@ -18,22 +21,19 @@ from store.workspace.header import with_entries
 from store.workspace.lookup import PathTest, files_in, is_ours, marked, next_task_id, no_path
 from store.workspace.markdown import without_code_blocks
 from store.workspace.trees import (
-    Written,
     change_tree,
     create_once,
     folder_of,
     stem_of,
     text_in,
-    write_in_tree,
 )
-from store.workspace.upstream import has_upstream
 from store.workspace.wording import WORDING
 
 _CLAIMED, _BLOCKED, _DONE = "tasks/claimed", "tasks/blocked", "tasks/done"
 _REPORTS = (places.INCIDENTS, places.ARCHIVE)
 
 
-def write_crash_task(root: Path, facts: IncidentFacts, is_unrelated: PathTest = no_path) -> Written:
+def write_crash_task(root: Path, facts: IncidentFacts, is_unrelated: PathTest = no_path) -> str:
     """Write the incident's blocked task, unless it has one. `is_unrelated` spares the search those paths."""
 
     def write(tree: Path) -> str:
@@ -46,10 +46,10 @@ def write_crash_task(root: Path, facts: IncidentFacts, is_unrelated: PathTest = 
                 return path
         return existing[-1]
 
-    return write_in_tree(root, f"write the blocked task of {facts.incident_id}", write)
+    return change_tree(root, f"write the blocked task of {facts.incident_id}", write)
 
 
-def finish_crash_task(root: Path, facts: IncidentFacts, is_unrelated: PathTest = no_path) -> Written | None:
+def finish_crash_task(root: Path, facts: IncidentFacts, is_unrelated: PathTest = no_path) -> str | None:
     """Move the incident's task to `done/`. None if it is gone, or an agent has claimed it."""
 
     def finish(tree: Path) -> str | None:
@@ -72,11 +72,10 @@ def finish_crash_task(root: Path, facts: IncidentFacts, is_unrelated: PathTest =
                 (tree / path).unlink(missing_ok=True)
         return target
 
-    path = change_tree(root, f"finish the blocked task of {facts.incident_id}", finish)
-    return Written(path, has_upstream(root)) if path else None
+    return change_tree(root, f"finish the blocked task of {facts.incident_id}", finish)
 
 
-def write_report(root: Path, facts: IncidentFacts, is_unrelated: PathTest = no_path) -> Written:
+def write_report(root: Path, facts: IncidentFacts, is_unrelated: PathTest = no_path) -> str:
     def write(tree: Path) -> str:
         if not any(os.path.lexists(each / places.INCIDENTS / "README.md") for each in (tree, root)):
             with suppress(FileExistsError):
@@ -92,10 +91,10 @@ def write_report(root: Path, facts: IncidentFacts, is_unrelated: PathTest = no_p
         )
         return _create_first(tree, places.INCIDENTS, names, compose.report_text(facts))
 
-    return write_in_tree(root, f"write the report of {facts.incident_id}", write)
+    return change_tree(root, f"write the report of {facts.incident_id}", write)
 
 
-def add_analysis(root: Path, report_path: str, text: str, language: Language) -> Written:
+def add_analysis(root: Path, report_path: str, text: str, language: Language) -> str:
     """Append a model's analysis, unless the report has one."""
 
     def is_needless(report: str) -> bool:
@@ -105,14 +104,12 @@ def add_analysis(root: Path, report_path: str, text: str, language: Language) ->
     return _append(root, report_path, "analysis", compose.analysis_text(text, language), is_needless)
 
 
-def add_section(root: Path, report_path: str, section: str) -> Written:
+def add_section(root: Path, report_path: str, section: str) -> str:
     """Append a section that holds its own time, unless the report has it."""
     return _append(root, report_path, "update", section, lambda report: section in report)
 
 
-def _append(
-    root: Path, report_path: str, what: str, section: str, is_needless: Callable[[str], bool]
-) -> Written:
+def _append(root: Path, report_path: str, what: str, section: str, is_needless: Callable[[str], bool]) -> str:
     name = _report_name(report_path)
 
     def add(tree: Path) -> str:
@@ -123,10 +120,10 @@ def _append(
             replace_file(tree / path, f"{report.rstrip()}\n\n{section}")
         return path
 
-    return write_in_tree(root, f"add an {what} to {name}", add)
+    return change_tree(root, f"add an {what} to {name}", add)
 
 
-def archive_report(root: Path, report_path: str) -> Written:
+def archive_report(root: Path, report_path: str) -> str:
     name = _report_name(report_path)
 
     def archive(tree: Path) -> str:
@@ -144,10 +141,10 @@ def archive_report(root: Path, report_path: str) -> Written:
             return max(archived, key=lambda path: (len(path), path))
         raise NotFoundError(f"{report_path} is gone, so it was not archived. Restore it if you need it.")
 
-    return write_in_tree(root, f"archive {name}", archive)
+    return change_tree(root, f"archive {name}", archive)
 
 
-def write_resolution(root: Path, review_id: str, opened_at: datetime, text: str) -> Written:
+def write_resolution(root: Path, review_id: str, opened_at: datetime, text: str) -> str:
     """Session ids restart with the database, so the name also holds the time of opening."""
     if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,63}", review_id):
         raise UserError(f"'{one_line(review_id)}' cannot name a file. Give a session id such as REV-1.")
@@ -158,7 +155,7 @@ def write_resolution(root: Path, review_id: str, opened_at: datetime, text: str)
             create_file(tree / path, clean(text))
         return path
 
-    return write_in_tree(root, f"write the resolution of {review_id}", write)
+    return change_tree(root, f"write the resolution of {review_id}", write)
 
 
 def _numbered(stem: str, separator: str) -> Iterator[str]:

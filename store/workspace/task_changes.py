@@ -1,4 +1,7 @@
-"""What an operator changes in tasks and threads. All but adding may be repeated after a kill at any point."""
+"""What an operator changes in tasks and threads. Each change gives the path that it wrote.
+
+All but adding may be repeated after a kill at any point.
+"""
 
 import json
 import os
@@ -21,7 +24,7 @@ from store.workspace.places import FLEET_FOLDERS, LOCKS, TASK_FOLDERS, TASK_TREE
 from store.workspace.read import is_named_after, read, read_task
 from store.workspace.scan import scan
 from store.workspace.threads import message_text
-from store.workspace.trees import Written, create_once, folder_of, stem_of, text_in, write_in_tree
+from store.workspace.trees import change_tree, create_once, folder_of, stem_of, text_in
 
 LONGEST_REPLY = 100_000
 _AVAILABLE = "tasks/available"
@@ -55,7 +58,7 @@ def other_layout(root: Path) -> str | None:
     return None
 
 
-def add_task(root: Path, task: NewTask) -> Written:
+def add_task(root: Path, task: NewTask) -> str:
     def add(tree: Path) -> str:
         while True:
             task_id = next_task_id(tree, root)
@@ -63,7 +66,7 @@ def add_task(root: Path, task: NewTask) -> Written:
                 create_file(tree / (path := f"{_AVAILABLE}/{task_id}.md"), _task_text(task_id, task))
                 return path
 
-    return write_in_tree(root, "add a task", add)
+    return change_tree(root, "add a task", add)
 
 
 def _task_text(task_id: str, task: NewTask) -> str:
@@ -76,7 +79,7 @@ def _task_text(task_id: str, task: NewTask) -> str:
     )
 
 
-def assign_task(root: Path, task_id: str, role: str, title: str | None = None) -> Written:
+def assign_task(root: Path, task_id: str, role: str, title: str | None = None) -> str:
     def assign(tree: Path) -> str:
         copies = _copies(tree, root, task_id)
         if _status(copies[-1]) is TaskStatus.DONE or _status(copies[-1]) is TaskStatus.CLAIMED:
@@ -85,7 +88,7 @@ def assign_task(root: Path, task_id: str, role: str, title: str | None = None) -
         replace_file(tree / copies[-1], with_entries(text_in(tree, copies[-1]), {"role": role}))
         return copies[-1]
 
-    return write_in_tree(root, f"assign {task_id} to {role}", assign)
+    return change_tree(root, f"assign {task_id} to {role}", assign)
 
 
 def claim_of(task: Task) -> str:
@@ -93,7 +96,7 @@ def claim_of(task: Task) -> str:
     return f"{task.agent_id} {task.claimed_at}"
 
 
-def release_task(root: Path, task_id: str, claim: str, title: str | None = None) -> Written:
+def release_task(root: Path, task_id: str, claim: str, title: str | None = None) -> str:
     """Make a claimed or failed task available again, without its claim and its locks."""
 
     def release(tree: Path) -> str:
@@ -114,7 +117,7 @@ def release_task(root: Path, task_id: str, claim: str, title: str | None = None)
                 (tree / path).unlink(missing_ok=True)
         return target
 
-    return write_in_tree(root, f"release {task_id}", release)
+    return change_tree(root, f"release {task_id}", release)
 
 
 def _locks_on(tree: Path, task_id: str) -> list[str]:
@@ -127,7 +130,7 @@ def _locks_on(tree: Path, task_id: str) -> list[str]:
     return [path for path in scan(tree, (LOCKS,)) if kind_of(path) is FileKind.LOCK and is_on_task(path)]
 
 
-def reply_to_task(root: Path, task_id: str, text: str, title: str | None = None) -> Written:
+def reply_to_task(root: Path, task_id: str, text: str, title: str | None = None) -> str:
     """Add the operator's decision to a waiting task, and make it available again."""
     section = f"\n\n## 用户决策\n\n{_decision(text)}\n"
 
@@ -153,12 +156,12 @@ def reply_to_task(root: Path, task_id: str, text: str, title: str | None = None)
                 (tree / path).unlink(missing_ok=True)
         return target
 
-    return write_in_tree(root, f"reply to {task_id}", reply)
+    return change_tree(root, f"reply to {task_id}", reply)
 
 
 def reply_to_thread(
     root: Path, path: str, text: str, person: str, at: datetime, title: str | None = None
-) -> Written:
+) -> str:
     """Append a message. A thread that only the project root has is pushed along with it."""
     if kind_of(path) is not FileKind.THREAD or not is_ours(path):
         raise UserError(f"{one_line(path)} is not a thread. Name one in decisions/threads/.")
@@ -176,7 +179,7 @@ def reply_to_thread(
             replace_file(tree / path, f"{original.rstrip()}\n\n{message}")
         return path
 
-    return write_in_tree(root, f"reply to {stem_of(path)}", reply)
+    return change_tree(root, f"reply to {stem_of(path)}", reply)
 
 
 def _decision(text: str) -> str:

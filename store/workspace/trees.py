@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,17 +12,6 @@ from store.workspace.fields import LARGEST_FILE, UnreadableFile
 from store.workspace.upstream import change_upstream, has_upstream
 
 T = TypeVar("T")
-
-
-@dataclass(frozen=True, slots=True)
-class Written:
-    path: str
-    pushed: bool
-    """It is in the upstream repository, and reaches the project root with the fleet's next sync."""
-
-
-def write_in_tree(root: Path, what: str, change: Callable[[Path], str]) -> Written:
-    return Written(change_tree(root, what, change), has_upstream(root))
 
 
 def change_tree(root: Path, what: str, change: Callable[[Path], T]) -> T:

@@ -61,7 +61,7 @@ def test_a_reply_keeps_every_character(tmp_path, body, encoding):
     text = f"---\nid: TASK-007\n---\n{body}\n"
     waiting_task(tmp_path, text.encode(encoding))
     written = reply_to_task(tmp_path, "TASK-007", "yes")
-    assert (tmp_path / written.path).read_bytes() == f"{text}\n## 用户决策\n\nyes\n".encode()
+    assert (tmp_path / written).read_bytes() == f"{text}\n## 用户决策\n\nyes\n".encode()
 
 
 def test_a_reply_leaves_alone_a_file_that_it_would_garble(tmp_path):

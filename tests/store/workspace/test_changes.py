@@ -14,7 +14,6 @@ from store.records.vocabulary import Language
 from store.workspace import changes, task_changes, upstream
 from store.workspace.compose import analysis_opening
 from store.workspace.read import read
-from store.workspace.trees import Written
 from tests.store.workspace.samples import AT, TASK, crashes, files, incident, put
 
 WAITING, ANSWERED = "tasks/needs_input/TASK-007.md", "tasks/available/TASK-007.md"
@@ -25,7 +24,7 @@ ARCHIVED = "decisions/incidents/archive/INCIDENT-20260301T080509Z.md"
 def test_reply_moves_the_task_and_drops_its_claim(tmp_path):
     put(tmp_path, WAITING, TASK.replace("\n", "\r\n").encode("utf-16"))
     title = read(tmp_path, WAITING).entry.title
-    assert task_changes.reply_to_task(tmp_path, "TASK-007", "Use B", title) == Written(ANSWERED, pushed=False)
+    assert task_changes.reply_to_task(tmp_path, "TASK-007", "Use B", title) == ANSWERED
     kept = [line for line in TASK.splitlines(True) if not line.startswith(("agent_id", "claimed_at"))]
     assert (tmp_path / ANSWERED).read_text() == "".join(kept) + "\n## 用户决策\n\nUse B\n"
     assert files(tmp_path) == [ANSWERED]
@@ -51,8 +50,8 @@ def test_an_incident_is_known_by_its_id_and_time_together(tmp_path):
     put(tmp_path, "tasks/failures/TASK-041_attempt_1.md", "x")
     later = incident(opened_at=AT + timedelta(microseconds=5))
     each = (incident(), later, incident(incident_id="INC-10"), incident(), later)
-    tasks = [changes.write_crash_task(tmp_path, facts).path for facts in each]
-    reports = [changes.write_report(tmp_path, facts).path for facts in each]
+    tasks = [changes.write_crash_task(tmp_path, facts) for facts in each]
+    reports = [changes.write_report(tmp_path, facts) for facts in each]
     assert tasks == [f"tasks/blocked/TASK-0{number}.md" for number in (42, 43, 44, 42, 43)]
     assert reports == [REPORT.replace("Z", f"Z{suffix}") for suffix in ("", "-2", "-3", "", "-2")]
 
@@ -61,7 +60,7 @@ def test_finishing_spares_a_done_task_with_the_same_id(tmp_path):
     assert changes.finish_crash_task(tmp_path, incident()) is None
     changes.write_crash_task(tmp_path, incident())
     other = put(tmp_path, "tasks/done/TASK-001.md", "another")
-    task = read(tmp_path, changes.finish_crash_task(tmp_path, incident()).path).entry
+    task = read(tmp_path, changes.finish_crash_task(tmp_path, incident())).entry
     assert (task.id, task.status, task.incident_id, other.read_text()) == (
         "TASK-002",
         "done",
@@ -88,7 +87,7 @@ def test_archiving_never_overwrites_nor_leaves_the_incidents_folder(tmp_path):
     put(tmp_path, ARCHIVED, "old")
     archived = changes.archive_report(tmp_path, REPORT)
     assert changes.archive_report(tmp_path, REPORT) == archived
-    assert [(tmp_path / path).read_text() for path in (archived.path, ARCHIVED)] == ["new", "old"]
+    assert [(tmp_path / path).read_text() for path in (archived, ARCHIVED)] == ["new", "old"]
 
 
 def test_a_file_in_place_of_a_folder_is_explained(tmp_path):
@@ -211,7 +210,7 @@ def test_the_change_is_made_again_when_another_push_wins(fleet, monkeypatch):
         create_file(path, text)
 
     monkeypatch.setattr(changes, "create_file", after_a_rival)
-    assert changes.write_crash_task(fleet, incident()) == Written("tasks/blocked/TASK-022.md", pushed=True)
+    assert changes.write_crash_task(fleet, incident()) == "tasks/blocked/TASK-022.md"
     assert {"tasks/available/TASK-021.md", "tasks/blocked/TASK-022.md"} < set(pushed(fleet))
 
 
@@ -220,12 +219,12 @@ def test_writers_at_once_get_an_id_each(fleet):
         written = list(
             pool.map(lambda n: changes.write_crash_task(fleet, incident(incident_id=f"INC-{n}")), range(4))
         )
-    assert sorted(each.path for each in written) == [path for path in pushed(fleet) if "blocked" in path]
+    assert sorted(written) == [path for path in pushed(fleet) if "blocked" in path]
 
 
 def test_an_empty_upstream_gets_its_first_commit(tmp_path):
     git(tmp_path, "init", "--bare", "--initial-branch=main", UPSTREAM)
-    assert [changes.write_crash_task(tmp_path, incident()).path] == pushed(tmp_path)
+    assert [changes.write_crash_task(tmp_path, incident())] == pushed(tmp_path)
 
 
 def test_a_committed_link_cannot_lead_a_write_outside(fleet, tmp_path):
