@@ -5,6 +5,7 @@ from datetime import datetime
 
 from console.fleet.holds import enforcement_of
 from console.fleet.views import Problem
+from console.fleet.wording import some
 from console.owners.protocol import Enforcement
 from console.owners.registry import owner_of
 from console.rules.budgets import fleet_budget, has_budget, has_cost_budget
@@ -18,8 +19,7 @@ _MOST_NAMES = 20
 
 
 def spell_names(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
-    return ", ".join(sorted(names)[:_MOST_NAMES]) + more
+    return some(sorted(names), _MOST_NAMES)
 
 
 def beyond_the_brake(fleet: Fleet) -> list[str]:

@@ -203,11 +203,11 @@ class Update:
     """What changed since the previous update, by a stable key; None means that it is gone."""
 
     summary: Summary
-    agents: Mapping[str, AgentView | None]
-    tasks: Mapping[str, TaskView | None]
-    documents: Mapping[str, DocumentView | None]
-    incidents: Mapping[str, Incident | None]
-    reviews: Mapping[str, ReviewView | None]
+    agents: Mapping[str, AgentView | None] = field(default_factory=dict)
+    tasks: Mapping[str, TaskView | None] = field(default_factory=dict)
+    documents: Mapping[str, DocumentView | None] = field(default_factory=dict)
+    incidents: Mapping[str, Incident | None] = field(default_factory=dict)
+    reviews: Mapping[str, ReviewView | None] = field(default_factory=dict)
     events: tuple[tuple[int, Event], ...] = ()
     """New ones, each with a unique number. The first update has only the latest thousand."""
     withdrawn_events: tuple[int, ...] = ()

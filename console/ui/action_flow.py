@@ -104,10 +104,8 @@ class ActionFlow:
     async def _ask_for_answer(self, action: Action, request: Request) -> None:
         from console.ui.answering import RequestDialog, denial_form
 
-        asked, show = (
-            await in_thread(self.live.request_of, request.targets[0]),
-            self.app.layout.dialogs.append,
-        )
+        asked = await in_thread(self.live.request_of, request.targets[0])
+        show = self.app.layout.dialogs.append
         approve, deny = (partial(self.perform, ACTIONS[name]) for name in ("approve", "deny"))
         if action is ACTIONS["deny"]:
             show(denial_form(asked, request, deny))

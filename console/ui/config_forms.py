@@ -32,10 +32,8 @@ _SINGLE_QUOTED = re.compile(r"'[^']*'")
 
 def add_form(effect: str, start: Path, submit: Submit) -> Question:
     name, command = Field(placeholder="worker"), Field(placeholder="python3 worker.py")
-    folder, env = (
-        Field(placeholder=clean(str(start))),
-        Field(placeholder="optional; A=1 B='two words'"),
-    )
+    folder = Field(placeholder=clean(str(start)))
+    env = Field(placeholder="optional; A=1 B='two words'")
 
     terminal = Choice("no", "yes")
 

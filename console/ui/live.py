@@ -274,21 +274,21 @@ class LiveView:
     def _publish(self, on_update: Callable[[Update], None], stale: str | None) -> None:
         before = self.replayed
         if stale and self._summary:  # time alone must not turn the last good view into alarms
-            update = Update(self._summary, {}, {}, {}, {}, {})
+            update = Update(self._summary)
         else:
             try:
                 update = self._of_wanted_moment()
             except UserError as error:
-                update, stale = Update(self._summary or Summary(), {}, {}, {}, {}, {}), str(error)
+                update, stale = Update(self._summary or Summary()), str(error)
         update = replace(update, summary=replace(update.summary, stale=stale))
-        is_same = self._summary and update == Update(self._summary, {}, {}, {}, {}, {})
+        is_same = self._summary and update == Update(self._summary)
         if not is_same or self.replayed != before:
             self._summary = update.summary
             self._sent_events.extend(number for number, _ in update.events)
             on_update(update)
 
     def _of_wanted_moment(self) -> Update:
-        at, nothing = self._wanted_at, Update(self._summary or Summary(), {}, {}, {}, {}, {})
+        at, nothing = self._wanted_at, Update(self._summary or Summary())
         if at is None and self._shown is self._present:
             return self._with_events(self._of_the_present())
         if self._whole_past and at == self._shown.at:
