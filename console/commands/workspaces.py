@@ -53,7 +53,7 @@ def remove(options: Options, args: Namespace) -> int:
 
 
 def _refuse_changes(options: Options) -> None:
-    from console.actions.catalog import refuse_agents
+    from console.actions.performing import refuse_agents
 
     refuse_agents()
     if options.read_only:

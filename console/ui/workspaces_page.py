@@ -5,7 +5,7 @@ from itertools import islice
 
 from textual.geometry import Size
 
-from console.actions.catalog import refuse_agents
+from console.actions.performing import refuse_agents
 from console.fleet.wording import counted
 from console.overview import keeping
 from console.overview.glance import Glance
