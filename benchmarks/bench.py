@@ -15,6 +15,8 @@ from benchmarks.terminal import Terminal
 from benchmarks.tools import Tools
 
 FIRST_ROW = fleets.agent_name(0)
+TAKES_KEYS = "Help"
+"""The footer offers it once the console has loaded. Rows may show before that."""
 CHECKINS_A_SECOND = 200
 _ON_SCREEN = 40
 _STABLE_SECONDS = 12
@@ -60,7 +62,7 @@ class Bench:
     @contextmanager
     def console(self, root: Path) -> Iterator[Terminal]:
         with Terminal(self.tools.ours(root)) as terminal:
-            terminal.expect(FIRST_ROW)
+            terminal.expect(TAKES_KEYS)
             terminal.read_for(0.5)
             settle([terminal.pid])
             terminal.read_for(0.1)

@@ -88,6 +88,8 @@ def start_ours(tools: Tools, root: Path, stack: ExitStack) -> Supervised:
     fleet = Supervised(root, stack)
     tables = (f"[agents.{name}]\ncommand = {json.dumps(fleet.command(name))}\n" for name in NAMES)
     (root / "agent-console.toml").write_text("".join(tables))
+    # As `monitor --detach` does. A monitor that makes the database itself keeps Alembic in memory.
+    run(tools.ours(root, "status"), codes=(0, 3))
     fleet.pid = stack.enter_context(monitor(tools, root))
     fleet.await_all()
     return fleet

@@ -7,14 +7,12 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
-from benchmarks.bench import FIRST_ROW, Bench, interleave
+from benchmarks.bench import FIRST_ROW, TAKES_KEYS, Bench, interleave
 from benchmarks.processes import ENVIRONMENT, Command, Failed, own, run, settle, since
 from benchmarks.results import Figure
 from benchmarks.supervisors import NAMES, monitor
 from benchmarks.terminal import Terminal
 
-_TAKES_KEYS = "Help"
-"""The footer offers it once the console has loaded."""
 _READINGS_OUTDATED_SECONDS = 3.1
 _TOOL_CALL = {
     "session_id": "bench",
@@ -40,7 +38,7 @@ def real_rows(bench: Bench) -> Iterator[Figure]:
         ours, usable, bare, monit = interleave(
             bench.repeats(7),
             partial(_time_to, FIRST_ROW, bench.tools.ours(root)),
-            partial(_time_to, _TAKES_KEYS, bench.tools.ours(root)),
+            partial(_time_to, TAKES_KEYS, bench.tools.ours(root)),
             baseline,
             partial(_time_to, FIRST_ROW, [*pm2.client, "monit"], pm2.env) if pm2 else None,
         )

@@ -26,10 +26,13 @@ class Answers:
         self._view: _KeptView | None = None
 
     def __call__(self, query: str, details: dict[str, Any]) -> dict[str, object] | None:
-        if query != "status" or not PLAIN_STATUS_FLAGS.issuperset(details["flags"]):
+        is_plain_status = query == "status" and PLAIN_STATUS_FLAGS.issuperset(details["flags"])
+        if not (is_plain_status or query == "first_rows"):
             return None
         view = self._view = self._view or _KeptView(self._options)
         try:
+            if query == "first_rows":
+                return view.first_rows(details["width"], details["height"])
             form = OutputForm(**details.get("form", {}))
             return view.status(details["flags"], form, details.get("with_signs", True))
         except BaseException:
@@ -61,6 +64,17 @@ class _KeptView:
         with captured(form) as output:
             code = report_status(look, sampler, _status_arguments(frozenset(flags)))
         return {"code": code, "output": output.getvalue()}
+
+    def first_rows(self, width: int, height: int) -> dict[str, object] | None:
+        """Of what is stored, like a console's own first rows. The console reads the files next."""
+        from console.ui.first_rows import first_rows
+
+        workspace = self.workspace
+        workspace.store.refresh()
+        summary, agents = self._fleet.update().summary, self._fleet.agents.values()
+        if not agents:
+            return None
+        return first_rows(agents, summary, workspace.now(), workspace.options, width, height)
 
     def _trouble(self) -> str | None:
         """Only we start runs here, each on record. So none can have strayed unless the record has changed."""

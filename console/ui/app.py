@@ -4,15 +4,14 @@ The first frame needs only the kit. Everything that knows the fleet is slow to i
 """
 
 from collections.abc import Callable
+from concurrent.futures import Future
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 from textual import events
 
-from console.ui.kit.keymap import CONFIRMING_KEYS, hint
-from console.ui.kit.lines import KEY, Ink
-from console.ui.kit.pane import Placeholder
 from console.ui.kit.pane_app import PaneApp, in_thread
+from console.ui.loading import LoadingScreen
 from console.workspace.options import Options
 from store.errors import UserError
 
@@ -22,28 +21,42 @@ if TYPE_CHECKING:
 
 class ConsoleApp(PaneApp):
     def __init__(
-        self, options: Options, hint: str | None = None, on_loaded: Callable[[], None] = lambda: None
+        self,
+        options: Options,
+        hint: str | None = None,
+        on_loaded: Callable[[], None] = lambda: None,
+        first_rows: Future[dict[str, object] | None] | None = None,
     ) -> None:
         super().__init__(self._draw_console)
         self.refusal: UserError | None = None
         """Why the workspace could not be opened."""
         self._options, self._hint, self._on_loaded = options, hint, on_loaded
         self._console: Console | None = None
-        self._loading = Placeholder(
-            [[("Reading the workspace…", Ink.BOLD)], (), [(str(options.root), Ink.MUTED)]]
-        )
+        self._loading = LoadingScreen(options.root)
+        self._first_rows = first_rows
 
     def on_mount(self) -> None:
+        if self._first_rows and self._first_rows.done():
+            self._loading.take(self._first_rows.result())
+        elif self._first_rows:
+            self._first_rows.add_done_callback(lambda asked: self.soon(self._loading.take, asked.result()))
         self.redraw()
         self.call_after_refresh(self.run_worker, self._run_console)
 
     async def on_event(self, event: events.Event) -> None:
         key = event.key if isinstance(event, events.Key) else None
         is_loading = self._console is None
-        if key == "ctrl+c" or (is_loading and key == "q"):
+        if key == "ctrl+c" or (is_loading and key == self._key_to_quit_loading):
             self.exit()
-        elif not (is_loading and key in CONFIRMING_KEYS):  # a yes typed blind confirms nothing
-            await super().on_event(event)
+            return
+        await super().on_event(event)
+        if is_loading and key:
+            self.redraw()
+
+    @property
+    def _key_to_quit_loading(self) -> str:
+        """After other keys, a `q` may be part of a text."""
+        return "q" if self.typed.empty() else "ctrl+c"
 
     async def _run_console(self) -> None:
         await in_thread(import_module, "console.ui.console")
@@ -51,7 +64,9 @@ class ConsoleApp(PaneApp):
 
         try:
             async with open_console(self, self._options, self._hint) as self._console:
-                self.redraw()
+                with self.batch_update():  # or the first rows would blink
+                    self.redraw()
+                    await self.layout.settled()
                 self._on_loaded()
                 await self._console.take_keys()
         except UserError as error:
@@ -62,5 +77,4 @@ class ConsoleApp(PaneApp):
         if self._console:
             self._console.draw()
         else:
-            area = self.layout.between([[("agent-console", KEY)], ()], [hint("q", "Quit")])
-            self.layout.show({self._loading: area})
+            self._loading.draw(self.layout, self._key_to_quit_loading)

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from datetime import datetime
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from console.fleet.moment import Replayed
 from console.fleet.money import spell_brake, spell_rate, spell_today
@@ -17,7 +18,6 @@ from console.ui.kit.lines import GAP, KEY, Ink, Line, joined, spread, width_of, 
 from console.ui.kit.markdown import inline
 from console.ui.status import status
 from console.ui.tabs.parts import ago, pointer, text
-from console.ui.tabs.tab import AnyTab
 from console.ui.view_state import ViewState
 from console.workspace.options import Options
 from store.durations import short_age
@@ -25,6 +25,9 @@ from store.files.layout import CONFIG
 from store.records.vocabulary import State
 from store.text import one_line
 from store.times import spell_moment
+
+if TYPE_CHECKING:  # a monitor words the title, and goes without Textual
+    from console.ui.tabs.tab import AnyTab
 
 _BRAND: Line = [("agent-console", KEY)]
 _LONGEST_PATH = 32
@@ -72,9 +75,9 @@ def title_line(view_state: ViewState, options: Options, width: int) -> Line:
 
 
 def tab_line(
-    tabs: Collection[AnyTab], current: str, view_state: ViewState, frozen_at: datetime | None, width: int
+    tabs: Collection["AnyTab"], current: str, view_state: ViewState, frozen_at: datetime | None, width: int
 ) -> Line:
-    def label(tab: AnyTab, pad: str, shortened: Collection[str] = ()) -> Line:
+    def label(tab: "AnyTab", pad: str, shortened: Collection[str] = ()) -> Line:
         ink = Ink.SELECTED | Ink.BOLD if tab.name == current else Ink.MUTED
         key = (f"{pad}{view_state.keymap.key(f'tab_{tab.name}')} ", ink | Ink.ACCENT)
         count = f" {len(tab.problems):,}" if tab.problems and tab.counts_problems else ""

@@ -10,14 +10,11 @@ from console.ui.kit.field import Field
 from console.ui.kit.keymap import Press
 from console.ui.kit.lines import Ink, joined
 from console.ui.kit.pane import Canvas
+from console.ui.kit.split import LIST_FRAME, is_side_by_side, split
 from console.ui.tabs.parts import text
 from console.ui.tabs.registry import TABS
 from console.ui.view_state import ViewState
 from store.errors import UserError
-
-_SIDE_BY_SIDE_FROM = 150
-_LIST_FRAME = 3
-"""Its borders and column titles."""
 
 
 class Browser:
@@ -163,21 +160,20 @@ class Browser:
             return {detail: area}
         if own:
             return {detail: area} if self.is_reading and detail not in own else own
-        if area.width >= _SIDE_BY_SIDE_FROM:
-            left, right = area.split_vertical(area.width - min(100, int(area.width * tab.share_beside)))
-            return {**self._with_activity(left), detail: right}
-        if area.height < 4 * _LIST_FRAME:
+        parts = split(area, len(tab.rows.items), tab.share_beside, tab.share_below)
+        if parts is None:
             return {detail if self.is_reading else table: area}
-        most = int(area.height * (1 - tab.share_below))
-        top, bottom = area.split_horizontal(min(len(tab.rows.items) + _LIST_FRAME, most))
-        return {table: top, detail: bottom}
+        for_list, for_detail = parts
+        if is_side_by_side(area):
+            return {**self._with_activity(for_list), detail: for_detail}
+        return {table: for_list, detail: for_detail}
 
     def _with_activity(self, area: Region) -> dict[Canvas, Region]:
         """Lay out the list, and the latest events under it if it is short."""
-        activity, needed = self.tabs["activity"], len(self.tab.rows.items) + _LIST_FRAME
+        activity, needed = self.tabs["activity"], len(self.tab.rows.items) + LIST_FRAME
         height = max(needed, area.height // 2)
         is_of_use = self.tab is not activity and activity.rows and not activity.is_narrowed
-        if not is_of_use or area.height - height < 3 * _LIST_FRAME:
+        if not is_of_use or area.height - height < 3 * LIST_FRAME:
             return {self.tab.table: area}
         activity.rows.move_to(0)
         events = activity.table

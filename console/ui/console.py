@@ -1,6 +1,7 @@
 """The console on an open fleet: takes updates and keys, and says what is on the screen."""
 
 import asyncio
+import itertools
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -22,7 +23,7 @@ from console.ui.elsewhere import Elsewhere
 from console.ui.footer import footer
 from console.ui.inspect import Inspector
 from console.ui.kit.field import Field
-from console.ui.kit.keymap import Keymap, Press
+from console.ui.kit.keymap import CONFIRMING_KEYS, Keymap, Press
 from console.ui.kit.pane_app import PaneApp, call, in_thread
 from console.ui.live import LiveView
 from console.ui.messages import Messages, Tone, explain
@@ -160,10 +161,13 @@ class Console:
 
     async def take_keys(self) -> None:
         """Handle each key to its end before the next, so that keys typed ahead reach the dialog it opens."""
-        while True:
+        typed_while_loading = self._app.typed.qsize()
+        for number in itertools.count():
             press = self.view_state.keymap.read(await self._app.typed.get())
+            is_blind_yes = number < typed_while_loading and press.key in CONFIRMING_KEYS
             try:
-                await self._press(press)
+                if not (is_blind_yes and self._app.layout.dialogs):
+                    await self._press(press)
             except Exception as error:
                 tone = Tone.REFUSED if isinstance(error, UserError) else Tone.FAILED
                 self._messages.say(explain(error), tone)

@@ -31,8 +31,8 @@ class ConsoleDriver:
         self._root = root
         self.app = self._running = None
 
-    async def open(self, size=(80, 24), hint=None, **options):
-        self.app = ConsoleApp(Options(self._root, **options), hint)
+    async def open(self, size=(80, 24), hint=None, first_rows=None, **options):
+        self.app = ConsoleApp(Options(self._root, **options), hint, first_rows=first_rows)
         self.app.theme_styles = Styles()
         self._running = asyncio.create_task(self.app.run_async(headless=True, size=size))
         await eventually(lambda: "Help" in self.screen or self._running.done(), "the first rows")

@@ -2,20 +2,20 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-
-from textual.events import Key, Paste
-from textual.keys import Keys, key_to_character
+from typing import TYPE_CHECKING
 
 from console.ui.kit.lines import KEY, Ink, Line
 from store.errors import UsageError
 from store.files.layout import CONFIG
 from store.spelling import likely_meant
 
+if TYPE_CHECKING:  # a monitor words the first rows, and goes without Textual
+    from textual.events import Key, Paste
+
 CONFIRMING_KEYS = ("enter", "y", "Y")
 
 _SPELLINGS = {"escape": "Esc", "up": "↑", "down": "↓", "left": "←", "right": "→"}
 _SPELLINGS |= {"pageup": "PgUp", "pagedown": "PgDn"}
-_NAMED = {key.value for key in Keys}
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +58,9 @@ class Keymap:
     def __getitem__(self, binding_id: str) -> Binding:
         return self._bindings[binding_id]
 
-    def read(self, event: Key | Paste) -> Press:
+    def read(self, event: "Key | Paste") -> Press:
+        from textual.events import Paste
+
         if isinstance(event, Paste):
             return Press("paste", "\n".join(event.text.splitlines()))
         typed = event.character if event.is_printable and event.character else ""
@@ -94,10 +96,12 @@ class Keymap:
 
 
 def _key_named(name: str, binding_id: str) -> str:
+    from textual.keys import Keys, key_to_character
+
     if len(name) == 1:
         return name
     lowered = {"esc": "escape"}.get(name.lower(), name.lower())
-    if lowered in _NAMED or (lowered.startswith("alt+") and len(lowered) == 5):
+    if lowered in {key.value for key in Keys} or (lowered.startswith("alt+") and len(lowered) == 5):
         return lowered
     if name and (character := key_to_character(lowered)) and character.isascii():
         return character

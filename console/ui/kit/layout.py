@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from textual.app import App
 from textual.geometry import Region, Size
+from textual.widget import AwaitMount
 
 from console.ui.kit.lines import Line
 from console.ui.kit.pane import Bar, Canvas, Dialog
@@ -19,6 +20,7 @@ class Layout:
         self._app = app
         self._top, self._bottom = Bar(), Bar()
         self._mounted: list[Canvas] = []
+        self._mounting: AwaitMount | None = None
 
     def between(self, top: Sequence[Line], bottom: Sequence[Line]) -> Region:
         """Fill the bars, and give the area that they leave."""
@@ -43,9 +45,14 @@ class Layout:
             areas = {front: area} if area.size == self.size else {**areas, front: area}
         if new := [canvas for canvas in areas if canvas not in self._mounted]:
             self._mounted += new
-            self._app.mount(*new)
+            self._mounting = self._app.mount(*new)
         for canvas in self._mounted:
             canvas.place(areas.get(canvas, Region()), dimmed=front is not None and canvas is not front)
+
+    async def settled(self) -> None:
+        """Wait for the panes that were shown for the first time. Until then their places are blank."""
+        if self._mounting:
+            await self._mounting
 
     def repaint(self) -> None:
         """Send every line again, as after a change of theme."""
