@@ -54,9 +54,10 @@ def titles(feishu, *words):
 
 def test_resume_and_review_across_hosts_survive_the_leaders_death(hosts, feishu):
     a, b = hosts
+    hasty = 'critical_margin_timeout = "1s"\n'
     config = (
         QUICK
-        + 'critical_margin_timeout = "1s"\n'
+        + hasty
         + agent("steady", more='host = "a"')
         + agent("keyless", NEEDS_KEY, 'host = "b"')
         + agent("unsafe", b.script("unsafe", UNSAFE_AT_FIRST), 'host = "b"')
@@ -104,6 +105,7 @@ def test_resume_and_review_across_hosts_survive_the_leaders_death(hosts, feishu)
     wait_for(lambda: titles(feishu, "on b is silent"), a.monitor_log)
     assert a.agent("keyless")["state"] == "unknown"
     assert (running(a), running(b)) == ({"steady"}, {"keyless", "unsafe"})
+    b.configure(config.replace(hasty, ""))  # the next run may need over a second to check in
     start(b)
     assert a.wait_state("keyless", "working")["pid"] == keyless
     a.wait_pid("unsafe", other_than=held["pid"])

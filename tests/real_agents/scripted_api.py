@@ -22,6 +22,7 @@ DIAGNOSIS = {"category": "config", "cause": "the lease ran out", "evidence": "le
 
 
 ORDERS = re.compile(r"(?ms)^(run|work|loop|say|ask|write|delegate|fail|wait|plan|survey): ?(.*)")
+CLAUDE_CHECK_IN = "mcp__agent-console__check_in"
 QUESTION = {
     "question": "Which database should I use?",
     "header": "Database",
@@ -101,18 +102,22 @@ def codex_turns(items):
 def messages_events(script, request):
     blocks = [b for m in request["messages"] if isinstance(m["content"], list) for b in m["content"]]
     results = [block for block in blocks if block["type"] == "tool_result"]
+    if script == "mcp":
+        results = [block for block in blocks if block.get("name") == CLAUDE_CHECK_IN]
     if not request.get("tools") and script != "hijacked":
         kind, value = "say", "A title"
     elif script == "chat":
         kind, value = chat_step(list(claude_turns(request["messages"])))
     else:
         kind, value = next_step(script, results)
+    if kind == "mcp" and CLAUDE_CHECK_IN not in json.dumps(request) and len(request["messages"]) < 400:
+        kind, value = "shell", "sleep 1"  # Claude Code waits only briefly for a server to start
     if kind == "say":
         block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": value}
     else:
         name, given = {
             "shell": ("Bash", {"command": value, "description": f"Step {len(results)}"}),
-            "mcp": ("mcp__agent-console__check_in", value),
+            "mcp": (CLAUDE_CHECK_IN, value),
             "ask": ("AskUserQuestion", {"questions": [QUESTION]}),
             "survey": (
                 "AskUserQuestion",

@@ -20,7 +20,7 @@ def test_a_dead_session_is_revived_and_then_outlives_its_crashes(rig, program):
     found = commands.wait_for(state="idle", last_message="one")
     name, conversation = found["id"], found["conversation_id"]
     rig.run(["kill", "-9", str(found["pid"])])
-    assert "with r" in commands.wait_for(state="crashed")["diagnosis"]["fixes"][0]
+    assert f"agent-console resume {name}" in commands.wait_for(state="crashed")["diagnosis"]["fixes"][0]
 
     revived = commands.run("resume", name, "--timeout", "40s", script="chat")
     assert "back in its conversation, verified" in revived.stdout, revived.stderr

@@ -19,6 +19,12 @@ def connected(rig, program):
     assert done.returncode == 0, done.stderr
 
 
+def check_in_over_mcp(rig, program, **environment):
+    """On a busy machine, a server may start more slowly than either program allows by default."""
+    flags = ["-c", "mcp_servers.agent-console.startup_timeout_sec=90"] if program == "codex" else []
+    rig.run([*COMMANDS[program], *flags], "mcp", MCP_TIMEOUT="90000", **environment)
+
+
 def test_a_normal_run_reports_its_calls_and_tokens(rig, program):
     done = rig.run(COMMANDS[program])
     assert done.returncode == 0, done.stderr
@@ -31,7 +37,7 @@ def test_a_normal_run_reports_its_calls_and_tokens(rig, program):
 
 
 def test_its_mcp_tools_and_its_hooks_share_a_mailbox(rig, program):
-    rig.run(COMMANDS[program], "mcp")
+    check_in_over_mcp(rig, program)
     (folder,) = mailboxes(rig.project)
     assert [(checkin.coherence, checkin.risk) for checkin in reports(folder, Checkin)] == [(0.9, 0.1)]
 
@@ -39,8 +45,8 @@ def test_its_mcp_tools_and_its_hooks_share_a_mailbox(rig, program):
 def test_a_hold_stops_its_commands_but_not_our_tools(rig, program):
     folder = make_mailbox(rig.project, "a")
     direct(folder, "hold", review=REVIEW)
-    for script in ("write", "mcp"):
-        rig.run(COMMANDS[program], script, AGENT_CONSOLE_AGENT="a")
+    rig.run(COMMANDS[program], "write", AGENT_CONSOLE_AGENT="a")
+    check_in_over_mcp(rig, program, AGENT_CONSOLE_AGENT="a")
     assert not (rig.project / "written.txt").exists()
     assert "You looped." in rig.requests.read_text()
     assert len(reports(folder, Checkin)) == 1
