@@ -56,7 +56,8 @@ def test_what_costs_more_is_asked_less_often():
     assert pauses == [15, 60, 300, 300]
 
 
-@pytest.mark.parametrize("host", ["", "server:"])
+# sshd gives each terminal to the group tty, which takes root unless /dev/pts is mounted to do so itself.
+@pytest.mark.parametrize("host", ["", pytest.param("server:", marks=pytest.mark.needs_root)])
 def test_enter_opens_another_workspace_and_the_same_key_comes_back(fleet, sshd, host):
     there = troubled(sshd.home / "api", "far-1")
     keeping.keep(keeping.place_at(f"{host}{there.root}"), "api")

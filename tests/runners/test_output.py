@@ -36,8 +36,9 @@ def quick_keeper(monkeypatch):
 
 
 def need(program):
-    if not shutil.which(program):
+    if not (path := shutil.which(program, path=f"{os.environ['PATH']}:/usr/sbin")):
         pytest.skip(f"needs {program}")
+    return path
 
 
 def obedient(host, events, output="terminal"):
@@ -154,13 +155,13 @@ def test_logging_outlives_the_monitor_and_ends_with_the_run(host, events):
 @both_outputs
 @pytest.mark.parametrize("how", ["create 644", "nocreate", "copytruncate", "create\ncompress"])
 def test_logrotate(host, events, how, output):
-    need("logrotate")
+    logrotate = need("logrotate")
     launch, _ = obedient(host, events, output)
     config = host.folder / "logrotate.conf"
     config.write_text(f"{launch.log} {{\nrotate 3\n{how}\n}}\n")
     config.chmod(0o644)
     for number in range(2):
-        subprocess.run(["logrotate", "-f", "-s", host.folder / "state", config], check=True)
+        subprocess.run([logrotate, "-f", "-s", host.folder / "state", config], check=True)
         wait_for(lambda: launch.log.exists() and not launch.log.stat().st_mode & 0o007)
         wait_for(lambda: order(launch, f"echo after{number}") or f"after{number}" in launch.log.read_text())  # noqa: B023
     order(launch, "echo bye; exit 1")
