@@ -41,6 +41,8 @@ def read_row(row: dict[str, Any]) -> list[Said] | None:
     else:
         return [] if kind.startswith(_BOOKKEEPING) else None
     at, branch = time_at(row, "timestamp"), text_at(row, "gitBranch") or None
+    if branch == "HEAD":  # its word for no branch, outside a repository too
+        branch = None
     return [replace(step, at=at, branch=branch) for step in steps]
 
 
