@@ -136,6 +136,8 @@ class _HandoverText:
             return
         start = self._clock(local_hour(self._digest.since))
         remarks = [f"**{cost}** for {total.tokens.total:,} tokens since {start}"]
+        if total.unpriced_tokens == total.tokens.total:
+            remarks = [f"{total.tokens.total:,} tokens since {start}"]
         if total.estimated_tokens:
             remarks.append("a tilde marks an estimate")
         if total.unpriced_tokens:
