@@ -5,12 +5,15 @@ from itertools import islice
 
 from console.actions.catalog import ACTIONS
 from console.fleet.session_wording import has_terminal
+from console.fleet.views import AgentView
+from console.fleet.wording import current_diagnosis
 from console.rules.sessions import waits_at_its_own_dialog
 from console.ui.action_flow import ActionFlow
 from console.ui.browser import Browser
 from console.ui.kit.keymap import hint
 from console.ui.kit.lines import GAP, Line, joined, width_of
 from console.ui.view_state import ViewState
+from store.records.vocabulary import Category
 
 _MOST_HINTS = 7
 _PAIRS = {
@@ -41,11 +44,13 @@ def _useful_hints(view_state: ViewState, browser: Browser, actions: ActionFlow) 
     keymap, tab, view = view_state.keymap, browser.tab, browser.agent
     is_missed = any(monitor.is_local and monitor.needs_attention for monitor in view_state.summary.monitors)
     at_its_own_dialog = view is not None and waits_at_its_own_dialog(view.agent)
+    of_no_use = {"approve", "deny"} if at_its_own_dialog else set()
+    if not (view and _is_down_for_a_setting(view)):
+        of_no_use.add("edit-env")
     names = ("start-monitor", *tab.hints) if is_missed else tab.hints
     for name in dict.fromkeys(("earlier", *names)) if view_state.replayed else names:
         if name in ACTIONS:
-            is_of_no_use = at_its_own_dialog and name in ("approve", "deny")
-            if not is_of_no_use and actions.objection(ACTIONS[name]) is None:
+            if name not in of_no_use and actions.objection(ACTIONS[name]) is None:
                 yield keymap.hint(name)
         elif name in _PAIRS:
             other, label = _PAIRS[name]
@@ -68,3 +73,8 @@ def _useful_hints(view_state: ViewState, browser: Browser, actions: ActionFlow) 
     if tab.rows.items:
         yield keymap.hint("filter")
     yield keymap.hint("palette")
+
+
+def _is_down_for_a_setting(view: AgentView) -> bool:
+    diagnosis = current_diagnosis(view)
+    return view.needs_attention and diagnosis is not None and diagnosis.category is Category.CONFIG

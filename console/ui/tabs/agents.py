@@ -35,6 +35,7 @@ class AgentsTab(Tab[AgentView, AgentHistory]):
         "attach",
         "connect",
         "resume",
+        "edit-env",
         "start",
         "assign-reviewer",
         "verdict",
