@@ -6,6 +6,7 @@ import time
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
+import psutil
 import pytest
 
 from console.fleet import sampling
@@ -56,9 +57,18 @@ def test_one_look_gives_the_figures(scripts, flags):
 
 
 def test_one_look_sees_a_script_spin(scripts):
+    process = psutil.Process(scripts.agent("spins")["pid"])
+
+    def shows_its_share():
+        """A busy machine gives it only part of a core."""
+        process.cpu_percent()
+        shown = scripts.agent("spins")["cpu_percent"]
+        share = process.cpu_percent()
+        return share > 3 and share / 2 < shown < min(share * 2, 120)
+
     flag = scripts.write("spin", "")
     try:
-        wait_for(lambda: 25 < scripts.agent("spins")["cpu_percent"] < 120)
+        wait_for(shows_its_share)
     finally:
         flag.unlink()
 
@@ -108,20 +118,25 @@ async def test_the_console_names_a_leak_and_a_hang(scripts, monkeypatch):
     monkeypatch.setattr("console.rules.symptoms._SILENT_AFTER", timedelta(seconds=1))
     monkeypatch.setattr("console.rules.symptoms._MOST_UNEVEN", 1000)  # a loaded machine keeps no time
     os.utime(scripts.root / ".agent-console/logs/sleeps.log", (time.time() - 60,) * 2)
-    flag, operator = scripts.write("leak", ""), ConsoleDriver(scripts.root)
+    # A hang must outlast the longest silence seen, so the wait for the first tick is kept out of sight.
+    scripts.write("tick-0", "")
+    wait_for(lambda: scripts.agent("ticks")["last_output"])
+    flag, operator = scripts.root / "leak", ConsoleDriver(scripts.root)
     try:
         await operator.open()
-        await operator.see_row("leaks", "leaking?")
-        await operator.select("leaks")
-        await operator.see("R restarts it; in the config (E), max_memory")
-        await operator.see_row("sleeps", "silent")
         for number in range(6):
             scripts.write(f"tick-{number}", "")
             await operator.see_row("ticks", f"tick {number}")
+        flag.touch()
+        await operator.see_row("leaks", "leaking?")
+        await operator.select("leaks")
+        await operator.see("R restarts it; in the config (E), max_memory")
+        flag.unlink()
+        await operator.see_row("sleeps", "silent")
         await operator.see_row("ticks", "hung?")
         assert operator.screen.count("hung?") == 1
         await operator.select("sleeps")
         await operator.see("20% [b]", "1 process", "--token")
     finally:
-        flag.unlink()
+        flag.unlink(missing_ok=True)
         await operator.leave()

@@ -234,7 +234,9 @@ async def test_a_monitor_log_that_cannot_be_opened_is_a_message(fleet, operator)
     (fleet.root / layout.MONITOR_LOG).mkdir(parents=True)
     await operator.open()
     await operator.press("M", "y")
-    await operator.see("✕ ", "monitor.log")
+    await operator.see("✕ ")
+    # The length of the temporary folder's path decides where the line breaks.
+    await eventually(lambda: "monitor.log" in "".join(operator.screen.split()), lambda: operator.screen)
     await operator.press("?")
     await operator.see("In a log")
 
