@@ -34,3 +34,8 @@ class DatabaseAwayError(UserError):
 def spell_os_error(error: OSError) -> str:
     where = f"{error.filename}: " if error.filename else ""
     return f"{where}{error.strerror or error}. Mend that, then try again."
+
+
+def how_to_add_extra(extra: str) -> str:
+    """It names no installer: `pip` cannot reach an installation that uv or pipx made."""
+    return f'reinstall from a clone as ".[{extra}]" (see Installing in docs/operations.md)'

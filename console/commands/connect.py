@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from console.coding_agents.registry import PROGRAMS, connector_of
-from store.errors import UsageError, UserError
+from store.errors import UsageError, UserError, how_to_add_extra
 from store.files.layout import UPSTREAM
 
 if TYPE_CHECKING:
@@ -79,5 +79,5 @@ def _outcome(args: argparse.Namespace, launch: "EntryCommands", changed: bool) -
     next_step = connector.user_next_step if args.user else connector.project_next_step
     outcome = f"{'Connected' if changed else 'Already connected'}. {next_step}"
     if launch.mcp is None and not args.user:
-        outcome += '\nThe MCP server was left out: run `pip install ".[mcp]"` in a clone, and connect again.'
+        outcome += f"\nThe MCP server was left out: {how_to_add_extra('mcp')}, and connect again."
     return outcome

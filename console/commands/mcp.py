@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from store.errors import UsageError
+from store.errors import UsageError, how_to_add_extra
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -17,6 +17,6 @@ def run(root: Path, args: argparse.Namespace) -> int:
     except ImportError as error:
         if (error.name or "").partition(".")[0] != "mcp":
             raise
-        raise UsageError('the MCP SDK 2 is not installed; run `pip install ".[mcp]"` in a clone') from None
+        raise UsageError(f"the MCP SDK 2 is not installed; {how_to_add_extra('mcp')}") from None
     build_server(root, args.agent, args.name).run()
     return 0

@@ -14,7 +14,7 @@ from sqlalchemy.exc import DBAPIError
 
 from store.clock import Clock
 from store.db.database import Database
-from store.errors import DatabaseAwayError, UsageError, UserError
+from store.errors import DatabaseAwayError, UsageError, UserError, how_to_add_extra
 from store.files import layout
 from store.text import one_line
 
@@ -25,9 +25,7 @@ try:
 
     from store.db.patience import WatchfulConnection
 except ImportError:
-    raise UsageError(
-        'PostgreSQL needs the postgres extra. Run `pip install ".[postgres]"` in a clone of agent-console.'
-    ) from None
+    raise UsageError(f"PostgreSQL needs the postgres extra; {how_to_add_extra('postgres')}.") from None
 
 # It also logs a lost connection, which we explain ourselves.
 logging.getLogger("psycopg").addHandler(logging.NullHandler())

@@ -54,4 +54,4 @@ def test_an_unknown_scheme_is_not_retried():
 
 def test_without_the_extra_it_says_what_to_install(server, monkeypatch):
     monkeypatch.setitem(sys.modules, "apprise", None)
-    assert 'pip install ".[apprise]"' in send(server.url).cause
+    assert 'reinstall from a clone as ".[apprise]"' in send(server.url).cause

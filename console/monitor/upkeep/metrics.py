@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from console.config.model import MetricsConfig
-from store.errors import UserError
+from store.errors import UserError, how_to_add_extra
 from store.records.vocabulary import State
 
 if TYPE_CHECKING:
@@ -33,9 +33,7 @@ def serve_metrics(config: MetricsConfig, read: Callable[[], Figures]) -> Callabl
     try:
         from prometheus_client import CollectorRegistry, start_http_server
     except ImportError:
-        raise UserError(
-            '[metrics] needs prometheus-client; run `pip install ".[metrics]"` in a clone'
-        ) from None
+        raise UserError(f"[metrics] needs prometheus-client; {how_to_add_extra('metrics')}") from None
 
     class Collector:
         def collect(self) -> Iterator[Metric]:

@@ -20,6 +20,7 @@ from console.notify.inert import inert_anywhere
 from console.notify.message import Failure, OutgoingNotice
 from console.notify.posting import status_failure
 from console.notify.protocol import Adapter, Destination
+from store.errors import how_to_add_extra
 from store.records.outbox import NoticeKind
 
 _TYPES = {"incident": "failure", "host": "failure", "recovery": "success", "test": "info"}
@@ -43,7 +44,7 @@ class AppriseAdapter:
 
     def deliver(self, message: OutgoingNotice, to: Destination) -> Failure | None:
         if find_spec("apprise") is None:
-            return Failure('Apprise is not installed; run `pip install ".[apprise]"` in a clone', retry=False)
+            return Failure(f"Apprise is not installed; {how_to_add_extra('apprise')}", retry=False)
         lines = tuple(map(inert_anywhere, message.lines or (message.title,)))
         message = replace(message, title=inert_anywhere(message.title), lines=lines)
         seconds = to.time_limit * _START_UP

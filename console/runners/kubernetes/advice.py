@@ -4,10 +4,11 @@ import re
 
 from console.runners.kubernetes.deaths import ContainerDeath
 from console.runners.kubernetes.objects import Pod, PodContainer, Workload, WorkloadName
+from store.errors import how_to_add_extra
 from store.records.diagnosis import Diagnosis, Source
 from store.records.vocabulary import Category
 
-INSTALL = "Kubernetes needs an extra; run `pip install 'agent-console[kubernetes]'`"
+INSTALL = f"Kubernetes needs an extra; {how_to_add_extra('kubernetes')}"
 _MISSING = re.compile(r'(secret|configmap)s? "([^"]+)" not found')
 _MISSING_KEY = re.compile(r"couldn't find key (\S+) in (Secret|ConfigMap) [^/\s]+/(\S+)")
 _SPELLING = {"secret": "Secret", "configmap": "ConfigMap"}

@@ -70,5 +70,5 @@ def test_a_taken_port_is_explained():
 
 def test_without_the_extra_it_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "prometheus_client", None)
-    with pytest.raises(UserError, match=re.escape('pip install ".[metrics]"')):
+    with pytest.raises(UserError, match=re.escape('reinstall from a clone as ".[metrics]"')):
         serve_metrics(MetricsConfig.model_construct(port=0), lambda: FIGURES)
