@@ -47,12 +47,12 @@ def test_the_tutorial_works_as_written(rig):
     settings = json.loads((rig.home / ".claude.json").read_text())
     settings["projects"][str(folder)] = {"hasTrustDialogAccepted": True}
     (rig.home / ".claude.json").write_text(json.dumps(settings))
-    connect, see, approve = steps_of(5)
-    for step in (*steps_of(1, 2, 3, 4), connect):
+    connect, see, approve = steps_of(4)
+    for step in (*steps_of(1, 2, 3), connect):
         follow(step, shell)
     panes.start("claude", before=("env", "--chdir", folder)).type("run: touch notes.txt")
     follow(see, shell)
     follow(approve, shell)
     wait_for((folder / "notes.txt").exists, "the approved command to run")
-    for step in steps_of(6):
+    for step in steps_of(5, 6):
         follow(step, shell)
