@@ -76,7 +76,7 @@ def test_a_bad_command_is_retried_once_and_then_the_next_is_asked(fleet):
 def test_real_agents_are_frozen_for_review_or_simply_restarted(fleet):
     fleet.configure(
         QUICK
-        + 'critical_margin_timeout = "1s"\n'
+        + 'critical_margin_timeout = "5s"\n'  # a restarted agent has only this long to check in
         + agent("unsafe", fleet.script("unsafe", GETS_STUCK.format(figures=(0.35, 0.65))))
         + agent("safe", fleet.script("safe", GETS_STUCK.format(figures=(0.43, 0.30))))
         + "[agents.auditor]\nreview_command = ['sh', '-c', 'until test -e go; do sleep .1; done; cat go']"

@@ -30,7 +30,7 @@ class Commands:
             seen[:] = self.agents()
             return len(seen) == 1 and values.items() <= seen[0].items() and seen[0]
 
-        return wait_for(reached, lambda: f"{values} in {seen}")
+        return wait_for(reached, lambda: f"{values} in {seen}", timeout=120)
 
 
 @pytest.fixture

@@ -111,7 +111,12 @@ class CommandLineFleet:
     def start_monitor(self, env=None):
         monitor = self.spawn("monitor", env=env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         self.monitors.append(monitor)
-        wait_for(lambda: f"as pid {monitor.pid}\n" in self.monitor_log(), self.monitor_log)
+
+        def has_started():
+            assert monitor.poll() is None, f"the monitor exited {monitor.returncode}:\n{self.monitor_log()}"
+            return f"as pid {monitor.pid}\n" in self.monitor_log()
+
+        wait_for(has_started, lambda: f"the monitor to start:\n{self.monitor_log()}", timeout=90)
         wait_for(lambda: self.status()["monitors"][0]["state"] == "running", self.monitor_log)
         return monitor
 
