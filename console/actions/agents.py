@@ -73,9 +73,15 @@ def table_name(agent: Agent) -> str:
     return (agent.setup.replica_of if agent.setup else None) or agent.id
 
 
+def selection_objection(agent: Agent) -> str | None:
+    if agent.setup and (selection := agent.setup.selected_by):
+        return f"{agent.id} is found by the config's {selection}; change that, or its labels"
+    return None
+
+
 def remove_objection(view: AgentView) -> str | None:
-    if view.agent.setup and (selection := view.agent.setup.selected_by):
-        return f"{view.id} is found by the config's {selection}; change that, or its labels"
+    if refusal := selection_objection(view.agent):
+        return refusal
     return None if view.agent.setup else f"{view.id} is not in the config; forget it instead"
 
 
@@ -150,17 +156,19 @@ def _change(
             raise
         except UserError as error:
             yield Outcome(agent_id, error.exit_code, str(error))
+    obstacles = steps.Obstacles(operator)
     for _ in steps.looks(operator, request.timeout.total_seconds() if request.wait else 0):
         for before in list(watched.values()):
             if outcome := _outcome(operator, verb, before):
                 del watched[before.id]
                 yield outcome
+            elif request.wait:
+                yield from obstacles.news_of(before.id)
         if not watched:
             return
     for agent_id in watched:
-        yield Outcome(
-            agent_id, UNVERIFIED if request.wait else DONE, f"{agent_id}: the {verb} is not yet seen"
-        )
+        said = ": ".join(filter(None, (agent_id, f"the {verb} is not yet seen", obstacles.of(agent_id))))
+        yield Outcome(agent_id, UNVERIFIED if request.wait else DONE, said)
 
 
 def _outcome(operator: Operator, verb: EventKind, before: Agent) -> Outcome | None:

@@ -14,6 +14,8 @@ from console.config.env_files import EnvFileClosedError, check_env_files
 from console.effects.locks import locked
 from console.fleet.oversight import stray_runs
 from console.fleet.views import MonitorState, MonitorView
+from console.fleet.wording import some
+from console.runners.registry import runner_type
 from console.transitions.journal import because, record
 from console.workspace.belonging import living_runs, recorded_runs, spell_runs
 from console.workspace.workspace import Workspace
@@ -124,10 +126,24 @@ def stop(operator: Operator, with_agents: bool) -> Iterator[Outcome]:
             said = f"the monitor has stopped, but did not know {spell_runs(left)}; `kill -- -GROUP` ends one"
             yield Outcome(name, UNVERIFIED, said)
             return
-        agents = "its agents are stopped until it starts again" if with_agents else "its agents keep running"
+        agents = _after_stopping_agents(operator) if with_agents else "its agents keep running"
         yield Outcome(name, DONE, f"the monitor has stopped; {agents}")
     else:
         yield _unanswered(workspace)
+
+
+def _after_stopping_agents(operator: Operator) -> str:
+    store = operator.workspace.store
+    steps.catch_up(operator)
+    with store.lock:
+        runs = {
+            name: each.runs.current for name, each in store.fleet.agents.items() if each.host == store.host
+        }
+    left = sorted(name for name, run in runs.items() if run and runner_type(run.runner.kind).restarts_itself)
+    said = "agents are stopped until it starts again"
+    if not left:
+        return f"its {said}"
+    return f"workloads are left as they are ({some(left)}); any other {said}"
 
 
 def _ask(operator: Operator, request: hosts.MonitorRequest, reason: str | None = None) -> None:

@@ -9,7 +9,7 @@ from console.actions.model import DONE, FAILED, UNVERIFIED, Input, Operator, Out
 from console.actions.readiness import check_start
 from console.effects.resume_command import resume_plan_of
 from console.fleet.views import AgentView
-from console.fleet.wording import next_steps, spell_diagnosis, spell_state
+from console.fleet.wording import next_steps, spell_diagnosis, spell_restart, spell_state
 from console.owners.protocol import ResumePlan, ResumeRoute
 from console.owners.registry import owner_of
 from console.rules.causes import cause_key
@@ -82,9 +82,8 @@ def _spell_plan(plan: ResumePlan, view: AgentView) -> str:
         case ResumeRoute.IN_PLACE:
             return "Lifts the hold, and grants the same budget again."
         case ResumeRoute.RESTART:
-            return (
-                f"The monitor restarts it, and checks that it stays up {short_age(view.policy.stable_after)}."
-            )
+            stable_after = short_age(view.policy.stable_after)
+            return f"{spell_restart(view.agent)}, and checks that it stays up {stable_after}."
         case ResumeRoute.MESSAGE:
             return "Sends it a message to go on, then waits until it is at work."
         case ResumeRoute.ORCHESTRATOR if view.agent.is_down_by_orchestrator:
@@ -169,6 +168,7 @@ def _resume_wave(
     waited = short_age(request.timeout)
     codes: dict[str, int] = {}
     told: set[str] = set()
+    obstacles = steps.Obstacles(operator)
     for _ in steps.looks(operator, request.timeout.total_seconds() if request.wait else 0):
         for agent_id in [name for name in watched if name not in codes]:
             if outcome := _outcome(operator, watched[agent_id]):
@@ -177,15 +177,16 @@ def _resume_wave(
             elif request.wait and agent_id not in told:
                 told.add(agent_id)
                 yield Outcome(agent_id, DONE, _on_its_way(operator, watched[agent_id]), final=False)
+            elif request.wait:
+                yield from obstacles.news_of(agent_id)
         if len(codes) == len(watched):
             break
     for agent_id in [name for name in watched if name not in codes]:
         codes[agent_id] = UNVERIFIED
         said = _on_its_way(operator, watched[agent_id])
         if request.wait:
-            yield Outcome(
-                agent_id, UNVERIFIED, f"{said}\nIt is not verified: no sign of life came in {waited}."
-            )
+            why = obstacles.of(agent_id) or f"no sign of life came in {waited}"
+            yield Outcome(agent_id, UNVERIFIED, f"{said}\nIt is not verified: {why}.")
         else:
             yield Outcome(agent_id, DONE, f"{said}; not yet verified")
     return codes

@@ -3,10 +3,11 @@
 import time
 from collections.abc import Callable, Iterator
 
-from console.actions.model import Operator
+from console.actions.model import DONE, Operator, Outcome
 from console.fleet.lookup import find_agent
 from console.fleet.standing import agent_view
 from console.fleet.views import AgentView
+from console.fleet.wording import spell_obstacle
 from console.rules.state import is_monitored
 from console.workspace.workspace import Workspace
 from store.db.database import SCHEMA
@@ -35,6 +36,23 @@ def agent_in(workspace: Workspace, agent_id: str) -> Agent | None:
     """As committed: without the lock, another thread's open transaction would show."""
     with workspace.store.lock:
         return workspace.fleet.agents.get(agent_id)
+
+
+class Obstacles:
+    """Tells one who waits what is in the way. The wait goes on, since a node or an image may yet come."""
+
+    def __init__(self, operator: Operator) -> None:
+        self._operator = operator
+        self._told: set[tuple[str, str]] = set()
+
+    def of(self, agent_id: str) -> str | None:
+        agent = agent_now(self._operator, agent_id)
+        return spell_obstacle(agent) if agent else None
+
+    def news_of(self, agent_id: str) -> Iterator[Outcome]:
+        if (obstacle := self.of(agent_id)) and (agent_id, obstacle) not in self._told:
+            self._told.add((agent_id, obstacle))
+            yield Outcome(agent_id, DONE, f"{agent_id}: {obstacle}", final=False)
 
 
 def no_monitor(operator: Operator, host: str) -> str | None:

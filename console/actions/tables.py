@@ -6,7 +6,7 @@ from pathlib import Path
 
 from console.actions import reloading, resume, steps
 from console.actions.adding import path_value
-from console.actions.agents import table_name
+from console.actions.agents import selection_objection, table_name
 from console.actions.config_changes import Change, ConfigChanges
 from console.actions.model import DONE, Operator, Outcome, Request
 from console.config.editing import ConfigDraft, require_writable
@@ -124,7 +124,10 @@ def _table_of(workspace: Workspace, draft: ConfigDraft, name: str) -> str:
     """The table that has this name, or this replica. Its agents must be this host's."""
     tables, config = draft.tables(), draft.load()
     if name not in tables and name not in config.agents:
-        if steps.agent_in(workspace, name):
+        agent = steps.agent_in(workspace, name)
+        if agent and (refusal := selection_objection(agent)):
+            raise UserError(refusal)
+        if agent:
             raise UserError(
                 f"{name} is not in this host's config. `agent-console forget {name}` takes it off the table."
             )

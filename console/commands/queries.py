@@ -205,6 +205,7 @@ def _say_agent(view: AgentView, history: AgentHistory, signs: VitalSigns, now: d
             ("Incident", agent.cases.incident_id),
             ("Review", view.review and f"{view.review.id}, {view.review.phase}"),
             ("Runs as", wording.spell_runner(agent)),
+            ("Caveat", agent.runs.current and agent.runs.current.caveat),
             ("Command", wording.spell_command(agent)),
             ("Signs", _symptom(signs, now)),
             ("Output", ": ".join(filter(None, (_output_age(signs, now), signs.last_line)))),

@@ -47,11 +47,11 @@ def warnings_of(
         for file in bad_files
         if file.problem_until is None or now < file.problem_until
     ]
-    warnings += [Problem(layout.CONFIG, f"{agent_id}: {caveat}") for agent_id, caveat in caveats.items()]
+    warnings += [Problem(agent_id, caveat) for agent_id, caveat in caveats.items()]
     warnings += {Problem(layout.CONFIG, said) for each in of_config.values() for said in each}
     warnings += [Problem("monitor", f"{h.problem}{on(h.name)}") for h in fleet.hosts.values() if h.problem]
     for host in fleet.hosts.values():
-        warnings += [Problem(layout.CONFIG, said + on(host.name)) for said in host.selection_problems or ()]
+        warnings += [Problem("monitor", said + on(host.name)) for said in host.selection_problems or ()]
         if is_monitored(host, now) and (host.monitor_schema or "") < SCHEMA:
             step = "run `agent-console monitor stop`, then `monitor --detach`; agents keep running"
             warnings.append(Problem("monitor", f"it is of an older release{on(host.name)}: {step}"))

@@ -16,7 +16,7 @@ from console.rules.symptoms import Symptom
 from console.rules.vitals import figures_of, has_own_figures
 from console.runners.registry import restarts_itself, runner_type
 from store.durations import short_age, spell_duration
-from store.records.agents import Agent, Claim
+from store.records.agents import Agent, Claim, RunnerSpec
 from store.records.cases import OPERATOR
 from store.records.diagnosis import Diagnosis, Source
 from store.records.reports import Argument, Conditions
@@ -194,10 +194,27 @@ def next_steps(view: AgentView, key_of: KeyOf = no_key) -> tuple[str, ...]:
 
 def spell_runner(agent: Agent) -> str | None:
     """What runs the agent now, or else what will, unless that goes without saying."""
-    source = agent.runs.current or agent.setup
-    described = runner_type(source.runner.kind).describe(source.runner) if source else None
-    summary = agent.runs.current.summary if agent.runs.current else None
+    run = agent.runs.current
+    if (source := run or agent.setup) is None:
+        return None
+    runner = runner_type(source.runner.kind)
+    described = runner.describe(source.runner)
+    summary = run.summary if run else runner.describe_stopped(source.runner, agent.runner_memo)
     return f"{described}, {summary}" if described and summary else described
+
+
+def spell_restart(agent: Agent) -> str:
+    """What the monitor does to bring the agent back."""
+    spec = agent.setup.runner if agent.setup else RunnerSpec()
+    return f"The monitor {runner_type(spec.kind).restart_effect(spec, agent.runner_memo)}"
+
+
+def spell_obstacle(agent: Agent) -> str | None:
+    """What keeps a start or a stop from being seen, if its runner has said."""
+    run = agent.runs.current
+    if run is None:
+        return None
+    return run.lost or (run.unwell.cause if run.unwell and not run.stopping else None)
 
 
 def spell_symptom(signs: VitalSigns, silence: timedelta) -> str | None:
@@ -261,7 +278,7 @@ def hold_note(agent: Agent) -> str | None:
     if agent.restraints.hold is None:
         return None
     note, run = _HOLD_NOTES[enforcement_of(agent)], agent.runs.current
-    why = runner_type(run.runner.kind).why_not_frozen if run else None
+    why = runner_type(run.runner.kind).why_not_frozen(agent.runner_memo) if run else None
     return f"{note}; {why}" if why else note
 
 

@@ -253,7 +253,7 @@ class Supervisor:
             self.news.append(RunBegan(agent.id, run.id, self._workspace.config_to_use()))
             return []
         if isinstance(event, Lost):
-            tx.put(rules.with_run_lost(agent, event.why))
+            tx.put(rules.with_run_lost(agent, event.why, tx.now))
             return []
         if isinstance(event, Unwell):
             runs.mark_unwell(tx, agent, cleaned(event.diagnosis))

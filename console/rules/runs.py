@@ -120,9 +120,10 @@ def with_run_unwell(agent: Agent, diagnosis: Diagnosis, now: datetime) -> Agent:
     )
 
 
-def with_run_lost(agent: Agent, why: str) -> Agent:
-    assert agent.runs.current is not None
-    return with_current_run(agent, replace(agent.runs.current, lost=why))
+def with_run_lost(agent: Agent, why: str, now: datetime) -> Agent:
+    run = agent.runs.current
+    assert run is not None
+    return with_current_run(agent, replace(run, lost=why, lost_since=run.lost_since if run.lost else now))
 
 
 def without_run(agent: Agent) -> Agent:

@@ -60,7 +60,7 @@ def standing_of(
     if blind_since is not None:
         return Standing(State.UNKNOWN, blind_since, True, why="its monitor is not running")
     if (run := runs.current) and run.lost:
-        return Standing(State.UNKNOWN, agent.life.last_at or run.asked_at, True, why=run.lost)
+        return Standing(State.UNKNOWN, run.lost_since or run.asked_at, True, why=run.lost)
     if run and run.unwell and run.unwell_since and runs.is_on:
         return Standing(State.STUCK, run.unwell_since, True, why=run.unwell.cause)
     return (

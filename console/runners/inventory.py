@@ -13,3 +13,5 @@ class Inventory:
     """Its program and script, by the names that the operator knows."""
     variables: Mapping[str, str] = field(default_factory=dict, repr=False)
     """Those that do not come from the monitor."""
+    gaps: tuple[str, ...] = ()
+    """What it depends on that cannot be read."""

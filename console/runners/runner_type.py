@@ -39,8 +39,6 @@ class RunnerType:
 
     A run then goes on through its crashes, and is left as it is when the monitor or the config lets it go.
     """
-    why_not_frozen: str | None = None
-    """What a hold should add, where the operator might expect a freeze."""
     stop_effect: str | None = None
     """What a stop does, if that is not to send `stop_signal`."""
 
@@ -78,6 +76,18 @@ class RunnerType:
 
     def describe(self, spec: RunnerSpec) -> str | None:
         """A few words for the operator. Two agents of a host may not take over the same described thing."""
+        return None
+
+    def describe_stopped(self, spec: RunnerSpec, memo: str | None) -> str | None:
+        """How it was left, for an agent with no run."""
+        return None
+
+    def restart_effect(self, spec: RunnerSpec, memo: str | None) -> str:
+        """What the monitor does to bring it back, to follow "The monitor"."""
+        return "restarts it"
+
+    def why_not_frozen(self, memo: str | None) -> str | None:
+        """What a hold should add, where the operator might expect a freeze."""
         return None
 
     def problems(self, spec: RunnerSpec, governing: Mapping[str, Path]) -> Iterable[str]:

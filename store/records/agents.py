@@ -74,6 +74,7 @@ class Run:
     unwell_since: datetime | None = None
     summary: str | None = None
     """Its runner's few words on how it is."""
+    lost_since: datetime | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,10 +1,15 @@
 """A monitor and a real API server. The tests say what becomes of each pod."""
 
+from datetime import UTC, datetime
+
 import pytest
 
+from console.actions.model import UNVERIFIED
 from tests.kubernetes.watching import (
+    LABELS,
     PLANNER,
     QUICK,
+    SELECTED,
     crash_lines,
     kill,
     supervise,
@@ -15,6 +20,7 @@ from tests.kubernetes.watching import (
     wait_warning,
 )
 from tests.support.fleet import MISSING_KEY
+from tests.support.kube_namespace import container
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.real_kubernetes
@@ -39,6 +45,18 @@ def suspend(fleet, kube, pods, name="planner", resource="deployments"):
     return fleet.wait_state(name, "suspended")
 
 
+def kubelet_says(kube, pod, level, reason, message):
+    about = {
+        "kind": "Pod",
+        "namespace": kube.name,
+        "name": pod,
+        "uid": kube.get("pods", pod)["metadata"]["uid"],
+    }
+    times = dict.fromkeys(("firstTimestamp", "lastTimestamp"), f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}")
+    name = f"{pod}.{reason.lower()}"
+    kube.create("events", name, involvedObject=about, type=level, reason=reason, message=message, **times)
+
+
 @pytest.mark.parametrize("kind", ["deployment", "statefulset"])
 def test_a_crash_loop_is_suspended_with_its_log_and_resumed_with_its_count(fleet, kube, kind):
     resource = f"{kind}s"
@@ -53,6 +71,7 @@ def test_a_crash_loop_is_suspended_with_its_log_and_resumed_with_its_count(fleet
     assert fleet.ok("logs", "planner").out.count("OPENAI_API_KEY") == 6
     wait_for(lambda: list(fleet.root.glob("tasks/*/*.md")) and fleet.list("incidents")[0]["report"])
     assert kube.get(resource, "bystander")["metadata"]["generation"] == 1
+    wait_for(lambda: f"{kind}/planner, scaled to 0 from 2" in fleet.ok("show", "planner").out)
 
     kill(monitor)
     for path in (fleet.root / ".agent-console/runs").iterdir():
@@ -101,6 +120,60 @@ def test_deletion_eviction_and_a_rollout_are_no_crashes(fleet, kube, pod):
     assert "exit 7" in line
 
 
+def test_each_kind_of_crash_is_named(fleet, kube):
+    probe = {"exec": {"command": ["false"]}}
+    kube.deployment("memory", labels=LABELS, resources={"limits": {"memory": "64Mi"}})
+    kube.deployment("probe", labels=LABELS, livenessProbe=probe)
+    kube.statefulset("init", labels=LABELS, pod={"initContainers": [container(name="setup")]})
+    kube.run(probed := kube.pod("probe"))
+    supervise(fleet, SELECTED + "crash_limit = 1\n")
+    fleet.wait_state("probe", "working")
+    kube.crash(kube.pod("memory"), 137, reason="OOMKilled")
+    kube.crash(kube.pod("init"), log=MISSING_KEY, container="setup")
+    kubelet_says(kube, probed, "Warning", "Unhealthy", "Liveness probe failed: no pulse")
+    kubelet_says(
+        kube, probed, "Normal", "Killing", "Container agent failed liveness probe, will be restarted"
+    )
+    kube.crash(probed, 0)
+    said = {name: fleet.wait_state(name, "suspended")["diagnosis"] for name in ("memory", "probe", "init")}
+    assert said["memory"]["cause"] == "out of memory"
+    assert "limit of 64Mi" in said["memory"]["evidence"]
+    assert said["probe"]["cause"] == "its liveness probe failed"
+    assert "no pulse" in said["probe"]["evidence"]
+    assert "OPENAI_API_KEY" in said["init"]["cause"]
+    assert sum("exit 1 in init container setup" in line for line in crash_lines(fleet)) == 1
+
+
+def test_what_keeps_a_pod_from_working_is_named_and_is_no_crash(fleet, kube):
+    for name in ("image", "secret", "volume", "huge"):
+        kube.deployment(name, labels=LABELS)
+    supervise(fleet, SELECTED)
+    kube.wait(kube.pod("image"), "ImagePullBackOff")
+    kube.wait(kube.pod("secret"), "CreateContainerConfigError", 'secret "keys" not found')
+    kubelet_says(kube, kube.pod("volume"), "Warning", "FailedMount", 'SetUp failed: secret "files" not found')
+    no_node = {"type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": "no cpu"}
+    kube.patch_status(kube.pod("huge"), conditions=[no_node])
+    wait_cause(fleet, "its image localhost/busybox:test cannot be pulled", "image")
+    wait_cause(fleet, "its Secret keys is missing", "secret")
+    wait_cause(fleet, "its Secret files is missing", "volume")
+    assert wait_cause(fleet, "its pod cannot be scheduled", "huge")["diagnosis"]["evidence"] == "no cpu"
+    assert {agent["state"] for agent in fleet.agents().values()} == {"stuck"}
+    kube.run(kube.pod("secret"))
+    fleet.wait_state("secret", "working")
+    assert crash_lines(fleet) == []
+
+
+@pytest.mark.parametrize("command", ["restart", "resume"])
+def test_one_who_waits_for_it_is_told_what_is_in_the_way(fleet, kube, command):
+    supervise(fleet)
+    fleet.wait_state("planner", "stuck")
+    ran = fleet.run(command, "planner", "--timeout", "8s")
+    missing = f"deployment/planner not found in namespace {kube.name}"
+    assert f"planner: {missing}; waiting" in ran.out
+    assert missing in ran.err
+    assert ran.code == UNVERIFIED
+
+
 def test_one_bad_replica_suspends_nothing_and_is_named(fleet, kube):
     kube.deployment("planner", replicas=3)
     bad, *_ = pods = kube.pods("planner", 3)
@@ -111,7 +184,7 @@ def test_one_bad_replica_suspends_nothing_and_is_named(fleet, kube):
     for _ in range(4):
         kube.crash(bad, log=MISSING_KEY)
     wait_for(lambda: len(crash_lines(fleet)) == 4, fleet.monitor_log)
-    assert f"pod {bad} on node-1" in wait_warning(fleet, "2 of 3 replicas well")
+    assert wait_warning(fleet, "2 of 3").startswith(f"planner: 2 of 3 replicas well; pod {bad} on node-1")
     agent = fleet.agent("planner")
     assert (agent["state"], agent["crashes"], agent["summary"]) == ("working", 0, "2 of 3 replicas well")
     assert kube.replicas("planner") == 3
@@ -167,6 +240,7 @@ def test_what_scales_it_back_is_named_and_not_fought(fleet, kube, pod, target, n
     wait_for(lambda: len(crash_lines(fleet)) == 6, fleet.monitor_log)
     agent = fleet.agent("planner")
     assert (agent["state"], agent["summary"]) == ("suspended", "running: it was started from outside")
+    assert f"{named} scaled up" in fleet.ok("show", "planner").out
     assert kube.replicas("planner") == 1
     assert len(fleet.list("incidents")) == 1
 
@@ -200,7 +274,7 @@ def test_a_workload_at_zero_is_left_so_until_it_is_started(fleet, kube):
 
 
 def test_neither_a_stop_of_all_agents_nor_a_change_of_the_config_touches_it(fleet, kube, pod):
-    fleet.ok("monitor", "stop", "--agents")
+    assert "workloads are left as they are (planner)" in fleet.ok("monitor", "stop", "--agents").out
     fleet.start_monitor()
     fleet.configure(PLANNER + "follow_log = false\n")
     assert "Updates, with no restart: planner" in fleet.ok("monitor", "reload").out
@@ -222,12 +296,18 @@ def test_a_missing_workload_is_named_and_adopted_when_it_comes(fleet, kube):
 
 def test_a_hold_says_that_the_pod_runs_on(fleet, kube, pod):
     fleet.ok("brake")
-    assert "a pod cannot be frozen" in wait_until(fleet, lambda agent: agent["hold"])["hold"]
+    said = wait_until(fleet, lambda agent: agent["hold"])["hold"]
+    assert "a pod cannot be frozen" in said
+    assert "no directive reaches it" in said
     assert kube.replicas("planner") == 1
+    mailbox = [{"name": "AGENT_CONSOLE_MAILBOX", "value": "/mailbox"}]
+    kube.patch("deployments", "planner", {"spec": {"template": kube.template("planner", env=mailbox)}})
+    wait_until(fleet, lambda agent: agent["hold"].endswith("so it runs on until you stop it"))
 
 
-def test_a_crash_after_a_rollout_names_the_new_image(fleet, kube, pod):
-    template = kube.template("planner", image="localhost/busybox:2")
+def test_a_crash_after_a_rollout_names_what_changed(fleet, kube, pod):
+    fields = {"resources": {"limits": {"memory": "32Mi"}}, "envFrom": [{"secretRef": {"name": "keys"}}]}
+    template = kube.template("planner", image="localhost/busybox:2", **fields)
     kube.patch(
         "deployments",
         "planner",
@@ -235,7 +315,11 @@ def test_a_crash_after_a_rollout_names_the_new_image(fleet, kube, pod):
     )
     kube.crash(kube.pod("planner", other_than=pod))
     agent = wait_until(fleet, lambda agent: agent["diagnosis"] and agent["diagnosis"]["changes"])
-    assert "busybox:2" in " ".join(agent["diagnosis"]["changes"])
+    changes = agent["diagnosis"]["changes"]
+    assert "image: localhost/busybox:test → localhost/busybox:2" in changes
+    assert "memory limit: none → 32Mi" in changes
+    assert any(line.startswith("pod template: ") for line in changes)
+    assert "not compared: what its Secrets and ConfigMaps hold" in changes
 
 
 JOB = PLANNER.replace("deployment", "job")

@@ -141,6 +141,15 @@ def test_a_stop_that_is_refused_is_said_and_holds_up_no_monitor(fleet, kube, pod
     assert kube.replicas("planner") == 0
 
 
+def test_a_log_that_is_refused_is_said_until_it_is_allowed(fleet, kube, pod):
+    login = login_without(kube, "pods/log")
+    supervise(fleet, env={"KUBECONFIG": str(login.kubeconfig)})
+    wait_warning(fleet, "planner: its log may not be read; add `get pods/log`")
+    rules = kube.get("roles", login.name)["rules"]
+    kube.patch("roles", login.name, {"rules": [*rules, rule("pods/log", "get")]})
+    wait_for(lambda: not fleet.status()["warnings"], fleet.monitor_log, 60)
+
+
 def test_a_change_of_the_current_context_leads_to_no_namesake(fleet, kube, pod, tmp_path):
     kill_later = supervise(fleet)
     fleet.wait_state("planner", "working")

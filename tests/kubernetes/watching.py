@@ -38,9 +38,8 @@ def wait_cause(fleet, words, name="planner"):
 
 def wait_warning(fleet, words):
     def found():
-        return next(
-            (each["message"] for each in fleet.status()["warnings"] if words in each["message"]), None
-        )
+        lines = (f"{each['path']}: {each['message']}" for each in fleet.status()["warnings"])
+        return next((line for line in lines if words in line), None)
 
     return wait_for(found, lambda: f"{words} in {fleet.status()['warnings']}\n{fleet.monitor_log()}", 60)
 

@@ -1,5 +1,11 @@
 from console.rules.resuming import is_back
-from console.rules.runs import runs_despite_restraint, with_run_from_outside, with_run_seen, with_run_unwell
+from console.rules.runs import (
+    runs_despite_restraint,
+    with_run_from_outside,
+    with_run_lost,
+    with_run_seen,
+    with_run_unwell,
+)
 from console.rules.state import standing_of
 from store.records.agents import Restraint
 from store.records.vocabulary import Reason, State
@@ -42,3 +48,9 @@ def test_an_unwell_run_needs_attention_until_it_is_seen_well():
     assert standing(agent).since == at(1)
     assert not is_back(agent, None, at(2), POLICY)
     assert standing(with_run_seen(agent, at(0), 7, None)).state is State.WORKING
+
+
+def test_a_run_is_unknown_since_it_was_last_lost():
+    agent = with_run_lost(with_run_lost(supervised(), "no answer", at(1)), "refused", at(2))
+    assert (standing(agent).state, standing(agent).since) == (State.UNKNOWN, at(1))
+    assert standing(with_run_lost(with_run_seen(agent, at(0), 7, None), "again", at(2))).since == at(2)

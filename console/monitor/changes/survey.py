@@ -88,6 +88,7 @@ class Surveyor:
                 variables=_digests(variables, salt),
                 versions=dict(found.versions),
                 programs=programs,
+                gaps=found.gaps,
             )
         return self._with_checkout(snapshot, entry, salt) if runner.runs_command else snapshot
 

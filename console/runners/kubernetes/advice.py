@@ -22,7 +22,7 @@ def not_found(name: WorkloadName, namespace: str) -> Diagnosis:
 def job_failed(workload: Workload) -> Diagnosis:
     assert workload.failure is not None
     reason, message = workload.failure
-    fix = f"Kubernetes never runs a failed Job again: delete {workload.name}, create it anew, and resume it"
+    fix = f"Kubernetes never runs a failed Job again: delete {workload.name} and create it anew"
     return Diagnosis(Category.TASK, f"its Job has failed ({reason})", message or None, (fix,))
 
 

@@ -31,7 +31,6 @@ class KubernetesType(RunnerType):
     runs_command = False
     can_begin_outside = True
     restarts_itself = True
-    why_not_frozen = "a pod cannot be frozen, so it runs on"
     stop_effect = "Saves its log, then scales it to 0, or suspends it if it is a Job."
     _runner: KubernetesRunner | None = None
 
@@ -64,6 +63,21 @@ class KubernetesType(RunnerType):
         namespace = f" in {settings['namespace']}" if "namespace" in settings else ""
         return what + namespace + (f" of context {settings['context']}" if "context" in settings else "")
 
+    def describe_stopped(self, spec: RunnerSpec, memo: str | None) -> str | None:
+        from console.runners.kubernetes.wording import spell_stopped
+
+        return spell_stopped(dict(spec.settings), memo)
+
+    def restart_effect(self, spec: RunnerSpec, memo: str | None) -> str:
+        from console.runners.kubernetes.wording import spell_restart
+
+        return spell_restart(dict(spec.settings), memo)
+
+    def why_not_frozen(self, memo: str | None) -> str:
+        from console.runners.kubernetes.wording import spell_hold
+
+        return spell_hold(memo)
+
     def memory_advice(self, spec: RunnerSpec, size: str) -> str:
         return "set resources.limits.memory on its container"
 
@@ -73,9 +87,8 @@ class KubernetesType(RunnerType):
         workload = self._runner.last_seen(dict(spec.settings)) if self._runner else None
         if workload is None:
             raise NotFoundError("its workload is gone")
-        is_alone = len(workload.images) == 1
-        images = {"image" if is_alone else f"image of {name}": each for name, each in workload.images.items()}
-        return Inventory(images, variables=workload.variables)
+        gaps = ("what its Secrets and ConfigMaps hold",) if workload.uses_secrets else ()
+        return Inventory(workload.versions, variables=workload.variables, gaps=gaps)
 
     def attach_command(self, spec: RunnerSpec, memo: str | None) -> list[str]:
         from console.runners.kubernetes.attach import attach_command

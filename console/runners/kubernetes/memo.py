@@ -38,6 +38,9 @@ class WorkloadMemo:
     """By pod uid and container name."""
     fallen: tuple[str, ...] = ()
     """The uids of the pods that have crashed since the last crash that counted."""
+    is_at_zero: bool = False
+    """Whether its run ended with it scaled to 0, or suspended if it is a Job."""
+    has_mailbox: bool = False
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), separators=(",", ":"))

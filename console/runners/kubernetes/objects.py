@@ -1,5 +1,8 @@
 """The little that we keep of what the API server sends. Pure."""
 
+import hashlib
+import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -13,6 +16,7 @@ GROUPS = {"deployment": "apps", "statefulset": "apps", JOB: "batch"}
 """The kinds of workload, each with its API group."""
 _LONG_AGO = datetime.fromtimestamp(0, UTC)
 _DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
+_REFERENCE = re.compile(r'"(?:secret|configMap)(?:KeyRef|Ref)?": \{')
 _ENDED_BY_ITS_NODE = ("Evicted", "Preempting", "Shutdown", "NodeShutdown", "Terminated", "NodeLost")
 
 
@@ -46,7 +50,10 @@ class Workload:
     """Why its controller is refused new pods."""
     scaled_by: str | None
     """The client that last set its count."""
-    images: Mapping[str, str]
+    versions: Mapping[str, str]
+    """Its images and memory limits, and a digest of the rest of its pod template."""
+    uses_secrets: bool
+    """Or ConfigMaps."""
     variables: Mapping[str, str] = field(repr=False)
 
     @property
@@ -141,7 +148,6 @@ def workload_from(kind: str, raw: Json) -> Workload:
     holding = {name: each for name, each in _conditions(raw).items() if each["status"] == "True"}
     failed = holding.get("Failed") or holding.get("FailureTarget")
     template = spec["template"]
-    containers = [*template["spec"].get("initContainers", ()), *template["spec"]["containers"]]
     main = _main_name(template)
     if kind == JOB:
         replicas = 0 if spec.get("suspend") else spec.get("parallelism", 1)
@@ -158,10 +164,11 @@ def workload_from(kind: str, raw: Json) -> Workload:
         failure=(failed.get("reason", "Failed"), failed.get("message", "")) if failed else None,
         cannot_create=holding.get("ReplicaFailure", {}).get("message"),
         scaled_by=_last_writer(metadata, "f:suspend" if kind == JOB else "f:replicas"),
-        images={each["name"]: each.get("image", "") for each in containers},
+        versions=_versions(template["spec"], main),
+        uses_secrets=bool(_REFERENCE.search(json.dumps(template["spec"]))),
         variables={
             variable["name"]: variable.get("value") or repr(variable.get("valueFrom", ""))
-            for each in containers
+            for each in template["spec"]["containers"]
             if each["name"] == main
             for variable in each.get("env", ())
         },
@@ -217,6 +224,24 @@ def event_from(raw: Json) -> ClusterEvent:
         _time(first),
         _time(last),
     )
+
+
+def _versions(pod_spec: Json, main: str) -> dict[str, str]:
+    """The digest leaves out what is compared by name, so that no change is told twice."""
+    rest, versions = json.loads(json.dumps(pod_spec)), {}
+    containers = [*rest.get("initContainers", ()), *rest["containers"]]
+    for each in containers:
+        whose = f" of {each['name']}" if len(containers) > 1 else ""
+        versions[f"image{whose}"] = each.pop("image", "")
+        resources = each.pop("resources", {})
+        limits = resources.pop("limits", {})
+        if limit := limits.pop("memory", None):
+            versions[f"memory limit{whose}"] = limit
+        each["resources"] = resources, limits
+        if each["name"] == main:
+            each.pop("env", None)
+    digest = hashlib.sha256(json.dumps(rest, sort_keys=True).encode()).hexdigest()
+    return versions | {"pod template": digest[:6]}
 
 
 def _container_from(spec: Json, status: Json, is_init: bool) -> PodContainer:

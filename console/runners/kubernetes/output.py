@@ -9,11 +9,12 @@ import re
 import resource
 import time
 from collections import deque
-from collections.abc import Collection, Iterable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Collection, Iterable
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import lru_cache
+from http import HTTPStatus
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -75,11 +76,19 @@ def unstamped(lines: Iterable[bytes]) -> list[Stamped]:
 
 class PodOutput:
     def __init__(
-        self, view: NamespaceView, log: Path, cursors: Path, cap: int, budget: StreamBudget, mail: PodMail
+        self,
+        view: NamespaceView,
+        log: Path,
+        cursors: Path,
+        cap: int,
+        budget: StreamBudget,
+        mail: PodMail,
+        on_change: Callable[[], None],
     ) -> None:
-        self.mail = mail
-        self.problem: str | None = None
-        """Why some pod's log is not followed."""
+        """After `on_change`, look at `problem`."""
+        self.mail, self._on_change = mail, on_change
+        self._shortage: str | None = None
+        self._refusal: str | None = None
         self._view, self._log, self._cursors, self._cap, self._budget = view, log, cursors, cap, budget
         self._sources: dict[str, _LogSource] = {}
         self._speaker: str | None = None
@@ -89,9 +98,14 @@ class PodOutput:
                 slot: _LogSource(int(at)) for slot, at in json.loads(cursors.read_bytes()).items()
             }
 
+    @property
+    def problem(self) -> str | None:
+        """Why some pod's log is not followed."""
+        return self._refusal or self._shortage
+
     def follow(self, pods: Collection[Pod]) -> None:
         """Follow the main container of each of these that runs, and no other."""
-        self._is_crowded, self.problem = len(pods) > 1, None
+        self._is_crowded, self._shortage = len(pods) > 1, None
         uids = {pod.uid for pod in pods}
         for slot in [slot for slot in self._sources if slot.partition("/")[0] not in uids]:
             self._let_drain(self._sources.pop(slot))
@@ -101,7 +115,7 @@ class PodOutput:
                 continue
             self._unfollow(source)
             if self._budget.left <= 0:
-                self.problem = (
+                self._shortage = (
                     "its log is read only when it crashes or stops; raise the monitor's `ulimit -n`"
                 )
                 continue
@@ -157,7 +171,7 @@ class PodOutput:
             since = source.copied_until
             with suppress(ClusterError):
                 path, query = self._request(pod, pod.main, since)
-                async with self._view.api.lines(path, query | {"follow": "true"}, None) as batches:
+                async with self._lines(path, query | {"follow": "true"}, None) as batches:
                     async for batch in batches:
                         self._write(pod, pod.main, unstamped(batch), since, source)
             wait = _FIRST_RETRY if source.copied_until > since else min(wait * 2, _LONGEST_RETRY)
@@ -177,7 +191,11 @@ class PodOutput:
         size, api = 0, self._view.api
         path, query = self._request(pod, container, since)
         with suppress(ClusterError, TimeoutError):
-            async with api.turns, asyncio.timeout(_READ_SECONDS), api.lines(path, query | options) as batches:
+            async with (
+                api.turns,
+                asyncio.timeout(_READ_SECONDS),
+                self._lines(path, query | options, _READ_SECONDS) as batches,
+            ):
                 async for batch in batches:
                     for line in unstamped(batch):
                         held.append(line)
@@ -185,6 +203,25 @@ class PodOutput:
                     while size > _MOST_HELD_BYTES:
                         size -= len(held.popleft()[1])
         return list(held)
+
+    @asynccontextmanager
+    async def _lines(
+        self, path: str, query: dict[str, str], silence: float | None
+    ) -> AsyncIterator[AsyncIterator[list[bytes]]]:
+        """Other failures pass by themselves, but a refusal would leave every crash without a log."""
+        try:
+            async with self._view.api.lines(path, query, silence) as batches:
+                self._set_refusal(None)
+                yield batches
+        except ClusterError as error:
+            if error.status == HTTPStatus.FORBIDDEN:
+                self._set_refusal("its log may not be read; add `get pods/log` to the monitor's Role")
+            raise
+
+    def _set_refusal(self, refusal: str | None) -> None:
+        if refusal != self._refusal:
+            self._refusal = refusal
+            self._on_change()
 
     def _request(self, pod: Pod, container: PodContainer, since: int) -> tuple[str, dict[str, str]]:
         query = {"container": container.name, "timestamps": "true", "tailLines": str(_CATCH_UP_LINES)}

@@ -15,7 +15,7 @@ from console.runners.kubernetes.errors import ClusterError
 from console.runners.kubernetes.health import health_of
 from console.runners.kubernetes.memo import WorkloadMemo
 from console.runners.kubernetes.namespace import NamespaceView
-from console.runners.kubernetes.objects import Pod, Workload, WorkloadName
+from console.runners.kubernetes.objects import MAILBOX, Pod, Workload, WorkloadName
 from console.runners.kubernetes.output import PodOutput
 from console.runners.kubernetes.rivals import rival_of, warning_of
 from console.runners.protocol import (
@@ -145,6 +145,7 @@ class WorkloadRun:
         if not self._has_begun:
             await self._begin(workload)
             return self._notice()
+        self._memo = replace(self._memo, has_mailbox=MAILBOX in workload.variables)
         if self._stopped_at is None and workload.replicas:
             self._memo = replace(self._memo, uid=workload.uid, replicas=workload.replicas)
         if self._is_stopping:
@@ -264,6 +265,8 @@ class WorkloadRun:
         return replace(self._memo, counted=self._crashes.counted, fallen=self._crashes.fallen).to_json()
 
     def _end(self, has_finished: bool = False) -> None:
+        workload = self._view.workload(self._name)
+        self._memo = replace(self._memo, is_at_zero=workload is not None and workload.replicas == 0)
         self._describe()
         how = Exit(0) if has_finished else self._last_exit
         stopped_at = self._memo.stopped_at

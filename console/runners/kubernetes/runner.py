@@ -109,7 +109,8 @@ class KubernetesRunner:
 
     def _output(self, view: NamespaceView, launch: Launch, wake: Callable[[], None]) -> PodOutput:
         mail = PodMail(view, launch, self._rounds, wake)
-        return PodOutput(view, launch.log, self._cursors(launch.run_id), self._log_cap, self._budget, mail)
+        cursors = self._cursors(launch.run_id)
+        return PodOutput(view, launch.log, cursors, self._log_cap, self._budget, mail, wake)
 
     def _cursors(self, run_id: str) -> Path:
         return self._folder / f"{run_id}.copied"
