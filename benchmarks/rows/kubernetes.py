@@ -28,7 +28,8 @@ from tests.support.kube_api import KubeApi
 from tests.support.kube_cluster import shipped_rules
 
 _SMALL, _LARGE = 20, 2_000
-_CRASHES_AT_ONCE = 500
+_CRASHES_AT_ONCE = 200
+_IDLE_SECONDS = 35  # past the renewal of every watch
 _CHECKINS_EACH = 10
 _CONFIG = '[policy]\nactivity_timeout = "1000h"\n\n[[kubernetes]]\nselector = "component=agent"\n'
 _LOG = "starting\nERROR: Missing environment variable: `OPENAI_API_KEY`."
@@ -97,7 +98,7 @@ def kubernetes(bench: Bench) -> Iterator[Figure]:
         small.start_monitor(monitors)
         yield Figure(f"A new monitor to {_LARGE:,} working workloads", "s", [large.start_monitor(monitors)])
         settle([small.monitor, large.monitor])
-        yield from _at_rest(large, bench.repeats(60))
+        yield from _at_rest(large, _IDLE_SECONDS)
         with bench.console(small.root) as at_small, bench.console(large.root) as at_large:
             ours, baseline = interleave(
                 bench.repeats(15),

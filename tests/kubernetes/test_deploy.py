@@ -11,6 +11,7 @@ from tests.support.kube_image import MONITOR_IMAGE, PROJECT
 from tests.support.kube_namespace import FOR_EVER
 from tests.support.kube_node import NODE
 from tests.support.postgres import PostgresServer
+from tests.support.terminal import Terminal
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.real_cluster
@@ -90,7 +91,7 @@ def reach(cluster, operator, name, state):
     return wait_for(reached, lambda: f"{state}: {operator.agent(name)}\n{monitor_log(cluster)}", 120)
 
 
-def test_a_crash_loop_is_suspended_and_resumed_by_an_operator_who_has_only_the_database(cluster, operator):
+def test_an_operator_with_only_the_database_sees_and_resumes_a_crash_loop(cluster, operator, database):
     cluster.deployment("planner", NEEDS_A_KEY, labels=AGENT)
     cluster.deployment("database", "exit 1")
     agent = reach(cluster, operator, "planner", "suspended")
@@ -99,6 +100,9 @@ def test_a_crash_loop_is_suspended_and_resumed_by_an_operator_who_has_only_the_d
     assert "KeyError" in operator.ok("logs", "planner").out
     assert list(operator.agents()) == ["planner"]
     assert cluster.replicas("database") == 1
+    with Terminal("-C", operator.root, env={"AGENT_CONSOLE_DB": database}) as console:
+        console.see("planner", "suspended", "OPENAI_API_KEY")
+    assert list(operator.root.iterdir()) == []
 
     cluster.kubectl("set", "env", "deployment/planner", "KEY=set")
     operator.ok("resume", "planner")

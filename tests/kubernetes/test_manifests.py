@@ -3,6 +3,8 @@
 import re
 import shutil
 
+import pytest
+
 from console.config.load import load_config
 from console.runners.kubernetes.checks import DIRECTIVE_PERMISSIONS, PERMISSIONS
 from tests.support.kube_cluster import shipped_rules
@@ -37,3 +39,13 @@ def test_the_manual_lists_the_role():
 def test_the_config_loads(tmp_path):
     shutil.copy(PROJECT / "deploy/kubernetes/agent-console.toml", tmp_path)
     assert "app.kubernetes.io/component=agent" in repr(load_config(tmp_path))
+
+
+@pytest.mark.real_kubernetes
+def test_the_api_server_takes_them_under_the_restricted_pod_security_standard(kube_api):
+    kube_api.namespace("agents")
+    kube_api.kubectl("label", "namespace", "agents", "pod-security.kubernetes.io/warn=restricted")
+    applied = kube_api.kubectl(
+        "apply", "-k", PROJECT / "deploy/kubernetes", "--dry-run=server", "--warnings-as-errors"
+    )
+    assert "statefulset.apps/agent-console created" in applied
