@@ -46,13 +46,14 @@ class _Workloads:
         self.namespace = api.namespace()
         self.namespace.keep_deleted_pods()  # or the node would list its pods five times a second
         self.login = self.namespace.login(shipped_rules())
-        self.pods: dict[str, str] = {}
         self.victims = map(agent_name, reversed(range(size)))
         self.monitor = 0
         self._bench, self._size = bench, size
         for number in range(size):
             self.namespace.deployment(agent_name(number), labels={"component": "agent"})
         wait_until(self._has_pods, f"{size} pods", 600)
+        listed = (pod["metadata"] for pod in self.namespace.list("pods"))
+        self.pods = {pod["labels"]["app"]: pod["name"] for pod in listed}
         with ThreadPoolExecutor(4) as pool:
             list(pool.map(self.namespace.run, self.pods.values()))
 
@@ -61,8 +62,8 @@ class _Workloads:
         start, env = time.monotonic(), ENVIRONMENT | {"KUBECONFIG": str(self.login.kubeconfig)}
         command = self._bench.tools.ours(self.root, "monitor")
         self.monitor = stack.enter_context(running(command, self.root.with_suffix(".out"), env))
+        wait_until(self._follows_every_log, "every log's reader", 600)
         wait_until(self._is_working, f"{self._size} working agents", 600)
-        wait_until(lambda: self.login.requests().count("get pods/log") >= self._size, "every log's reader")
         return time.monotonic() - start
 
     def crash_to_screen(self, console: Terminal) -> float:
@@ -80,12 +81,14 @@ class _Workloads:
 
     def _has_pods(self) -> bool:
         time.sleep(1)
-        listed = (pod["metadata"] for pod in self.namespace.list("pods"))
-        self.pods = {pod["labels"]["app"]: pod["name"] for pod in listed}
-        return len(self.pods) == self._size
+        first = self.namespace.api.call("GET", self.namespace.path("pods"), limit=1)
+        return bool(first["metadata"].get("remainingItemCount") == self._size - 1)
+
+    def _follows_every_log(self) -> bool:
+        time.sleep(1)
+        return bool(self.login.requests().count("get pods/log") >= self._size)
 
     def _is_working(self) -> bool:
-        time.sleep(2)
         status = json.loads(run(self._bench.tools.ours(self.root, "status", "--json"), codes=(0, 3)))
         return [agent["state"] for agent in status["agents"]] == ["working"] * self._size
 
