@@ -7,7 +7,6 @@ import json
 import os
 import re
 import resource
-import time
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Collection, Iterable
 from contextlib import asynccontextmanager, suppress
@@ -45,14 +44,15 @@ class StreamBudget:
     def __init__(self) -> None:
         limit, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
         self.left = limit // 2 if limit > 0 else 10**6
-        self._next_opening = 0.0
+        self._opening = asyncio.Lock()
 
     async def wait_to_open(self) -> None:
-        """Thousands of handshakes at once would hold up the watches, and then time out."""
-        now = time.monotonic()
-        at = max(now, self._next_opening)
-        self._next_opening = at + _BETWEEN_OPENINGS
-        await asyncio.sleep(at - now)
+        """Thousands of handshakes at once would hold up the watches, and then time out.
+
+        Each turn is timed from the last, so a monitor that is short of CPU slows down and piles none up.
+        """
+        await self._opening.acquire()
+        asyncio.get_running_loop().call_later(_BETWEEN_OPENINGS, self._opening.release)
 
 
 @dataclass
