@@ -30,7 +30,7 @@ class Commands:
             seen[:] = self.agents()
             return len(seen) == 1 and values.items() <= seen[0].items() and seen[0]
 
-        return wait_for(reached, lambda: f"{values} in {seen}", timeout=120)
+        return wait_for(reached, lambda: f"{values} in {seen}")
 
 
 @pytest.fixture
@@ -110,12 +110,13 @@ def test_a_killed_claude_code_is_crashed_until_it_is_continued(rig, panes, comma
 
 def test_a_person_is_never_locked_out_of_their_own_session(rig, panes, commands):
     (rig.project / "agent-console.toml").write_text(
-        '[policy]\nactivity_timeout = "3s"\nauto_resume_limit = 0\n'
+        '[policy]\nactivity_timeout = "10s"\nauto_resume_limit = 0\n'
     )
     assert commands.run("connect", "claude").returncode == 0
-    assert commands.run("monitor", "--detach").returncode == 0
     pane = panes.start("claude", "--allowedTools", "Bash")
-    pane.type("run: sleep 600")
+    pane.type("run: touch begun; sleep 600")
+    wait_for((rig.project / "begun").exists, pane.screen)  # a hold before this would deny the call
+    assert commands.run("monitor", "--detach").returncode == 0
     commands.wait_for(state="escalated", reason="activity_timeout", hold="its hook denies tool calls")
     pane.press("Escape")
     pane.wait_for("Interrupted")

@@ -116,7 +116,7 @@ class CommandLineFleet:
             assert monitor.poll() is None, f"the monitor exited {monitor.returncode}:\n{self.monitor_log()}"
             return f"as pid {monitor.pid}\n" in self.monitor_log()
 
-        wait_for(has_started, lambda: f"the monitor to start:\n{self.monitor_log()}", timeout=90)
+        wait_for(has_started, lambda: f"the monitor to start:\n{self.monitor_log()}")
         wait_for(lambda: self.status()["monitors"][0]["state"] == "running", self.monitor_log)
         return monitor
 

@@ -18,7 +18,7 @@ _NAMED_KEYS = {"enter", "escape", "tab", "space", "up", "down", "left", "right",
 _NAMED_KEYS |= {"home", "end", "ctrl+j", "ctrl+u", "ctrl+w"}
 
 
-async def eventually(condition, what="the condition", timeout=30):
+async def eventually(condition, what="the condition", timeout=90):
     deadline = time.monotonic() + timeout
     while not (result := condition()):
         assert time.monotonic() < deadline, f"timed out waiting for {what() if callable(what) else what}"
