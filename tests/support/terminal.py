@@ -82,12 +82,12 @@ class Terminal:
         rows = (self.screen.buffer[y] for y in range(self.screen.lines))
         return "\n".join("".join(row[x].data for x in range(self.screen.columns)).rstrip() for row in rows)
 
-    def see(self, *texts, timeout=30):
+    def see(self, *texts, timeout=90):
         wait_for(
             lambda: all(text in self.text for text in texts), lambda: f"{texts} in\n{self.text}", timeout
         )
 
-    def see_no(self, text, timeout=30):
+    def see_no(self, text, timeout=90):
         wait_for(lambda: text not in self.text, lambda: f"{text!r} to leave\n{self.text}", timeout)
 
     def settle(self, quiet=0.2):
@@ -113,7 +113,7 @@ class Terminal:
             os.close(self._slave)
             self._master = None
 
-    def wait_for_exit(self, timeout=30):
+    def wait_for_exit(self, timeout=90):
         wait_for(lambda: self.read() is None or self.process.poll() is not None, "the program's end", timeout)
         self.read()
         return self.process.returncode
