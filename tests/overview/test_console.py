@@ -14,7 +14,6 @@ from tests.ui.driver import ConsoleDriver
 @pytest.fixture
 async def operator(fleet, monkeypatch):
     monkeypatch.setattr(elsewhere, "FIRST_SECONDS", 0)
-    monkeypatch.setattr("console.overview.running.SECONDS", 120)
     operator = ConsoleDriver(fleet.root)
     yield operator
     await operator.leave()

@@ -19,8 +19,7 @@ def printing(sshd, name, status, code=0):
     return sshd.program(name, f"echo Welcome; printf '%s\\n' {shlex.quote(status)}; exit {code}")
 
 
-def test_a_path_is_only_ever_a_path(fleet, sshd, monkeypatch):
-    monkeypatch.setattr(running, "SECONDS", 120)
+def test_a_path_is_only_ever_a_path(fleet, sshd):
     name = '-C it\'s $(touch ran); `touch ran` "x"'
     troubled(sshd.home / name)
     assert (
@@ -34,7 +33,6 @@ def test_a_path_is_only_ever_a_path(fleet, sshd, monkeypatch):
 
 
 def test_each_way_of_failing_is_named_and_nothing_prompts(fleet, sshd, monkeypatch):
-    monkeypatch.setattr(running, "SECONDS", 120)
     monkeypatch.setattr(running, "LARGEST_ANSWER", 1 << 20)
     monkeypatch.setenv("SSH_ASKPASS", str(sshd.program("ask", f"touch {sshd.home}/asked")))
     monkeypatch.setenv("SSH_ASKPASS_REQUIRE", "force")
