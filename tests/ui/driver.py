@@ -32,10 +32,13 @@ class ConsoleDriver:
         self.app = self._running = None
 
     async def open(self, size=(80, 24), hint=None, first_rows=None, **options):
-        self.app = ConsoleApp(Options(self._root, **options), hint, first_rows=first_rows)
+        loaded = asyncio.Event()
+        self.app = ConsoleApp(Options(self._root, **options), hint, loaded.set, first_rows)
         self.app.theme_styles = Styles()
         self._running = asyncio.create_task(self.app.run_async(headless=True, size=size))
         await eventually(lambda: "Help" in self.screen or self._running.done(), "the first rows")
+        if first_rows is None:  # a `y` that is typed any sooner is dropped as blind
+            await eventually(lambda: loaded.is_set() or self._running.done(), "the console to take keys")
 
     async def leave(self):
         if self._running:
