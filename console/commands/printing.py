@@ -63,18 +63,24 @@ def coloured(text: str, colour: str | None) -> str:
 
 
 def say_table(
-    header: Sequence[str], rows: Iterable[Sequence[object]], colours: Sequence[str | None] = ()
-) -> None:
-    """On a terminal, the last column is cut to fit."""
+    header: Sequence[str],
+    rows: Iterable[Sequence[object]],
+    colours: Sequence[str | None] = (),
+    continues: Sequence[int] = (),
+) -> list[int]:
+    """On a terminal, the last column is cut to fit. Later rows may continue the widths that it returns."""
     cells = [list(header), *([_cell(value) for value in row] for row in rows)]
     widths = [max(_width(row[column]) for row in cells) for column in range(len(header) - 1)]
+    if continues:
+        widths = list(map(max, widths, continues))
     columns = _form().columns
     room = columns - sum(widths) - 2 * len(widths) if columns else None
     lines = []
     for row, colour in zip(cells, ("dim", *(colours or [None] * (len(cells) - 1))), strict=True):
         padded = [text + " " * (width - _width(text)) for text, width in zip(row, widths, strict=False)]
         lines.append(coloured("  ".join((*padded, _cut(row[-1], room))).rstrip(), colour))
-    say("\n".join(lines))
+    say("\n".join(lines[1:] if continues else lines))
+    return widths
 
 
 def say_fields(fields: Iterable[tuple[str, object]]) -> None:

@@ -3,10 +3,18 @@
 from argparse import Namespace
 from contextlib import closing
 
-from console.commands.all_status import NO_WORKSPACES, answers, shape_of, status_of_all
+from console.commands.all_status import (
+    NO_WORKSPACES,
+    answers,
+    name_heading,
+    say_about,
+    shape_of,
+    status_of_all,
+)
 from console.commands.printing import say, say_json, say_table
 from console.overview import keeping
-from console.overview.glance import Glance
+from console.overview.glance import UNREACHABLE, Glance
+from console.overview.places import known_places
 from console.overview.survey import Survey, flags_for
 from console.workspace.options import Options
 from store.errors import UserError
@@ -18,16 +26,19 @@ def status(options: Options, args: Namespace) -> int:
 
 def workspaces(options: Options, args: Namespace) -> int:
     glances: list[Glance] = []
-    for batch in answers(Survey(flags_for(options.read_only, options.now, options.at))):
+    places, widths = known_places(), list[int]()
+    header = name_heading("NAME", places), "STATE".ljust(len(UNREACHABLE)), "NEED YOU", "AGENTS", "WHERE"
+    for batch in answers(Survey(flags_for(options.read_only, options.now, options.at)), places):
         glances += batch
         if batch and not args.json:
-            say_table(("NAME", "STATE", "NEED YOU", "AGENTS", "WHERE"), map(_row, batch))
-            for glance in batch:
-                if glance.remarks:
-                    say(f"{glance.place.name}: {' '.join('; '.join(glance.remarks).split())}")
+            widths = say_table(header, map(_row, batch), continues=widths)
+    glances.sort(key=lambda glance: glance.place.name)
     if args.json:
-        say_json([shape_of(glance) for glance in sorted(glances, key=lambda glance: glance.place.name)])
-    elif not glances:
+        say_json([shape_of(glance) for glance in glances])
+        return 0
+    for glance in glances:
+        say_about(glance, glance.remarks)
+    if not glances:
         say(NO_WORKSPACES)
     return 0
 

@@ -15,6 +15,7 @@ NEEDS_ATTENTION = 3
 LISTS = ("agents", "monitors", "warnings")
 
 _DEEPEST, _LONGEST_TEXT, _LONGEST_KEY = 8, 20_000, 100
+_LONGEST_WORD, _MOST_MONITORS = 64, 5
 
 
 class Glance:
@@ -42,14 +43,25 @@ class Glance:
     def remarks(self) -> list[str]:
         """What there is to say of the workspace as a whole."""
         remarks = [self.problem] if self.problem else []
-        for monitor in self.lists["monitors"]:
-            if monitor.get("needs_attention") is True:
-                remarks.append(f"its monitor on {monitor.get('host')} is {monitor.get('state')}")
+        troubled = [monitor for monitor in self.lists["monitors"] if monitor.get("needs_attention") is True]
+        for monitor in troubled[:_MOST_MONITORS]:
+            remarks.append(f"its monitor on {word_of(monitor, 'host')} is {word_of(monitor, 'state')}")
         if self.is_braked:
             remarks.append("its brake is on")
         if self.is_older:
             remarks.append("it runs an older release")
         return remarks
+
+
+def word_of(item: dict[str, Any], key: str) -> str:
+    """A name or a state, whatever a server put in its place."""
+    value = item.get(key)
+    return value[:_LONGEST_WORD] if isinstance(value, str) else "unknown"
+
+
+def gone(place: KnownPlace) -> Glance:
+    step = f"`agent-console workspaces remove {place.name}` takes it off the list."
+    return Glance(place, GONE, f"there is no workspace at that path. {step}")
 
 
 def glance_of(place: KnownPlace, code: int, output: str) -> Glance:

@@ -9,9 +9,8 @@ from store.files import layout
 DATABASE, HOST = "AGENT_CONSOLE_DB", "AGENT_CONSOLE_HOST"
 FLEETS_VARIABLES = (DATABASE, HOST)
 """With its folder, these say which fleet a command means."""
-OPENED_FROM = "AGENT_CONSOLE_OPENED_FROM"
-"""Tells a console that another one opened it, and waits behind it."""
-THIS_HOST, ANOTHER_HOST = "here", "ssh"
+OPENED_ON = "AGENT_CONSOLE_OPENED_ON"
+"""Tells a console that another one waits behind it. It holds the host as given to ssh, or nothing."""
 SUFFIX = ".json"
 
 _LONGEST_NAME, _LONGEST_PATH, _LARGEST_FILE = 64, 4096, 1 << 16

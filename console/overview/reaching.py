@@ -6,7 +6,7 @@ import shutil
 import sys
 from collections.abc import Sequence
 
-from console.overview.places import ANOTHER_HOST, FLEETS_VARIABLES, OPENED_FROM, KnownPlace
+from console.overview.places import FLEETS_VARIABLES, OPENED_ON, KnownPlace
 from store.errors import UserError
 
 _UNATTENDED = (
@@ -19,22 +19,22 @@ _UNATTENDED = (
     "PermitLocalCommand=no",
 )
 # A command that ssh runs gets no login profile, which is what adds the folder of pipx and uv.
-_WITH_OWN_PROGRAMS = 'PATH="$PATH:$HOME/.local/bin" exec "$@"'
+_FROM_HOME = 'cd; PATH="$PATH:$HOME/.local/bin" exec "$@"'
 
 
 def query_command(place: KnownPlace, arguments: Sequence[str]) -> list[str]:
     if place.ssh is None:
         return _local(place, arguments)
     options = [word for option in _UNATTENDED for word in ("-o", option)]
-    return _over_ssh(place, options, _WITH_OWN_PROGRAMS, arguments)
+    return _over_ssh(place, options, _FROM_HOME, arguments)
 
 
 def console_command(place: KnownPlace, flags: Sequence[str]) -> list[str]:
     """Here ssh may ask for a password or about a host key, since the operator has the terminal."""
     if place.ssh is None:
         return _local(place, flags)
-    script = f"{OPENED_FROM}={ANOTHER_HOST} {_WITH_OWN_PROGRAMS}"
-    return _over_ssh(place, ["-t", "-o", "ConnectTimeout=15"], script, flags)
+    script = f"export {OPENED_ON}={shlex.quote(place.ssh)}; {_FROM_HOME}"
+    return _over_ssh(place, ["-t", "-o", "ConnectTimeout=15", "-o", "LogLevel=ERROR"], script, flags)
 
 
 def environment_for(place: KnownPlace) -> dict[str, str]:
@@ -57,5 +57,5 @@ def _over_ssh(place: KnownPlace, options: list[str], script: str, arguments: Seq
 
 
 def _from_home(path: str) -> str:
-    """ssh starts in the home folder, so no shell need expand a `~`. Nor can the result begin with a dash."""
+    """Commands start at home, so no shell need expand a `~`. Nor can the result begin with a dash."""
     return path if path.startswith("/") else "./" + ("" if path == "~" else path.removeprefix("~/"))

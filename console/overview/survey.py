@@ -6,7 +6,7 @@ import os
 from _thread import allocate_lock, start_new_thread  # threading is slow to import
 from collections.abc import Callable, Sequence
 
-from console.overview.glance import FAILING, GONE, Glance, glance_of
+from console.overview.glance import FAILING, Glance, glance_of, gone
 from console.overview.places import DATABASE, HOST, KnownPlace
 from console.workspace.asking import Inquiry
 from store.files import layout
@@ -63,7 +63,7 @@ class Survey:
         if place.fault:
             return Glance(place, FAILING, place.fault)
         if not (os.path.isdir(place.path) if database else layout.is_workspace(place.path)):
-            return Glance(place, GONE, "its folder is gone, or is no longer a workspace")
+            return gone(place)
         if self._global_flags or place.variables.get(HOST) != (os.environ.get(HOST) or None):
             return None
         inquiry = Inquiry(place.path, database)

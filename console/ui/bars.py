@@ -31,6 +31,7 @@ if TYPE_CHECKING:  # a monitor words the title, and goes without Textual
 
 _BRAND: Line = [("agent-console", KEY)]
 _LONGEST_PATH = 32
+_LONGEST_HOST = 24
 _MOST_WORKSPACES = 3
 _SHORT_NAMES = {"timeline": "Time", "activity": "Act", "decisions": "Decis.", "incidents": "Incid."}
 """Short of room, they are used in this order."""
@@ -43,11 +44,12 @@ _QUIET = (State.RESUMING, State.PAUSED, State.STOPPED)
 _WELL = (State.IDLE, State.WORKING)
 
 
-def title_line(view_state: ViewState, options: Options, width: int) -> Line:
+def title_line(view_state: ViewState, options: Options, width: int, host: str | None = None) -> Line:
     """Short of room, it drops the folder, the name, those who are well, the cost, then the rest."""
     summary = view_state.summary
     marks = [
         text(" STALE " if summary.stale else None, Ink.BAD | Ink.BADGE),
+        text(f"on {one_line(host, _LONGEST_HOST)}" if host else None, KEY),
         text("read-only" if summary.read_only and not view_state.replayed else None, Ink.WARN),
         _monitor(summary.monitors[0], view_state) if summary.monitors else (),
     ]

@@ -192,12 +192,12 @@ class Console:
         app, browser, view_state = self._app, self._browser, self.view_state
         width = app.layout.size.width - 2
         top = [
-            bars.title_line(view_state, self._options, width),
+            bars.title_line(view_state, self._options, width, self.elsewhere.host),
             bars.tab_line(browser.tabs.values(), browser.tab.name, view_state, self._options.now, width),
             *bars.banners(view_state, self._hint, bool(self._actions.batches), width),
             *bars.other_workspaces(view_state, self.elsewhere.others, width),
         ]
-        leaving = "Back" if self.elsewhere.opened_from else None
+        leaving = "Back" if self.elsewhere.has_opener else None
         bottom = [*self._messages.lines(width), footer(view_state, browser, self._actions, width, leaving)]
         self._timeline.is_shown, self._timeline.frame.present = (
             browser.tab is self._timeline,
@@ -263,7 +263,7 @@ class Console:
         self._app.layout.dialogs.append(help_page(self.view_state.keymap))
 
     async def _workspaces(self) -> None:
-        if self.elsewhere.opened_from:  # the list is waiting behind us
+        if self.elsewhere.has_opener:  # the list is waiting behind us
             self._quit()
             return
         from console.ui.workspaces_page import WorkspacesPage

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from console.overview.glance import Glance
-from console.overview.places import ANOTHER_HOST, OPENED_FROM, KnownPlace, known_places
+from console.overview.glance import GONE, Glance
+from console.overview.places import OPENED_ON, KnownPlace, known_places
 from console.overview.survey import Survey, flags_for
 from console.ui.kit.pane_app import PaneApp, in_thread
 from console.workspace.options import Options
@@ -33,7 +33,9 @@ class Elsewhere:
         self.places: dict[str, KnownPlace] = {}
         self.glances: dict[str, Glance] = {}
         self.flags = flags_for(options.read_only, options.now, options.at)
-        self.opened_from = os.environ.pop(OPENED_FROM, None)  # or a monitor started here would inherit it
+        self.host = os.environ.pop(OPENED_ON, None)  # or a monitor started here would inherit it
+        """This server, as the console that opened us over ssh calls it."""
+        self.has_opener = self.host is not None
         self.on_change: Callable[[], None] | None = None
         """Set while the list is on the screen."""
         self._app, self._options = app, options
@@ -47,7 +49,9 @@ class Elsewhere:
 
     @property
     def others(self) -> list[Glance]:
-        return [glance for glance in self.glances.values() if not self.is_here(glance.place)]
+        """For the header. A folder that the user has deleted here is no news."""
+        glances = (glance for glance in self.glances.values() if not self.is_here(glance.place))
+        return [glance for glance in glances if glance.place.ssh or glance.state != GONE]
 
     def ask_again(self, name: str | None = None) -> None:
         """Now: that one, or all."""
@@ -56,7 +60,7 @@ class Elsewhere:
         self._nudged.set()
 
     async def run(self) -> None:
-        if self.opened_from == ANOTHER_HOST:
+        if self.host:
             return  # this host's list is not the one that the operator came from
         seconds = FIRST_SECONDS
         try:

@@ -8,8 +8,8 @@ from textual.geometry import Size
 from console.actions.performing import refuse_agents
 from console.fleet.wording import counted
 from console.overview import keeping
-from console.overview.glance import Glance
-from console.overview.places import OPENED_FROM, THIS_HOST, KnownPlace
+from console.overview.glance import Glance, word_of
+from console.overview.places import OPENED_ON, KnownPlace
 from console.overview.reaching import console_command, environment_for
 from console.ui.elsewhere import Elsewhere
 from console.ui.forms import blocks, required
@@ -48,7 +48,8 @@ class WorkspacesPage(TablePane[KnownPlace], Dialog):
         ]
         changes = [] if options.read_only else [hint("+", "Add"), hint("-", "Remove")]
         self.foot = joined(
-            [hint("Enter", "Open"), *changes, hint("r", "Ask again"), hint("Esc", "Close")], GAP
+            [hint("Enter", "Open (q comes back)"), *changes, hint("r", "Ask again"), hint("Esc", "Close")],
+            GAP,
         )
         elsewhere.on_change = self._take_news
         self._take_news()
@@ -115,7 +116,7 @@ class WorkspacesPage(TablePane[KnownPlace], Dialog):
         if glance is None:
             return lines
         for remark in glance.remarks[:_LEAST_DETAIL]:
-            lines += wrap(text(one_line(remark, 400), Ink.WARN), width)
+            lines += wrap(text(f"{glance.place.name}: {one_line(remark, 500)}", Ink.WARN), width)
         needy, room = glance.needy, max(1, height - len(lines))
         shown = len(needy) if len(needy) <= room else room - 1
         lines += islice(_agent_lines(glance, width), shown)
@@ -136,13 +137,15 @@ class WorkspacesPage(TablePane[KnownPlace], Dialog):
         if place.fault or (glance and glance.was_cheap and not glance.is_reachable):
             raise UserError(f"{place.name} cannot be opened. - takes it off the list.")
         command = console_command(place, self._elsewhere.flags)
+        env = environment_for(place) | {OPENED_ON: ""}
+        notice = f"Opening {place.name}. Ctrl+C gives up; once it is open, q comes back."
         try:
-            code = run_in_front(self._console_app, command, environment_for(place) | {OPENED_FROM: THIS_HOST})
+            code = run_in_front(self._console_app, command, env, notice)
         except OSError as error:
             raise UserError(spell_os_error(error)) from error
         self._elsewhere.ask_again(place.name)
         if code:
-            raise UserError(f"The console of {place.name} ended with exit code {code}.")
+            raise UserError(f"{place.name} ended with exit code {code}. What it printed shows when you quit.")
 
     def _ask_for_place(self) -> None:
         self._refuse_changes()
@@ -196,7 +199,8 @@ def _state(glance: Glance | None) -> Line:
 
 def _agent_lines(glance: Glance, width: int) -> Iterator[Line]:
     for agent in glance.needy:
-        name, state, why = (one_line(str(agent.get(key) or "")) for key in ("id", "state", "summary"))
+        name, state = (one_line(word_of(agent, key)) for key in ("id", "state"))
+        why = one_line(str(agent.get("summary") or ""))
         yield cut(
             joined([text(name, Ink.BOLD), text(state.replace("_", " "), Ink.BAD), text(why)], GAP), width
         )

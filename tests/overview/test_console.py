@@ -23,13 +23,16 @@ async def test_the_header_names_only_the_others_that_need_you(fleet, operator, t
     troubled(fleet.root, "own-1")
     for root in (fleet.root, troubled(tmp_path / "api").root):
         keeping.keep(keeping.place_at(str(root)))
+    keeping.keep(KnownPlace("", str(tmp_path / "deleted")))
     await operator.open()
     await operator.see("elsewhere: 1 in api", "0 lists")
     await operator.press("0")
     await operator.see("builder-1  suspended", "fleet (here)")
-    await operator.press("j", "enter")
+    await operator.see_row("deleted", "gone")
+    await operator.press("G", "enter")
     await operator.see("elsewhere: 1 in api")
     assert "in fleet" not in operator.screen
+    assert "deleted" not in operator.screen
 
 
 async def test_workspaces_are_added_and_removed_on_the_screen(fleet, operator):
@@ -66,7 +69,7 @@ def test_enter_opens_another_workspace_and_the_same_key_comes_back(fleet, sshd, 
         terminal.press("0")
         terminal.see("Enter Open", "WORKSPACE")
         terminal.press("enter")
-        terminal.see("1 Agents", "far-1", "q Back", timeout=90)
+        terminal.see("1 Agents", "far-1", "q Back", *(["on server"] if host else []), timeout=90)
         terminal.press("0")
         terminal.see("WORKSPACE", "Esc Close")
         terminal.press("escape")

@@ -4,12 +4,14 @@ import os
 import shutil
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 
 from console.overview import keeping
-from console.overview.places import folder, known_places
+from console.overview.glance import glance_of
+from console.overview.places import KnownPlace, folder, known_places
 from console.workspace.options import Options
 from tests.support.fleet import CommandLineFleet, at
 
@@ -49,6 +51,23 @@ def test_status_of_all_names_each_agents_workspace(fleet, tmp_path):
         "older": False,
     }
     assert "! api" in fleet.run("status", "--all").out
+
+
+def test_a_late_answer_continues_the_table(fleet, monkeypatch):
+    glances = [
+        glance_of(KnownPlace(name, "/x"), 0, '{"agents": [{"id": "a-1"}], "brake": null}')
+        for name in ("a", "a-rather-long-name")
+    ]
+    for glance in glances:
+        keeping.keep(KnownPlace("", f"/{glance.place.name}"))
+    import_module("console.commands.workspaces")  # before it could take a patched name for good
+    for module, command, column in (
+        ("all_status", "status --all", "a-1"),
+        ("workspaces", "workspaces", "ok"),
+    ):
+        monkeypatch.setattr(f"console.commands.{module}.answers", lambda *_: ([each] for each in glances))
+        _, first, late = fleet.run(*command.split()).out.splitlines()
+        assert first.index(column) == late.index(column)
 
 
 def test_a_monitor_is_remembered_and_answers_with_no_heavy_import(fleet):

@@ -22,14 +22,12 @@ def printing(sshd, name, status, code=0):
 def test_a_path_is_only_ever_a_path(fleet, sshd):
     name = '-C it\'s $(touch ran); `touch ran` "x"'
     troubled(sshd.home / name)
-    assert (
-        "is listed as prod"
-        in fleet.ok("workspaces", "add", f"server:{sshd.home / name}", "--name", "prod").out
-    )
+    assert "is listed as prod" in fleet.ok("workspaces", "add", f"server:~/{name}", "--name", "prod").out
     ran = fleet.run("status", "--all", "--json")
     assert ran.code == 3
     assert [(agent["workspace"], agent["state"]) for agent in ran.json["agents"]] == [("prod", "suspended")]
     assert ran.json["workspaces"][0]["ssh"] == "server"
+    assert not (sshd.home / "ran").exists()
 
 
 def test_each_way_of_failing_is_named_and_nothing_prompts(fleet, sshd, monkeypatch):
@@ -41,6 +39,8 @@ def test_each_way_of_failing_is_named_and_nothing_prompts(fleet, sshd, monkeypat
     keep("gone", f"server:{sshd.home}/nothing")
     keep("missing", "server:/a", sshd.home / "nothing")
     keep("flood", "server:/b", sshd.program("flood", "exec yes"))
+    monkeypatch.setattr(running, "_MOST_VALUES", 60_000)
+    keep("crowd", "server:/c", printing(sshd, "crowd", json.dumps({"agents": [{}] * 40_000})))
     for number, status in enumerate(("hello", '{"agents": [1]}', '{"agents": ' + "[" * 50_000)):
         keep(f"junk-{number}", f"server:/{number}", printing(sshd, f"junk-{number}", status))
     found = listed(fleet)
@@ -48,9 +48,10 @@ def test_each_way_of_failing_is_named_and_nothing_prompts(fleet, sshd, monkeypat
         ("locked", "unreachable", "Permission denied"),
         ("stranger", "unreachable", "Host key verification failed"),
         ("closed", "unreachable", "Connection refused"),
-        ("gone", "gone", "folder"),
+        ("gone", "gone", "workspaces remove gone"),
         ("missing", "failing", "--program"),
         ("flood", "failing", "over 1 MiB"),
+        ("crowd", "failing", "over 60,000 values"),
         *((f"junk-{number}", "failing", "is not that of") for number in range(3)),
     ]:
         assert (found[name]["state"], found[name]["reachable"]) == (state, False), name
@@ -83,6 +84,6 @@ def test_a_slow_one_delays_no_other_and_leaves_no_ssh_behind(fleet, sshd):
         assert any("a-1" in line for line in iter(status.stdout.readline, ""))
         waiting = psutil.Process(status.pid).children()
         assert waiting, "the slow one is still being asked"
-        assert status.stdout.read() == "slow: slow: no answer within 10 s\n"
+        assert status.stdout.read() == "slow is slow: no answer within 10 s\n"
     assert status.returncode == 3
     wait_for(lambda: not any(process.is_running() for process in waiting))

@@ -41,11 +41,15 @@ def run_editor(app: PaneApp, command: list[str], path: Path) -> int:
         raise UserError(f"{command[0]} cannot be run ({error.strerror}). Set EDITOR to another.") from None
 
 
-def run_in_front(app: PaneApp, command: list[str], env: Mapping[str, str] = os.environ) -> int:
+def run_in_front(
+    app: PaneApp, command: list[str], env: Mapping[str, str] = os.environ, notice: str = ""
+) -> int:
     """Gives its exit code. The event loop stands still meanwhile, so nothing can paint over the program."""
     failure, code = None, 0
     with app.suspend():  # it does not resume after an exception
         try:
+            if notice:
+                print(notice, flush=True)
             code = _run_with_keyboard(command, env)
         except OSError as error:
             failure = error
