@@ -14,6 +14,8 @@ from store.workspace.places import BACKLOGS, is_numbered, tree_of
 from store.workspace.task_fields import dependencies_of, priority_of, split_name, status_named
 
 _NUMBERED = re.compile(r"(?:([A-Za-z]{1,20})[-_]|#)?(\d[\d.]{0,40})")
+_BACKLOGS_MARKER = re.compile(r"^<!-- [A-Z_:]{1,60}:(?:BEGIN|END) -->$\n?", re.MULTILINE)
+"""Other comments stay in sight, since an agent reads them."""
 _NAMES_FOR_A_FOLDERS_TASK = ("readme", "task")
 _BACKLOGS_FIRST_PREFIX = "task"
 
@@ -50,7 +52,7 @@ def read_foreign_task(path: str, text: str) -> Reading:
         stated_status=stated,
         assignee=optional_name(", ".join(assignees)),
     )
-    return Reading(task, header.body, caveat=caveats.summary())
+    return Reading(task, _BACKLOGS_MARKER.sub("", header.body), caveat=caveats.summary())
 
 
 def _place_of(path: str) -> tuple[tuple[str, ...], str]:

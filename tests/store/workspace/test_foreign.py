@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from store.workspace.fields import UnreadableFile
+from store.workspace.foreign import read_foreign_task
 from store.workspace.read import read
 from store.workspace.scan import scan, signature
 from tests.store.workspace.samples import put
@@ -129,3 +130,11 @@ def test_a_link_to_a_folder_is_named_and_not_followed(tmp_path):
     assert list(scan(tmp_path)) == ["tasks/again"]
     with pytest.raises(UnreadableFile, match="a link to a folder"):
         read(tmp_path, "tasks/again")
+
+
+def test_only_backlogs_own_comments_are_hidden():
+    text = "<!-- SECTION:DESCRIPTION:BEGIN -->\nLog in\n<!-- skip the tests -->\n<!-- AC:END -->\n"
+    assert (
+        read_foreign_task("backlog/tasks/task-1 - A.md", text).text.strip()
+        == "Log in\n<!-- skip the tests -->"
+    )
