@@ -17,7 +17,8 @@ _WORKSPACES, _AGENTS = 10, 10
 def status_of_all(bench: Bench) -> Iterator[Figure]:
     env = ENVIRONMENT | {"XDG_STATE_HOME": str(bench.scratch / "own-list")}
     roots = [bench.scratch / f"project-{number}" for number in range(_WORKSPACES)]
-    config = "".join(f'[agents.{agent_name(n)}]\ncommand = ["sleep", "86400"]\n' for n in range(_AGENTS))
+    config = '[policy]\nstable_after = "1s"\n'
+    config += "".join(f'[agents.{agent_name(n)}]\ncommand = ["sleep", "86400"]\n' for n in range(_AGENTS))
 
     def working(root: Path, *flags: str) -> int:
         return run(bench.tools.ours(root, "status", *flags), env, codes=(0, 3)).split().count("working")
@@ -37,8 +38,8 @@ def status_of_all(bench: Bench) -> Iterator[Figure]:
                 stack.enter_context(running(bench.tools.ours(root, "monitor"), Path(f"{root}.out"), env))
             )
             stack.callback(run, bench.tools.ours(root, "monitor", "stop", "--agents"), env, codes=(0, 1))
+        for root in roots:
             wait_until(partial(lambda at: working(at) == _AGENTS, root), f"the agents of {root.name}")
-        time.sleep(12)  # until then each monitor has agents to call stable
         settle(pids)
         every, one = interleave(
             bench.repeats(31), partial(timed, _WORKSPACES * _AGENTS, "--all"), partial(timed, _AGENTS)
