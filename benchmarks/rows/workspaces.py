@@ -37,7 +37,9 @@ def status_of_all(bench: Bench) -> Iterator[Figure]:
             pids.append(
                 stack.enter_context(running(bench.tools.ours(root, "monitor"), Path(f"{root}.out"), env))
             )
-            stack.callback(run, bench.tools.ours(root, "monitor", "stop", "--agents"), env, codes=(0, 1))
+            stack.callback(
+                run, bench.tools.ours(root, "stop", *map(agent_name, range(_AGENTS))), env, codes=(0, 1, 4, 5)
+            )
         for root in roots:
             wait_until(partial(lambda at: working(at) == _AGENTS, root), f"the agents of {root.name}")
         settle(pids)
