@@ -143,7 +143,7 @@ def other_workspaces(view_state: ViewState, glances: Collection[Glance], width: 
         counts = some([f"{each.count:,} in {each.place.name}" for each in needy], _MOST_WORKSPACES)
         lead = ("▲ Needing you elsewhere: ", Ink.WARN) if needy else ("? Elsewhere: ", Ink.MUTED)
         said = joined([text(counts), text(some(silent, _MOST_WORKSPACES), Ink.MUTED)])
-        yield _banner([lead, *said], pointer(view_state, "workspaces", "lists"), width)
+        yield _banner([lead, *said], pointer(view_state, "workspaces", "lists them"), width)
 
 
 def _banner(line: Line, way: Line, width: int) -> Line:
