@@ -77,3 +77,4 @@ bench: $(READY) $(KUBERNETES)
 
 screenshots: $(READY)
 	$(BIN)/python -m scripts.screenshots
+	$(BIN)/python -m scripts.animation
