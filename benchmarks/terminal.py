@@ -63,7 +63,9 @@ class Terminal:
         return count
 
     def _read(self, seconds: float) -> Chunk | None:
-        if seconds <= 0 or not select.select([self._master], [], [], seconds)[0]:
+        readable = select.poll()  # `select` takes no descriptor over 1,023
+        readable.register(self._master, select.POLLIN)
+        if seconds <= 0 or not readable.poll(seconds * 1000):
             return None
         try:
             data = os.read(self._master, 1 << 16)
