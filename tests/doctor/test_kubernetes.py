@@ -30,7 +30,7 @@ def test_a_missing_kubeconfig_context_server_or_extra_is_named(fleet, monkeypatc
     assert "has no context prod; set `context` to one of: dev" in said
     assert "selector fleet=agents: Kubernetes cannot be reached" in examined(fleet, SELECTED, kubeconfig)
     monkeypatch.setitem(sys.modules, "console.runners.kubernetes.api", None)
-    assert "pip install 'agent-console[kubernetes]'" in examined(fleet, PLANNER, kubeconfig)
+    assert 'reinstall from a clone as ".[kubernetes]"' in examined(fleet, PLANNER, kubeconfig)
 
 
 @real
