@@ -75,5 +75,6 @@ class Pane:
 
     def type(self, text):
         self._tmux("set-buffer", "--", text, ";", "paste-buffer", "-p", "-d", "-t", self.id)
-        self.wait_for(text[-20:])
+        end = "".join(text.split())[-20:]  # wherever the prompt wraps it
+        wait_for(lambda: end in "".join(self.screen().split()), lambda: f"{end!r} in:\n{self.screen()}")
         self.press("Enter")
