@@ -71,3 +71,23 @@ async def test_a_narrow_header_drops_the_counts_that_need_nobody(root, fleet, op
     header = plain(title_line(view_state, Options(root), 66))
     assert "1 waiting" in header
     assert "1 stopped" not in header
+
+
+async def test_a_closed_review_does_not_call_a_later_fix_an_earlier_one(root, fleet, operator):
+    commands = CommandLineFleet(root)
+    commands.configure('[policy]\non_stall = "hold"')
+    for name in ("a", "b"):
+        for number in range(7):
+            call(fleet, name, f"grep -r table{number}", f"nothing in {number}")
+            call(fleet, name, COMMAND, "no such table: invoices")
+    commands.ok("monitor", "--once")
+    verdict = ("--verdict", "resume", "--root-cause", "no schema", "--condition", "instruction=Migrate first")
+    for name in ("a", "b"):
+        commands.ok("review", "synthesis", name, *verdict)
+
+    await operator.open(size=(120, 50))
+    await operator.press("2", "/", "REV-2", "enter")
+    await operator.see("╭─ REV-2", "Before ")
+    await operator.press("escape", "/", "REV-1", "enter")
+    await operator.see("╭─ REV-1", "Seen before")
+    assert "Before " not in operator.screen

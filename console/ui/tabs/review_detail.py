@@ -38,8 +38,8 @@ def describe_review(
     detail = detail or ReviewDetail(review.scene or Scene(), (), ())
     yield from fact("Why", text(spell_trouble(review, detail.scene), Ink.BOLD), width, most=2)
     yield from _scene(detail.scene, width)
-    if detail.fixes:
-        yield from brief_fact("Before", _fix(detail.fixes[0]), width)
+    if earlier := [fix for fix in detail.fixes if fix.note.at <= (review.closed_at or now)]:
+        yield from brief_fact("Before", _fix(earlier[0]), width)
     if spoken := [message for message in detail.messages if not message.drafted]:
         latest = [(f"{spoken[-1].author}: ", Ink.MUTED), (gist_of(spoken[-1].argument), Ink.TEXT)]
         yield from brief_fact("Latest", latest, width)
