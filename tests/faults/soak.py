@@ -56,6 +56,7 @@ def soak(database, seed, kills, seconds, may_mount):
 def _calm_down(rig, storm):
     """The agents stop making news, and one last monitor finishes what is left."""
     (rig.truth / "calm").touch()
+    storm.age_drafts()
     spared = storm.suspended()[:1]  # so that an open incident is checked too
 
     def unfinished():

@@ -65,6 +65,12 @@ class Storm:
             self._monitor = self.rig.start("monitor", trip=trip)
         return self._monitor
 
+    def age_drafts(self):
+        """A new monitor clears the drafts that kills left only once they are an hour old."""
+        self._bury_monitor()
+        for draft in (self.rig.root / layout.STATE).glob(".draft-*"):
+            os.utime(draft, (0, 0))
+
     def _bury_monitor(self):
         monitor, self._monitor = self._monitor, None
         if monitor is None:
