@@ -21,7 +21,7 @@ from store.workspace.source import FileSource
 
 _MAILBOXES = f"{layout.MAILBOXES}/"
 _SWEEP_SECONDS = 5.0
-_RESTING_SWEEP_SECONDS = 30.0
+_RESTING_SWEEP_SECONDS = 60.0
 _DOUBTS_EVENTS_SECONDS = 3600.0
 """So long sweeps stay frequent after one found what no event had told, as on a network file system."""
 _SWEEP_SHARE = 1 / 200

@@ -36,7 +36,8 @@ from store.records.hosts import SILENT_AFTER, MonitorRequest
 from store.text import one_line
 
 HEARTBEAT_SECONDS = 2.0
-_RESTING_HEARTBEAT_SECONDS = SILENT_AFTER.total_seconds() / 2
+_RESTING_HEARTBEAT_SECONDS = SILENT_AFTER.total_seconds() - 2.5
+"""The margin is for a busy machine, or a commit that has to wait."""
 _RETRY_SECONDS = 0.5
 _SPEND_SECONDS = 0.1
 """Between looks, for each hundred agents, while one is spending against a budget."""

@@ -38,21 +38,21 @@ def resting(fleet, monkeypatch):
         monitor.end()
 
 
-def test_it_beats_twice_within_the_limit_and_sooner_once_something_happens(fleet, resting):
-    assert resting.pass_after(4) == SILENT_AFTER.total_seconds() / 2
+def test_it_beats_well_within_the_limit_and_sooner_once_something_happens(fleet, resting):
+    assert resting.pass_after(5) == 4.5 < SILENT_AFTER.total_seconds() - 2
     fleet.checkin("beta")
     assert resting.pass_after(0, {".agent-console/mailboxes/beta/inbox.jsonl"}) == loop.HEARTBEAT_SECONDS
 
 
 def test_a_missed_event_is_found_and_the_next_one_sooner(fleet, resting):
-    resting.pass_after(30)
+    resting.pass_after(60)
     fleet.checkin("beta")
     resting.pass_after(6)
     assert "beta" not in resting.agents
-    resting.pass_after(25)
+    resting.pass_after(55)
     assert "beta" in resting.agents
     for _ in range(3):
-        pause = resting.pass_after(4)
+        pause = resting.pass_after(5)
     assert pause > loop.HEARTBEAT_SECONDS
     fleet.checkin("gamma")
     resting.pass_after(6)
