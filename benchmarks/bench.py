@@ -1,6 +1,7 @@
 """What the rows of one run share. Fleets and supervisors are made when a row first needs them."""
 
 import random
+import shutil
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -9,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from benchmarks import fleets, supervisors
-from benchmarks.processes import Failed, running, settle, wait_until
+from benchmarks.processes import ENVIRONMENT, Failed, running, settle, wait_until
 from benchmarks.supervisors import Supervised
 from benchmarks.terminal import Terminal
 from benchmarks.tools import Tools
@@ -18,6 +19,7 @@ FIRST_ROW = fleets.agent_name(0)
 TAKES_KEYS = "Help"
 """The footer offers it once the console has loaded. Rows may show before that."""
 CHECKINS_A_SECOND = 200
+_LISTED_WORKSPACES = Path(ENVIRONMENT["HOME"], ".local/state/agent-console/workspaces")
 _ON_SCREEN = 40
 _STABLE_SECONDS = 12
 
@@ -61,6 +63,7 @@ class Bench:
 
     @contextmanager
     def console(self, root: Path) -> Iterator[Terminal]:
+        shutil.rmtree(_LISTED_WORKSPACES, ignore_errors=True)  # or it would look in on other rows' fleets
         with Terminal(self.tools.ours(root)) as terminal:
             terminal.expect(TAKES_KEYS)
             terminal.read_for(0.5)

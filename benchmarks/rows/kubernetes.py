@@ -67,6 +67,7 @@ class _Workloads:
         return time.monotonic() - start
 
     def crash_to_screen(self, console: Terminal) -> float:
+        console.write("g")  # the selection may have followed an earlier victim down the list
         console.read_for(pause(0.3))
         name = next(self.victims)
         self.namespace.crash(self.pods[name], log=_LOG)
