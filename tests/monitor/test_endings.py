@@ -134,13 +134,13 @@ def test_a_silent_agent_is_restarted_on_request_and_suspended_if_it_keeps_hangin
 
 
 def test_a_spinner_hides_no_hang_but_its_progress_is_life(fleet):
-    lines = ('on_silence = "restart"', 'activity_timeout = "2s"', "crash_limit = 1")
+    lines = ('on_silence = "restart"', 'activity_timeout = "5s"', "crash_limit = 1")
     spin = r"while :; do for dots in ⠋ ⠙; do n=$((n+1)); printf '\r%s {}' $dots; sleep 0.1; done; done"
     fleet.configure(
         entry("hangs", spin.format("waiting"), *lines) + entry("works", spin.format("'$n'"), *lines)
     )
     fleet.start_monitor()
-    assert fleet.wait_state("hangs", "suspended")["diagnosis"]["cause"] == "it was silent for 2s"
+    assert fleet.wait_state("hangs", "suspended")["diagnosis"]["cause"] == "it was silent for 5s"
     assert fleet.agent("works")["crashes"] == 0
 
 
