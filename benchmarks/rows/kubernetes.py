@@ -67,8 +67,9 @@ class _Workloads:
         return time.monotonic() - start
 
     def crash_to_screen(self, console: Terminal) -> float:
-        console.write("g")  # the selection may have followed an earlier victim down the list
-        console.read_for(pause(0.3))
+        # A selected victim would take the screen down the list with it once it has recovered.
+        console.write(f"g:{agent_name(0)}\r")
+        console.read_for(pause(0.6))
         name = next(self.victims)
         self.namespace.crash(self.pods[name], log=_LOG)
         elapsed = since(self.namespace.patched_at, console.expect(rf"{name}.{{0,200}}crashed"))
