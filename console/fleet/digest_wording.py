@@ -135,9 +135,8 @@ class _HandoverText:
         if not (cost := spell_cost(total)):
             return
         start = self._clock(local_hour(self._digest.since))
-        remarks = [f"**{cost}** for {total.tokens.total:,} tokens since {start}"]
-        if total.unpriced_tokens == total.tokens.total:
-            remarks = [f"{total.tokens.total:,} tokens since {start}"]
+        tokens = f"{total.tokens.total:,} tokens since {start}"
+        remarks = [tokens if total.known_cost is None else f"**{cost}** for {tokens}"]
         if total.estimated_tokens:
             remarks.append("a tilde marks an estimate")
         if total.unpriced_tokens:

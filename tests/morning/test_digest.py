@@ -89,3 +89,13 @@ def test_events_since_a_time(in_review):
     assert "dialectic_triggered" in kinds("5m")
     assert kinds("3m") == set()
     assert kinds(at(5).isoformat()) == kinds("5m")
+
+
+def test_a_cost_that_came_without_tokens_is_in_the_cost_section(fleet):
+    fleet.mail("alpha", {"type": "progress", "cost": 2})
+    assert "**$2.00** for 0 tokens" in fleet.ok("digest").out
+
+
+def test_tokens_without_a_price_are_given_no_cost(fleet):
+    fleet.mail("alpha", {"type": "progress", "model": "no-such-model", "usage": {"input_tokens": 500}})
+    assert "- 500 tokens since" in fleet.ok("digest").out
