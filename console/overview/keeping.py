@@ -39,8 +39,8 @@ def _variables(database: str | None) -> dict[str, str]:
     variables = {HOST: os.environ[HOST]} if os.environ.get(HOST) else {}
     if not database:
         return variables
-    if database.startswith("sqlite:///") or "://" not in database:
-        return variables | {DATABASE: os.path.abspath(database.removeprefix("sqlite:///"))}
+    if file := layout.sqlite_file(database):
+        return variables | {DATABASE: file}
     url = urlsplit(re.sub(r"(://[^:/@]*):.*@", r"\1@", database))
     query = urlencode([pair for pair in parse_qsl(url.query) if "password" not in pair[0].lower()], safe="/")
     return variables | {DATABASE: f"{url.scheme}://{url.netloc}{url.path}{'?' if query else ''}{query}"}

@@ -84,8 +84,8 @@ class Inquiry:
 def circumstances(root: str, database: str | None) -> dict[str, object]:
     """All that a look at the fleet takes from the process that looks. A monitor answers only its like."""
     names = list(_DECIDING_VARIABLES)
-    if database and (database.startswith("sqlite:///") or "://" not in database):
-        database = os.path.abspath(database.removeprefix("sqlite:///"))
+    if database and (file := layout.sqlite_file(database)):
+        database = file
     elif database:
         names += [name for name in os.environ if name.startswith("PG")]
     return {

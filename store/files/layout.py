@@ -203,3 +203,10 @@ def agent_id_fault(agent_id: str) -> str | None:
     if agent_id in ("operator", "monitor"):
         return "an agent id may not be 'operator' or 'monitor', which name the other parties of a review"
     return None
+
+
+def sqlite_file(database: str) -> str | None:
+    """The absolute path that a --db names, or None if it names a server."""
+    if database.startswith("sqlite:///") or "://" not in database:
+        return os.path.abspath(database.removeprefix("sqlite:///"))
+    return None
